@@ -1,0 +1,98 @@
+"""Turns a test into a command line and an environment."""
+import os
+import subprocess
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from pathlib import Path
+from string import Template
+
+from .lists import Shape, Test
+
+
+class Network(Enum):
+    NAMESPACES = auto()  # each run makes its own hosts
+    LOOPBACK = auto()  # one host stands in for all
+    VERBS = auto()  # we are on the first host of the Soft-RoCE guest
+
+
+def can_make_hosts(source: Path) -> bool:
+    probe = subprocess.run([source / "contrib/on-hosts", "1", "true"], capture_output=True)
+    return probe.returncode == 0
+
+
+def mca(**parameters: str) -> dict[str, str]:
+    return {f"OMPI_MCA_{name}": value for name, value in parameters.items()}
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where the tests run."""
+
+    source: Path
+    build: Path
+    prefix: Path
+    network: Network
+    cores: int  # that one run may count on
+
+    @cached_property
+    def exported(self) -> dict[str, str]:
+        query = ["ompi_info", "--path", "pkglibdir", "--parsable"]
+        stock = subprocess.check_output(query, text=True).strip().split(":")[-1]
+        return {"SLUICE_SOURCE": str(self.source), "SLUICE_BUILD": str(self.build),
+                "SLUICE_PREFIX": str(self.prefix),
+                "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+                **mca(mca_base_component_path=f"{self.prefix}/lib/openmpi:{stock}")}
+
+    def expand(self, word: str) -> str:
+        return Template(word).safe_substitute(self.exported)
+
+    def program(self, test: Test) -> str:
+        for base in (self.build / "test", self.source / "test", self.build / "contrib"):
+            path = os.path.normpath(base / test.folder / self.expand(test.command[0]))
+            if os.path.isfile(path):
+                return path
+        raise FileNotFoundError(f"no program {test.command[0]}: has `make check` built it?")
+
+    def command(self, test: Test) -> list[str]:
+        program = [self.program(test), *map(self.expand, test.command[1:])]
+        if not test.shape:
+            return program
+        # Open MPI stops searching at a missing folder, and then blames its command line.
+        if not (self.prefix / "lib/openmpi").is_dir():
+            raise FileNotFoundError(f"no folder {self.prefix}/lib/openmpi: see --prefix")
+        launcher = [test.launcher, "-np", str(test.shape.ranks)]
+        if self.network is Network.LOOPBACK:
+            return [*launcher, "--oversubscribe", "--bind-to", "none", *program]
+        slots = (f"node{i + 1}:{test.shape.ranks_per_host}" for i in range(test.shape.hosts))
+        job = [*launcher, "--host", ",".join(slots), *program]
+        if self.network is Network.VERBS:
+            return job
+        return [str(self.source / "contrib/on-hosts"), str(test.shape.hosts), *job]
+
+    def environment(self, test: Test) -> dict[str, str]:
+        """The test's own settings win over the caller's, and those over our defaults."""
+        defaults = self._job_defaults(test, test.shape) if test.shape else {}
+        own = {name: self.expand(value) for name, value in test.environment.items()}
+        return defaults | dict(os.environ) | self.exported | own
+
+    def _job_defaults(self, test: Test, shape: Shape) -> dict[str, str]:
+        settings = mca(osc="sluice", pml=test.pml) | self._transports(shape)
+        # Open MPI itself leaks at exit.
+        settings["ASAN_OPTIONS"] = "detect_leaks=0"
+        if test.launcher == "oshrun":
+            settings |= mca(spml="sluice")
+        if test.pml == "ucx":
+            # Open MPI otherwise takes UCX only on Mellanox devices.
+            settings |= mca(pml_ucx_tls="any", pml_ucx_devices="any")
+        if shape.ranks > self.cores:
+            settings |= mca(mpi_yield_when_idle="1")
+        return settings
+
+    def _transports(self, shape: Shape) -> dict[str, str]:
+        settings = {"UCX_TLS": "sm,tcp,self" if shape.hosts == 1 else "tcp,self"}
+        if self.network is Network.LOOPBACK:
+            settings |= {"UCX_NET_DEVICES": "lo"} | mca(btl="^tcp,openib,ofi,uct")
+            if shape.hosts > 1:
+                settings |= mca(osc_sluice_shared_memory="false")
+        return settings

@@ -1,0 +1,75 @@
+"""Runs a test and judges it."""
+import shlex
+import time
+from dataclasses import dataclass
+from enum import Enum
+
+from . import process
+from .launch import Network, Site
+from .lists import Test
+
+SKIP_STATUS = 77
+GUEST_SLOWDOWN = 10
+TAIL_LINES = 60
+
+
+class Verdict(Enum):
+    PASSED = "pass"
+    FAILED = "FAIL"
+    SKIPPED = "skip"
+
+
+@dataclass(frozen=True)
+class Result:
+    verdict: Verdict
+    seconds: float = 0
+    reason: str = ""
+    details: str = ""
+
+
+def fault(test: Test, outcome: process.Outcome) -> str:
+    """Returns why the run fails the test, or nothing."""
+    if outcome.status is None:
+        return "reached its time limit"
+    if test.fails != (outcome.status != 0):
+        return f"exit status {outcome.status}"
+    if test.stderr and not test.stderr.search(outcome.stderr):
+        return f"stderr does not match {test.stderr.pattern!r}"
+    if test.shape and not test.fails:
+        if "ok" not in outcome.stdout.splitlines():
+            return "printed no line `ok`"
+        if outcome.stderr and not test.stderr:
+            return "wrote to stderr"
+    return ""
+
+
+def describe(command: list[str], outcome: process.Outcome) -> str:
+    lines = [f"$ {shlex.join(command)}"]
+    for name, text in (("stdout", outcome.stdout), ("stderr", outcome.stderr)):
+        kept = text.splitlines()
+        if len(kept) > 2 * TAIL_LINES:
+            kept[TAIL_LINES:-TAIL_LINES] = ["..."]
+        lines += [f"{name}: {line}" for line in kept]
+    return "\n".join(lines)
+
+
+def judge(test: Test, site: Site) -> Result:
+    if "namespaces" in test.tags and site.network is Network.LOOPBACK:
+        return Result(Verdict.SKIPPED, reason="needs namespaces")
+    limit = test.limit * (GUEST_SLOWDOWN if site.network is Network.VERBS else 1)
+    start = time.monotonic()
+    for attempt in range(1, test.repeat + 1):
+        try:
+            command = site.command(test)
+            outcome = process.run(command, site.environment(test), limit)
+        except OSError as error:
+            return Result(Verdict.FAILED, reason=str(error))
+        seconds = time.monotonic() - start
+        details = describe(command, outcome)
+        if not test.shape and outcome.status == SKIP_STATUS:
+            last_words = (outcome.stdout + outcome.stderr).strip().rpartition("\n")[2]
+            return Result(Verdict.SKIPPED, seconds, last_words, details)
+        if reason := fault(test, outcome):
+            where = f" in run {attempt} of {test.repeat}" if test.repeat > 1 else ""
+            return Result(Verdict.FAILED, seconds, reason + where, details)
+    return Result(Verdict.PASSED, seconds, details=details)
