@@ -42,6 +42,8 @@ class Site:
         return {"SLUICE_SOURCE": str(self.source), "SLUICE_BUILD": str(self.build),
                 "SLUICE_PREFIX": str(self.prefix),
                 "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+                # Open MPI 5 hands the path to PMIx too, which complains of every file in it.
+                "PMIX_MCA_mca_base_component_show_load_errors": "0",
                 **mca(mca_base_component_path=f"{self.prefix}/lib/openmpi:{stock}")}
 
     def expand(self, word: str) -> str:
