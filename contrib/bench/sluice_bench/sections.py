@@ -1,0 +1,118 @@
+"""What is measured. Each section yields one table or more."""
+import os
+import subprocess
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import contenders
+from .contenders import Contender, Contenders
+from .launch import Job, Launcher, Program
+from .results import PER_OPERATION, SLUICE, Place, Row, Table, yardstick_table
+
+YARDSTICK = Program("bench/yardstick.c")
+SWEEP = Program("bench/sweep.c", checks_each_figure=True)
+IDLE = Program("bench/idle.c")
+# spml/ucx may crash in shmem_finalize, after the program has checked its results.
+SHMEM = Program("bench/shmem-yardstick.c", "oshcc", "oshrun", checks_each_figure=True)
+SOLVER = Program("examples/multishift-cg/*.c")
+
+OPERATIONS = {"put": "MPI_Put", "get": "MPI_Get", "acc": "MPI_Accumulate",
+              "cas": "MPI_Compare_and_swap"}
+CORES = len(os.sched_getaffinity(0))
+
+
+@dataclass
+class Bench:
+    launcher: Launcher
+    place: Place
+    sluice: Path | None
+    columns: list[str] | None
+    workloads: list[str] | None
+    ranks: list[int]
+
+    def chosen(self, table: Contenders) -> Contenders:
+        return {name: table[name] for name in self.columns or table if name in table}
+
+    def compare(self, job: Job, figures: list[str]) -> dict[str, Row]:
+        everyone = contenders.for_mpi(self.place.hosts, self.sluice)
+        return self.launcher.compare(job, self.chosen(everyone), figures)
+
+    def sweep(self, axis: str, operations: list[str], points: list[int],
+              ranks: int = 2) -> dict[str, dict[str, Row]]:
+        """For each operation, a row for each point."""
+        rows = self.compare(Job(SWEEP, (axis, self.place.window), ranks),
+                            [f"{name}/{x}" for name in operations for x in points])
+        return {name: {str(x): rows[f"{name}/{x}"] for x in points} for name in operations}
+
+
+def yardstick(bench: Bench) -> Iterator[Table]:
+    program = bench.launcher.build(YARDSTICK, Contender(""))
+    known = subprocess.check_output([program, "list"], text=True).split()
+    if unknown := set(bench.workloads or ()) - set(known):
+        raise ValueError(f"no workload {min(unknown)}: choose from {', '.join(known)}")
+    table = yardstick_table(bench.place)
+    for name in bench.workloads or known:
+        table.rows |= bench.compare(Job(YARDSTICK, (name, bench.place.window)), [name])
+    yield table
+
+
+def size(bench: Bench) -> Iterator[Table]:
+    points = [8, 64, 512, 4 << 10, 32 << 10, 256 << 10, 1 << 20, 4 << 20]
+    for name, rows in bench.sweep("size", ["put", "get", "acc"], points).items():
+        yield Table("size", name, bench.place, f"One {OPERATIONS[name]} and a flush",
+                    PER_OPERATION, "bytes", rows)
+
+
+def flush(bench: Bench) -> Iterator[Table]:
+    for name, rows in bench.sweep("flush", list(OPERATIONS), [4 ** n for n in range(6)]).items():
+        yield Table("flush", name, bench.place, f"Scattered {OPERATIONS[name]}",
+                    PER_OPERATION, "operations per flush", rows)
+
+
+def ranks(bench: Bench) -> Iterator[Table]:
+    rows = {str(n): bench.sweep("ranks", ["acc"], [n], n)["acc"][str(n)] for n in bench.ranks}
+    yield Table("ranks", "", bench.place, f"All-to-all accumulates on {CORES} cores",
+                f"{PER_OPERATION} of one rank", "ranks", rows)
+
+
+def threads(bench: Bench) -> Iterator[Table]:
+    yield Table("threads", "", bench.place, f"Threads sharing one epoch on {CORES} cores",
+                PER_OPERATION, "threads", bench.sweep("threads", ["acc"], [1, 2, 4, 8])["acc"])
+
+
+def assist(bench: Bench) -> Iterator[Table]:
+    if not bench.sluice:
+        return
+    sluice = contenders.for_mpi(bench.place.hosts, bench.sluice)[SLUICE]
+    pair = {"on": sluice, "off": sluice.with_options("--mca osc_sluice_progress_thread false")}
+    window = bench.place.window
+    idle = bench.launcher.compare(Job(IDLE, (window,)), pair, ["idle_cpu"])
+    latency = bench.launcher.compare(Job(YARDSTICK, ("acc_latency", window)), pair, ["acc_latency"])
+    rows = {"other threads' CPU with an idle window, % of a core": idle["idle_cpu"],
+            "acc_latency, microseconds": latency["acc_latency"]}
+    on, off = latency["acc_latency"].values()
+    if isinstance(on, float) and isinstance(off, float):
+        rows["acc_latency, % of the time without the thread"] = {"on": 100 * on / off, "off": 100.0}
+    yield Table("assist", "", bench.place, "The cost of the assist thread", "", "measure", rows)
+
+
+def shmem(bench: Bench) -> Iterator[Table]:
+    rows = bench.launcher.compare(Job(SHMEM, ()),
+                                  bench.chosen(contenders.for_openshmem(bench.sluice)),
+                                  ["fetch_add_latency", "add_rate", "put_rate"])
+    yield Table("shmem", "", Place(bench.place.hosts, "allocate"), "OpenSHMEM", PER_OPERATION,
+                "workload", rows)
+
+
+def solver(bench: Bench) -> Iterator[Table]:
+    rows = {f"{n}^4": bench.compare(Job(SOLVER, ("--length", str(n))), ["milliseconds"])
+            for n in (4, 8)}
+    yield Table("cg", "", Place(bench.place.hosts, "allocate"), "The multi-shift CG example",
+                "milliseconds per solve", "lattice",
+                {lattice: found["milliseconds"] for lattice, found in rows.items()})
+
+
+SWEEPS = {"size": size, "flush": flush, "ranks": ranks, "threads": threads}
+SECTIONS: dict[str, Callable[[Bench], Iterator[Table]]] = {
+    "yardstick": yardstick, **SWEEPS, "assist": assist, "shmem": shmem, "cg": solver}
