@@ -1,0 +1,48 @@
+bin_SCRIPTS = sluice
+dist_man1_MANS = sluice.1
+EXTRA_DIST = sluice.in
+CLEANFILES = sluice
+
+pkglibexec_PROGRAMS = sluice-probe
+sluice_probe_SOURCES = probe.c
+sluice_probe_CPPFLAGS = $(MPI_CPPFLAGS)
+sluice_probe_CFLAGS = $(WARNINGS)
+sluice_probe_LDADD = $(MPI_LIBS) -ldl
+
+nobase_dist_pkgdata_DATA = \
+	sluice_cli/__init__.py \
+	sluice_cli/errors.py \
+	sluice_cli/installation.py \
+	sluice_cli/launcher.py \
+	sluice_cli/main.py \
+	sluice_cli/run.py \
+	sluice_cli/text.py \
+	sluice_cli/doctor/__init__.py \
+	sluice_cli/doctor/checks.py \
+	sluice_cli/doctor/command.py \
+	sluice_cli/doctor/facts.py \
+	sluice_cli/doctor/host-facts.sh \
+	sluice_cli/report/__init__.py \
+	sluice_cli/report/advice.py \
+	sluice_cli/report/charts.py \
+	sluice_cli/report/command.py \
+	sluice_cli/report/files.py \
+	sluice_cli/report/job.py \
+	sluice_cli/report/page.css \
+	sluice_cli/report/page.py \
+	sluice_cli/report/summary.py \
+	sluice_cli/tune/__init__.py \
+	sluice_cli/tune/command.py \
+	sluice_cli/tune/sweep.py \
+	sluice_cli/tune/verdict.py
+
+from_bindir = realpath --canonicalize-missing --no-symlinks --relative-to='$(bindir)'
+
+sluice: sluice.in Makefile
+	$(AM_V_GEN)sed -e 's|[@]version@|$(PACKAGE_VERSION)|' \
+	  -e 's|[@]ompi_series@|$(OMPI_SERIES)|' \
+	  -e 's|[@]mpirun@|$(MPIRUN)|' \
+	  -e "s|[@]to_package@|$$($(from_bindir) '$(pkgdatadir)')|" \
+	  -e "s|[@]to_components@|$$($(from_bindir) '$(libdir)/openmpi')|" \
+	  -e "s|[@]to_probe@|$$($(from_bindir) '$(pkglibexecdir)/sluice-probe')|" \
+	  $(srcdir)/sluice.in >$@

@@ -1,0 +1,1 @@
+"""The sluice command: launches, checks, watches and tunes jobs that use Sluice."""

@@ -1,0 +1,1 @@
+"""sluice doctor: gathers facts from the hosts, judges them, and says how to mend faults."""

@@ -1,0 +1,149 @@
+"""Starts Open MPI's programs so that they find and select Sluice."""
+
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Mapping, Optional, Sequence
+
+from .errors import Failure
+from .installation import Installation
+from .text import printable
+
+COMPONENT_PATH = "mca_base_component_path"
+_MCA_OPTIONS = {dashes + name for dashes in ("-", "--") for name in ("mca", "gmca", "omca")}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    value: str
+    is_default: bool
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a job of our own ended."""
+
+    problem: Optional[str]
+    stdout: str
+    stderr: str
+
+    def facts(self) -> list[tuple[int, str, str]]:
+        """The rank, key and value of each `sluice-fact` line, behind any --tag-output prefix."""
+        lines = re.findall(r"sluice-fact (\d+) (\S+) ?(.*)", self.stdout)
+        return [(int(rank), key, value.strip()) for rank, key, value in lines]
+
+    def messages(self) -> list[str]:
+        """The first distinct things that Open MPI and the ranks had to say."""
+        lines = [line for line in (self.stderr + self.stdout).splitlines()
+                 if line.strip("- ") and "sluice-fact" not in line]
+        return [printable(line.expandtabs()) for line in dict.fromkeys(lines)][:24]
+
+
+def take_setting(arguments: Sequence[str], name: str) -> tuple[Optional[str], list[str]]:
+    """Splits mpirun's arguments into the value they give an MCA parameter, and the rest."""
+    value, rest, at = None, [], 0
+    while at < len(arguments):
+        option, *operands = arguments[at:at + 3]
+        if option in _MCA_OPTIONS and len(operands) == 2 and operands[0] == name:
+            value, at = operands[1], at + 3
+        elif option == "-x" and operands and operands[0].startswith(f"OMPI_MCA_{name}="):
+            value, at = operands[0].partition("=")[2], at + 2
+        else:
+            rest.append(option)
+            at += 1
+    return value, rest
+
+
+def parse_parameters(listing: str) -> dict[str, Parameter]:
+    """Reads the output of `ompi_info --parsable --param`."""
+    fields = {(name, key): text for name, key, text in
+              re.findall(r'^mca:\w+:\w+:param:(\w+):(value|source):"?(.*?)"?$', listing, re.M)}
+    return {name: Parameter(text, fields[name, "source"] == "default")
+            for (name, key), text in fields.items() if key == "value"}
+
+
+class Launcher:
+    """The user's mpirun command line, and the environment that brings Sluice into it.
+
+    Settings travel as OMPI_MCA_ variables. Both series forward those to every host and every
+    program of the job, whereas Open MPI 5 hands `--mca mca_base_component_path` to PMIx as well.
+    """
+
+    def __init__(self, installation: Installation, arguments: Sequence[str]) -> None:
+        self.mpirun = _find_mpirun(os.environ.get("SLUICE_MPIRUN") or installation.mpirun)
+        self.ompi_info = self.mpirun.with_name("ompi_info")
+        self.arguments = list(arguments)
+        self.environment = dict(os.environ)
+        self.adopt(COMPONENT_PATH)
+        # Setting the path replaces it, so extend whatever is in force, from any source.
+        path = self.parameters("mca", "base")[COMPONENT_PATH].value.split(":")
+        self.set(COMPONENT_PATH, ":".join(dict.fromkeys([str(installation.components), *path])))
+        if installation.ompi_series != "4.1":
+            # mpirun gives our path to a PMIx that has none. PMIx then complains of each folder
+            # that does not exist, such as ~/.openmpi/components, and of each file in the others.
+            self.environment.setdefault("PMIX_MCA_" + COMPONENT_PATH, str(installation.components))
+            self.environment.setdefault("PMIX_MCA_mca_base_component_show_load_errors", "0")
+        self.set("osc", "sluice")
+        if installation.component("spml").exists():
+            self.set("spml", "sluice")
+
+    def set(self, name: str, value: str) -> None:
+        self.environment["OMPI_MCA_" + name] = value
+
+    def adopt(self, name: str) -> None:
+        """Moves a setting off the command line, where it outranks ours, into the environment."""
+        value, self.arguments = take_setting(self.arguments, name)
+        if value is not None:
+            self.set(name, value)
+
+    def parameters(self, framework: str, component: str) -> dict[str, Parameter]:
+        command = [str(self.ompi_info), "--parsable", "--level", "9",
+                   "--param", framework, component]
+        outcome = _capture(command, self.environment, 120)
+        if outcome.problem:
+            raise Failure("\n".join([f"{self.ompi_info} {outcome.problem}:", *outcome.messages()]))
+        return parse_parameters(outcome.stdout)
+
+    def command(self, *program: str) -> list[str]:
+        return [str(self.mpirun), *self.arguments, *program]
+
+    def capture(self, program: Sequence[str], settings: Mapping[str, str], limit: float) -> Outcome:
+        """Runs one of our programs where the user's arguments say."""
+        variables = {"OMPI_MCA_" + name: value for name, value in settings.items()}
+        return _capture(self.command(*program), {**self.environment, **variables}, limit)
+
+
+def _find_mpirun(name: str) -> Path:
+    found = shutil.which(name)
+    if not found or not Path(found).with_name("ompi_info").exists():
+        problem = "has no ompi_info beside it" if found else "cannot be found"
+        raise Failure(f"{name} {problem}. Load or install Open MPI, or set SLUICE_MPIRUN to the "
+                      "path of its mpirun.")
+    return Path(found).absolute()
+
+
+def _capture(command: Sequence[str], environment: Mapping[str, str], limit: float) -> Outcome:
+    with subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, errors="replace",
+                          stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            output = process.communicate(timeout=limit)
+        except subprocess.TimeoutExpired:
+            return Outcome(f"did not end within {limit:g} s", *_stop(process))
+        except KeyboardInterrupt:
+            _stop(process)
+            raise
+    status = process.returncode
+    return Outcome(f"ended with status {status}" if status else None, *output)
+
+
+def _stop(process: "subprocess.Popen[str]") -> tuple[str, str]:
+    """Gives mpirun the chance to take its ranks down with it."""
+    process.terminate()
+    try:
+        return process.communicate(timeout=10)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        return "", ""

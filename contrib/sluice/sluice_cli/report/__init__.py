@@ -1,0 +1,1 @@
+"""sluice report: reads what jobs left in a folder, and explains it."""

@@ -1,0 +1,86 @@
+"""Lays the report out as one HTML page, with no script and nothing to fetch."""
+
+from html import escape
+from pathlib import Path
+from typing import Iterator, Mapping, Sequence
+
+from ..text import percent, printable
+from . import advice, charts, summary
+from .job import WAITS, Job, Window
+
+MAPPED_WINDOWS = 8  # of a job, which bounds the size of the page
+
+
+def _tag(name: str, text: str, style: str = "") -> str:
+    """The way by which text from a report gets into the page."""
+    opening = f'{name} class="{style}"' if style else name
+    return f"<{opening}>{escape(printable(text))}</{name}>"
+
+
+def _table(rows: summary.Rows) -> str:
+    cells = (f"<tr>{_tag('th', label)}{_tag('td', text)}</tr>" for label, text in rows)
+    return f"<table>{''.join(cells)}</table>"
+
+
+def _advice(items: Sequence[advice.Advice]) -> Iterator[str]:
+    for item in items:
+        yield f'<p class="advice">{_tag("b", item.finding)} {_tag("span", item.remedy)}</p>'
+
+
+def _heat_maps(job: Job, windows: Sequence[Window]) -> str:
+    maps = (charts.heat_map(job, windows, metric) for metric in (charts.OPERATIONS, charts.BYTES))
+    return f'<div class="charts">{"".join(maps)}</div>'
+
+
+def _traffic(job: Job) -> Iterator[str]:
+    block = charts.Axis(job.size).block
+    cell = f"the busiest pair among {block} origins and {block} targets" if block > 1 \
+        else "one origin and one target"
+    yield _tag("h3", "Traffic between ranks")
+    yield _tag("p", f"A cell shows {cell}, on a logarithmic scale. White is no traffic. Point at "
+               "a cell for its figure.", "note")
+    yield _heat_maps(job, job.windows)
+
+
+def _time(job: Job) -> Iterator[str]:
+    shares = charts.time_shares(job.totals)
+    keys = [(wait, f"{WAITS[wait]} {percent(part)}") for wait, part in shares.items()]
+    rest = max(0, 1 - sum(shares.values()))
+    keys.append(("rest", f"the program and other calls {percent(rest)}"))
+    yield _tag("h3", "Where the time went")
+    yield "<p>" + "".join(f'<span class="key"><i class="{style}"></i>{escape(text)}</span>'
+                          for style, text in keys) + "</p>"
+    yield charts.time_chart(job)
+
+
+def _job(job: Job) -> Iterator[str]:
+    yield _tag("h2", summary.job_title(job))
+    if missing := summary.missing_ranks(job):
+        yield _tag("p", missing, "problem")
+    yield _table(summary.job_rows(job))
+    yield from _advice(advice.for_job(job))
+    yield f"<details><summary>Parameters</summary>{_table(list(job.parameters.items()))}</details>"
+    if job.totals.operations:
+        yield from _traffic(job)
+    yield from _time(job)
+    busy = [window for window in job.windows if window.totals.operations]
+    for place, window in enumerate(job.windows):
+        yield _tag("h3", summary.window_title(window))
+        yield _table(summary.window_rows(window))
+        yield from _advice(advice.for_window(window, job))
+        if len(busy) > 1 and place < min(len(busy), MAPPED_WINDOWS):
+            yield f"<details><summary>Its traffic</summary>{_heat_maps(job, [window])}</details>"
+
+
+def render(jobs: Sequence[Job], left_out: Mapping[str, str]) -> str:
+    return "\n".join([
+        '<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">',
+        '<meta http-equiv="Content-Security-Policy" '
+        'content="default-src \'none\'; style-src \'unsafe-inline\'">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        "<title>Sluice report</title>",
+        f"<style>{Path(__file__).with_name('page.css').read_text()}</style>",
+        "</head><body><h1>Sluice report</h1>",
+        *(_tag("p", f"Left out {name}: {why}", "problem") for name, why in left_out.items()),
+        *(part for job in jobs for part in _job(job)),
+        "</body></html>\n"])

@@ -1,0 +1,75 @@
+"""Puts a job and its windows into words, for the terminal and the page alike."""
+
+from typing import Mapping
+
+from ..text import amount, duration, percent, plural, printable, size, span_list
+from .job import KINDS, PATHS, WAITS, Job, Totals, Window, share
+
+Rows = list[tuple[str, str]]
+
+
+def job_title(job: Job) -> str:
+    hosts = len({rank.host for rank in job.ranks})
+    return (f"Job {printable(job.id)}: {plural(job.size, 'rank')} on {plural(hosts, 'host')}, "
+            f"{duration(max(rank.seconds for rank in job.ranks))}")
+
+
+def missing_ranks(job: Job) -> str:
+    gaps = job.missing()
+    if not gaps:
+        return ""
+    noun = "rank" if job.size - len(job.ranks) == 1 else "ranks"
+    return (f"No usable file from {noun} {span_list(gaps)}, so the figures cover "
+            f"{len(job.ranks):,} of {job.size:,}. A rank writes none if it made no window, ended "
+            "early or could not reach the folder.")
+
+
+def window_title(window: Window) -> str:
+    if window.id == "others":
+        return f"{plural(window.instances, 'further window')}, summed"
+    # Quotes are escaped, so that a name cannot pass for the text around it.
+    name = printable(window.name.replace("\\", "\\\\").replace('"', '\\"'))
+    label = f'"{name}"' if name else f"{printable(window.id)} (unnamed)"
+    exposed = sum(record.bytes for _, record in window.members)
+    return (f"Window {label}: {printable(window.first.flavor)}, "
+            f"{plural(window.first.ranks, 'rank')}, {size(exposed)}")
+
+
+def _mix(totals: Totals, labels: Mapping[str, str]) -> str:
+    whole = sum(totals.counters[name] for name in labels)
+    return ", ".join(f"{percent(share(totals.counters[name], whole))} {label}"
+                     for name, label in labels.items() if totals.counters[name])
+
+
+def _waiting(totals: Totals) -> str:
+    waits = {label: totals.waited(wait) for wait, label in WAITS.items() if totals.counters[wait]}
+    each = ", ".join(f"{percent(part)} for {label}" for label, part in waits.items())
+    return each and f"{percent(min(1, sum(waits.values())))} of the time: {each}"
+
+
+def window_rows(window: Window) -> Rows:
+    totals, counters = window.totals, window.totals.counters
+    rows = [("operations", f"{amount(totals.operations)} moving {size(totals.bytes)}: "
+             f"{_mix(totals, KINDS)}" if totals.operations else "none"),
+            ("paths", _mix(totals, PATHS))]
+    if counters["batches_sent"]:
+        rows.append(("batches", f"{amount(counters['batches_sent'])}, on average "
+                     f"{percent(totals.ratio('batch_bytes_sent', 'batch_bytes_offered'))} full"))
+    if counters["flushes"] or counters["round_trips"]:
+        rows.append(("flushes", f"{amount(counters['flushes'])}, of which "
+                     f"{amount(counters['single_operation_flushes'])} had one operation; "
+                     f"round trips: {amount(counters['round_trips'])}"))
+    rows.append(("waiting", _waiting(totals)))
+    return [row for row in rows if row[1]]
+
+
+def job_rows(job: Job) -> Rows:
+    totals = job.totals
+    rows = [("operations", f"{amount(totals.operations)} moving {size(totals.bytes)}, in "
+             + plural(sum(window.instances for window in job.windows), "window")),
+            ("waiting", _waiting(totals) or "none"),
+            ("buffers", f"at most {size(job.peak_buffer_bytes)} in a rank")]
+    if totals.counters["batches_applied"]:
+        rows.append(("assist", f"{percent(totals.ratio('assist_batches', 'batches_applied'))} of "
+                     f"batches applied; wakeups: {amount(totals.counters['assist_wakeups'])}"))
+    return rows

@@ -1,0 +1,1 @@
+"""sluice tune: looks for parameter values that beat the present ones."""
