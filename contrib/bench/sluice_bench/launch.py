@@ -53,7 +53,9 @@ class Launcher:
     def command(self, job: Job, contender: Contender) -> list[str]:
         launch = [contender.tool(job.program.launcher), "-n", str(job.ranks), *contender.options]
         if job.ranks > len(os.sched_getaffinity(0)) and not contender.is_mpich:
-            launch += ["--oversubscribe", "--mca", "mpi_yield_when_idle", "1"]
+            launch += ["--mca", "mpi_yield_when_idle", "1"]
+            # Given this on two hosts, Open MPI 5 puts every rank on the first.
+            launch += ["--oversubscribe"] if self.hosts == 1 else []
         if self.hosts == 2:
             slots = job.ranks // 2
             launch = [str(CONTRIB / "on-hosts"), "2", *launch,

@@ -8,7 +8,7 @@ def figure(cell: Cell) -> str:
     """Three significant digits, without an exponent."""
     if isinstance(cell, str):
         return cell
-    decimals = max(0, 2 - math.floor(math.log10(cell))) if cell > 0 else 0
+    decimals = max(0, 2 - math.floor(math.log10(float(f"{cell:.3g}")))) if cell > 0 else 0
     return f"{cell:.{decimals}f}"
 
 
