@@ -1,6 +1,7 @@
 // Element types, their bytes in memory, and the reductions on them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -34,11 +35,10 @@ struct Traits {
   const char* name;
   Family family;
   int extent;
+  int first_bytes, second_offset, second_bytes;
   void (*store)(std::byte*, Value);  // leaves a pair's padding alone
   Value (*load)(const std::byte*);
 };
-
-namespace detail {
 
 template <class T>
 void store_part(std::byte* at, std::int64_t number) {
@@ -59,7 +59,13 @@ std::int64_t load_part(const std::byte* at) {
 
 template <class T>
 constexpr Traits scalar(const char* name, Family family) {
-  return {name, family, sizeof(T), [](std::byte* at, Value v) { store_part<T>(at, v.first); },
+  return {name,
+          family,
+          sizeof(T),
+          sizeof(T),
+          0,
+          0,
+          [](std::byte* at, Value v) { store_part<T>(at, v.first); },
           [](const std::byte* at) {
             return Value{load_part<T>(at), 0};
           }};
@@ -71,7 +77,12 @@ constexpr Traits compound(const char* name, Family family) {
     First first;
     Second second;
   };
-  return {name, family, sizeof(Both),
+  return {name,
+          family,
+          sizeof(Both),
+          sizeof(First),
+          offsetof(Both, second),
+          sizeof(Second),
           [](std::byte* at, Value v) {
             store_part<First>(at, v.first);
             store_part<Second>(at + offsetof(Both, second), v.second);
@@ -81,27 +92,25 @@ constexpr Traits compound(const char* name, Family family) {
           }};
 }
 
-}  // namespace detail
-
 // In the order of Element.
 inline constexpr std::array kTraits = {
-    detail::scalar<std::int8_t>("int8", Family::kSigned),
-    detail::scalar<std::uint8_t>("uint8", Family::kUnsigned),
-    detail::scalar<std::int16_t>("int16", Family::kSigned),
-    detail::scalar<std::uint16_t>("uint16", Family::kUnsigned),
-    detail::scalar<std::int32_t>("int32", Family::kSigned),
-    detail::scalar<std::uint32_t>("uint32", Family::kUnsigned),
-    detail::scalar<std::int64_t>("int64", Family::kSigned),
-    detail::scalar<std::uint64_t>("uint64", Family::kUnsigned),
-    detail::scalar<std::uint8_t>("byte", Family::kByte),
-    detail::scalar<std::uint8_t>("bool", Family::kBool),
-    detail::scalar<float>("float", Family::kReal),
-    detail::scalar<double>("double", Family::kReal),
-    detail::scalar<long double>("long double", Family::kReal),
-    detail::compound<double, double>("double complex", Family::kComplex),
-    detail::compound<short, int>("short-int pair", Family::kPair),
-    detail::compound<int, int>("int-int pair", Family::kPair),
-    detail::compound<double, int>("double-int pair", Family::kPair),
+    scalar<std::int8_t>("int8", Family::kSigned),
+    scalar<std::uint8_t>("uint8", Family::kUnsigned),
+    scalar<std::int16_t>("int16", Family::kSigned),
+    scalar<std::uint16_t>("uint16", Family::kUnsigned),
+    scalar<std::int32_t>("int32", Family::kSigned),
+    scalar<std::uint32_t>("uint32", Family::kUnsigned),
+    scalar<std::int64_t>("int64", Family::kSigned),
+    scalar<std::uint64_t>("uint64", Family::kUnsigned),
+    scalar<std::uint8_t>("byte", Family::kByte),
+    scalar<std::uint8_t>("bool", Family::kBool),
+    scalar<float>("float", Family::kReal),
+    scalar<double>("double", Family::kReal),
+    scalar<long double>("long double", Family::kReal),
+    compound<double, double>("double complex", Family::kComplex),
+    compound<short, int>("short-int pair", Family::kPair),
+    compound<int, int>("int-int pair", Family::kPair),
+    compound<double, int>("double-int pair", Family::kPair),
 };
 
 inline const Traits& traits(Element element) { return kTraits[static_cast<int>(element)]; }
@@ -109,20 +118,26 @@ inline const Traits& traits(Element element) { return kTraits[static_cast<int>(e
 inline bool is_integer(Element element) { return traits(element).family <= Family::kUnsigned; }
 
 // What the element holds after `value` is stored in it: integers wrap.
-inline Value narrowed(Element element, Value value) {
-  std::array<std::byte, 16> cell;
-  traits(element).store(cell.data(), value);
-  return traits(element).load(cell.data());
+inline Value narrowed(const Traits& type, Value value) {
+  std::array<std::byte, 32> cell;
+  type.store(cell.data(), value);
+  return type.load(cell.data());
 }
 
-inline Value reduce(Element element, Op op, Value held, Value given) {
+// Restores the fill where an element's value lies, so that only writes to padding remain.
+inline void blank(const Traits& type, std::byte* at, std::byte fill) {
+  std::fill_n(at, type.first_bytes, fill);
+  std::fill_n(at + type.second_offset, type.second_bytes, fill);
+}
+
+inline Value reduce(const Traits& type, Op op, Value held, Value given) {
   const auto a = static_cast<std::uint64_t>(held.first);
   const auto b = static_cast<std::uint64_t>(given.first);
   const auto ai = static_cast<std::uint64_t>(held.second);
   const auto bi = static_cast<std::uint64_t>(given.second);
-  const bool held_is_less = element == Element::kUint64 ? a < b : held.first < given.first;
-  const auto result = [element](std::uint64_t first, std::uint64_t second = 0) {
-    return narrowed(element, {static_cast<std::int64_t>(first), static_cast<std::int64_t>(second)});
+  const bool held_is_less = type.family == Family::kUnsigned ? a < b : held.first < given.first;
+  const auto result = [&type](std::uint64_t first, std::uint64_t second = 0) {
+    return narrowed(type, {static_cast<std::int64_t>(first), static_cast<std::int64_t>(second)});
   };
   const Value lower_index = held.second < given.second ? held : given;
   switch (op) {

@@ -54,7 +54,7 @@ class Generator {
       zone.offset = rank.bytes;
       const int most = 64 * options_.size;
       const int cells = random_.one_in(3) ? random_.between(1, most) : random_.size_up_to(most);
-      zone.initial = zone.final = random_values(random_, zone.element, Op::kReplace, cells);
+      zone.initial = zone.final = random_values(random_, traits(zone.element), Op::kReplace, cells);
       rank.bytes += (zone.bytes() + kGuard - 1) / kGuard * kGuard + kGuard;
       rank.zones.push_back(std::move(zone));
     }

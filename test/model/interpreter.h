@@ -66,16 +66,6 @@ class Interpreter {
         element, [&](std::ptrdiff_t offset) { traits(element).store(base + offset, *value++); });
   }
 
-  // Restores the fill where an element's value lies, so that only stray writes remain.
-  static void blank(std::byte* at, Element element, std::byte fill) {
-    const Traits& type = traits(element);
-    std::array<std::byte, 16> written;
-    written.fill(type.family == Family::kPair ? std::byte{1} : std::byte{0});
-    if (type.family == Family::kPair) type.store(written.data(), {});
-    for (int i = 0; i < type.extent; i++)
-      if (written[i] == std::byte{0}) at[i] = fill;
-  }
-
   static bool holds_only(const std::vector<std::byte>& bytes, std::byte fill) {
     return std::all_of(bytes.begin(), bytes.end(), [fill](std::byte b) { return b == fill; });
   }
@@ -117,7 +107,7 @@ class Interpreter {
     const auto growth = [&](std::size_t i) {
       const auto now = static_cast<std::uint64_t>(kept_.at(i).first);
       const auto before = static_cast<std::uint64_t>(check.baseline[i].first);
-      return narrowed(check.element, {static_cast<std::int64_t>(now - before), 0});
+      return narrowed(traits(check.element), {static_cast<std::int64_t>(now - before), 0});
     };
     for (std::size_t i = 1; i < check.baseline.size(); i++)
       if (growth(i) != growth(0)) fail(step_, "a reader saw a writer's epoch half done");
@@ -145,7 +135,7 @@ class Interpreter {
     std::byte* result = flight.result.base();
     examine(operation, flight.step, result, operation.result_layout);
     operation.result_layout.for_each_element(operation.element, [&](std::ptrdiff_t offset) {
-      blank(result + offset, operation.element, kResultFill);
+      blank(traits(operation.element), result + offset, kResultFill);
     });
     if (!holds_only(flight.result.bytes, kResultFill))
       fail(flight.step, "a gap or padding of the result buffer was written");
@@ -173,7 +163,7 @@ class Interpreter {
         std::byte* at = &image[zone.offset_of(cell)];
         const Value got = traits(zone.element).load(at);
         if (got != zone.final[cell]) differs(step_, rank_, number, cell, got, zone.final[cell]);
-        blank(at, zone.element, kWindowFill);
+        blank(traits(zone.element), at, kWindowFill);
       }
     }
     if (!holds_only(image, kWindowFill)) fail(step_, "a gap or padding of the window was written");

@@ -134,7 +134,7 @@ inline std::vector<Value> take_operands(const Operation& operation, std::vector<
   std::vector<Value> operands = operation.operands;
   if (!operation.adds_kept) return operands;
   for (std::size_t i = 0; i < operands.size(); i++)
-    operands[i] = reduce(operation.element, Op::kSum, operands[i], kept.at(i));
+    operands[i] = reduce(traits(operation.element), Op::kSum, operands[i], kept.at(i));
   kept.clear();
   return operands;
 }

@@ -10,11 +10,11 @@
 namespace model {
 
 // Every op that this returns is commutative and associative.
-inline Op random_reduction(Random& random, Element element) {
+inline Op random_reduction(Random& random, const Traits& type) {
   const auto between = [&](Op low, Op high) {
     return static_cast<Op>(random.between(static_cast<int>(low), static_cast<int>(high)));
   };
-  switch (traits(element).family) {
+  switch (type.family) {
     case Family::kSigned:
     case Family::kUnsigned: return random.one_in(2) ? Op::kSum : between(Op::kSum, Op::kBxor);
     case Family::kByte: return between(Op::kBand, Op::kBxor);
@@ -26,8 +26,8 @@ inline Op random_reduction(Random& random, Element element) {
   return between(Op::kMaxloc, Op::kMinloc);
 }
 
-inline Value random_value(Random& random, Element element, Op op) {
-  const Family family = traits(element).family;
+inline Value random_value(Random& random, const Traits& type, Op op) {
+  const Family family = type.family;
   if (family == Family::kBool) return {random.below(2), 0};
   if (family == Family::kPair) return {random.between(-3, 3), random.below(1000)};
   if (family == Family::kReal || family == Family::kComplex) {
@@ -38,12 +38,12 @@ inline Value random_value(Random& random, Element element, Op op) {
   }
   if (op >= Op::kLand && op <= Op::kLxor && random.one_in(2)) return {};
   const std::uint64_t odd = op == Op::kProd;  // even factors would soon leave only zeros
-  return narrowed(element, {static_cast<std::int64_t>(random.bits() | odd), 0});
+  return narrowed(type, {static_cast<std::int64_t>(random.bits() | odd), 0});
 }
 
-inline std::vector<Value> random_values(Random& random, Element element, Op op, int count) {
+inline std::vector<Value> random_values(Random& random, const Traits& type, Op op, int count) {
   std::vector<Value> values(count);
-  for (Value& value : values) value = random_value(random, element, op);
+  for (Value& value : values) value = random_value(random, type, op);
   return values;
 }
 
@@ -139,7 +139,7 @@ inline Operation random_operation(Random& random, const Program& program, Call c
   if (operation.fetches()) operation.result_layout = buffer_layout();
   if (op != Op::kNoOp) {
     operation.origin_layout = buffer_layout();
-    operation.operands = random_values(random, zone.element, op, elements);
+    operation.operands = random_values(random, traits(zone.element), op, elements);
   }
   // The single-element calls take no derived type, so they cannot reach between two units.
   if (single && !layout.runs.empty()) operation.call = Call::kGetAccumulate;

@@ -27,7 +27,7 @@ class Sequential {
         operation.expected.push_back(cell);
       if (operation.op == Op::kNoOp) return;
       if (operation.call == Call::kCompareAndSwap && cell != operation.compare) return;
-      cell = reduce(zone.element, operation.op, cell, *operand++);
+      cell = reduce(traits(zone.element), operation.op, cell, *operand++);
     });
     program_.ranks[rank].steps.emplace_back(std::move(operation));
   }

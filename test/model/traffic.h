@@ -110,7 +110,7 @@ class Traffic {
       if (random_.one_in(8)) rule = Rule::kTickets;
       if (with_exclusive_locks && random_.one_in(2)) rule = Rule::kGuarded;
     }
-    Slice slice{cells, zone.element, rule, random_reduction(random_, zone.element)};
+    Slice slice{cells, zone.element, rule, random_reduction(random_, traits(zone.element))};
     if (rule == Rule::kGuarded) {
       const auto first = zone.final.begin() + cells.first;
       slice.baseline.assign(first, first + cells.count);
@@ -191,7 +191,7 @@ class Traffic {
         continue;
       }
       const Call call = random_accumulate_call();
-      Op op = random_.one_in(3) ? Op::kReplace : random_reduction(random_, slice.element);
+      Op op = random_.one_in(3) ? Op::kReplace : random_reduction(random_, traits(slice.element));
       if (call != Call::kAccumulate && random_.one_in(4)) op = Op::kNoOp;
       issue(turn, on_some(slice.cells, call, op));
     }
@@ -204,7 +204,7 @@ class Traffic {
     Operation operation = on_all(cell, Call::kCompareAndSwap, Op::kReplace);
     operation.compare = random_.one_in(2)
                             ? program_.ranks[cell.target].zones[cell.zone].final[cell.first]
-                            : random_value(random_, operation.element, Op::kReplace);
+                            : random_value(random_, traits(operation.element), Op::kReplace);
     issue(turn, std::move(operation));
   }
 
