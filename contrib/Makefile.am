@@ -1,0 +1,21 @@
+SUBDIRS = bench examples sluice
+
+EXTRA_DIST = build demo in-debian13 install-packages lint on-hosts on-verbs packaging
+
+# In EXTRA_DIST, make would take this script for the target of the same name.
+dist-hook:
+	cp -p $(srcdir)/check $(distdir)/
+
+moduledir = $(datadir)/modulefiles/sluice
+
+# Written at install time, because `make install prefix=...` may still move the folders.
+install-data-local:
+	$(MKDIR_P) '$(DESTDIR)$(moduledir)'
+	stock=$$("$$(dirname $(MPIRUN))/ompi_info" --path pkglibdir --parsable) && \
+	sed -e 's|@VERSION[@]|$(PACKAGE_VERSION)|' -e 's|@OMPI_SERIES[@]|$(OMPI_SERIES)|' \
+	    -e 's|@bindir[@]|$(bindir)|' -e 's|@libdir[@]|$(libdir)|' -e 's|@mandir[@]|$(mandir)|' \
+	    -e "s|@stock[@]|$${stock#*:*:}|" $(srcdir)/packaging/modulefile.in \
+	    >'$(DESTDIR)$(moduledir)/$(PACKAGE_VERSION)'
+
+uninstall-local:
+	rm -f '$(DESTDIR)$(moduledir)/$(PACKAGE_VERSION)'

@@ -1,0 +1,9 @@
+# `make check` only builds the test programs. test/run runs them, against an installed Sluice.
+SUBDIRS = mpi unit sim fuzz shmem
+
+EXTRA_DIST = run runner examples model tools \
+  install/install.list install/common.sh install/debian-package install/distcheck \
+  install/git-clone install/tarball-and-module
+
+dist-hook:
+	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
