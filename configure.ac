@@ -1,0 +1,61 @@
+m4_define([sluice_major], [1])
+m4_define([sluice_minor], [0])
+m4_define([sluice_release], [0])
+AC_INIT([Sluice], [sluice_major.sluice_minor.sluice_release], [], [sluice])
+AC_CONFIG_AUX_DIR([config])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([sluice_config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar no-define -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+AC_SUBST([SLUICE_MAJOR], [sluice_major])
+AC_SUBST([SLUICE_MINOR], [sluice_minor])
+AC_SUBST([SLUICE_RELEASE], [sluice_release])
+
+: "${CFLAGS=-O2 -g1}"
+: "${CXXFLAGS=-O3 -g1}"
+AC_PROG_CC
+AC_PROG_CXX
+CXX="$CXX -std=gnu++20"
+AM_PROG_AR
+LT_INIT([disable-static])
+AC_SUBST([WARNINGS], ["-Wall -Wextra"])
+
+AC_LANG_PUSH([C++])
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <span>]], [[enum class E { a }; using enum E;]])], [],
+  [SLUICE_MISSING([a C++20 compiler], [g++], [CXX=COMPILER])])
+AC_LANG_POP([C++])
+
+SLUICE_OPEN_MPI
+SLUICE_LIBRARY([UCX], [ucx], [ucx >= 1.13], [UCX 1.13 or later], [libucx-dev])
+SLUICE_LIBRARY([HWLOC], [hwloc], [hwloc >= 2.5], [hwloc 2.5 or later], [libhwloc-dev])
+SLUICE_LIBRARY([PMIX], [pmix], [pmix >= 4.2], [PMIx 4.2 or later], [libpmix-dev])
+SLUICE_LIBRARY([LIBEVENT], [libevent], [libevent_core >= 2.1], [libevent 2.1 or later], [libevent-dev])
+SLUICE_LIBRARY([GTEST], [gtest], [gtest_main], [GoogleTest], [libgtest-dev], [optional])
+AM_CONDITIONAL([HAVE_GTEST], [test "$sluice_have_gtest" = yes])
+SLUICE_FAIL_IF_MISSING
+
+AC_CONFIG_FILES([
+  Makefile
+  sluice_version.h
+  opal/Makefile
+  ompi/Makefile
+  oshmem/Makefile
+  contrib/Makefile
+  contrib/bench/Makefile
+  contrib/examples/Makefile
+  contrib/sluice/Makefile
+  test/Makefile
+  test/fuzz/Makefile
+  test/mpi/Makefile
+  test/shmem/Makefile
+  test/sim/Makefile
+  test/unit/Makefile
+  docs/Makefile
+])
+AC_OUTPUT
+
+AC_MSG_NOTICE([Sluice $PACKAGE_VERSION will be built for Open MPI $OMPI_SERIES])
+AM_COND_IF([HAVE_OSHMEM], [],
+  [AC_MSG_NOTICE([the OpenSHMEM components are left out: this Open MPI has no OpenSHMEM])])
+AM_COND_IF([HAVE_GTEST], [],
+  [AC_MSG_NOTICE([the unit tests are left out: GoogleTest is missing (libgtest-dev, or --with-gtest=DIR)])])

@@ -1,0 +1,41 @@
+// What the engine needs from the runtime that loaded it, or from a simulation of one.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "opal/base/failure.h"
+#include "opal/base/values.h"
+
+namespace sluice {
+
+// A front door's handle for an operation whose end it wants to hear of.
+struct Request;
+
+struct Identity {
+  ProcessName name = 0;
+  uint32_t job_ranks = 1;
+  std::string node;
+  bool threads = false;  // several application threads may call at once
+  bool crowded = false;  // the node runs more ranks than it has CPUs for them
+};
+
+class Host {
+ public:
+  virtual ~Host() = default;
+
+  // Any thread may call these.
+  virtual Nanos now() = 0;
+  virtual void say(const std::string& line) = 0;
+
+  // Only application threads call these, and with no lock held.
+  virtual void poll() = 0;
+  virtual void yield() = 0;
+  virtual void complete(Request* request, Cause outcome) = 0;
+  virtual void abort_job() = 0;
+};
+
+// The application's call that this thread is serving, for messages.
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local const char* current_call = "";
+
+}  // namespace sluice

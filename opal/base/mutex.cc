@@ -1,0 +1,29 @@
+#include "opal/base/mutex.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <ctime>
+
+namespace sluice {
+
+void Mutex::contend() {
+  constexpr int kSpins = 400;
+  constexpr timespec kTimeout{0, 200'000};
+  for (;;) {
+    for (int spin = 0; spin < kSpins; ++spin) {
+      if (try_lock()) return;
+      spin_hint();
+    }
+    sleepers_.store(1);
+    syscall(SYS_futex, &held_, FUTEX_WAIT, 1, &kTimeout, nullptr, 0);
+  }
+}
+
+void Mutex::wake() {
+  sleepers_.store(0);
+  syscall(SYS_futex, &held_, FUTEX_WAKE, INT32_MAX, nullptr, nullptr, 0);
+}
+
+}  // namespace sluice

@@ -1,0 +1,59 @@
+// The lock for short sections, within a process or in memory that processes share.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace sluice {
+
+inline void spin_hint() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+// All zeros is unlocked. Nobody waits for a peer while holding one.
+class Mutex {
+ public:
+  bool try_lock() {
+    return held_.load(std::memory_order_relaxed) == 0 &&
+           held_.exchange(1, std::memory_order_acquire) == 0;
+  }
+
+  void lock() {
+    if (held_.exchange(1, std::memory_order_acquire) != 0) [[unlikely]] {
+      contend();
+    }
+  }
+
+  // No fence between the store and the load, which halves the cost of a section. A sleeper that
+  // this misses wakes by its timeout.
+  void unlock() {
+    held_.store(0, std::memory_order_release);
+    if (sleepers_.load(std::memory_order_relaxed) != 0) [[unlikely]] {
+      wake();
+    }
+  }
+
+ private:
+  void contend();
+  void wake();
+
+  std::atomic<uint32_t> held_{0};
+  std::atomic<uint32_t> sleepers_{0};
+};
+
+class Guard {
+ public:
+  explicit Guard(Mutex& mutex) : mutex_(mutex) { mutex_.lock(); }
+  Guard(const Guard&) = delete;
+  Guard& operator=(const Guard&) = delete;
+  ~Guard() { mutex_.unlock(); }
+
+ private:
+  Mutex& mutex_;
+};
+
+}  // namespace sluice

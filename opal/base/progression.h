@@ -1,0 +1,48 @@
+// One value per rank, in constant space when the values are equal or evenly spaced.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace sluice {
+
+class Progression {
+ public:
+  Progression() = default;
+
+  template <class ValueAt>
+  Progression(size_t count, ValueAt value_at) : count_(count) {
+    if (count > 0) first_ = value_at(0);
+    if (count > 1) step_ = value_at(1) - first_;
+    size_t regular = 0;
+    while (regular < count && static_cast<uint64_t>(value_at(regular)) == (*this)[regular]) {
+      ++regular;
+    }
+    if (regular == count) return;
+    listed_.reserve(count);
+    for (size_t i = 0; i < count; ++i) listed_.push_back(value_at(i));
+  }
+
+  size_t size() const { return count_; }
+  bool regular() const { return listed_.empty(); }
+  uint64_t operator[](size_t i) const { return regular() ? first_ + i * step_ : listed_[i]; }
+
+  // Where a regular progression of distinct values has `value`.
+  std::optional<size_t> position(uint64_t value) const {
+    const auto distance = static_cast<int64_t>(value - first_);
+    const auto step = static_cast<int64_t>(step_);
+    const auto index = static_cast<size_t>(step == 0 || step == 1 ? distance : distance / step);
+    if (index < count_ && (*this)[index] == value) return index;
+    return {};
+  }
+
+ private:
+  size_t count_ = 0;
+  uint64_t first_ = 0;
+  uint64_t step_ = 0;  // wraps, so falling values need no case of their own
+  std::vector<uint64_t> listed_;
+};
+
+}  // namespace sluice

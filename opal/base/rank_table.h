@@ -1,0 +1,56 @@
+// Per-rank state that is made on first use and found with two loads.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "opal/base/mutex.h"
+#include "opal/base/values.h"
+
+namespace sluice {
+
+// Entries stay where they are until the table ends. Any thread may call anything.
+template <class T>
+class RankTable {
+ public:
+  explicit RankTable(Rank ranks) : index_((ranks + kPageRanks - 1) / kPageRanks) {}
+
+  T* find(Rank rank) const {
+    const Page* page = index_[rank / kPageRanks].load(std::memory_order_acquire);
+    return page ? (*page)[rank % kPageRanks].load(std::memory_order_acquire) : nullptr;
+  }
+
+  // `make` returns a std::unique_ptr<T>, and must not use this table.
+  template <class Make>
+  T& find_or_make(Rank rank, Make make) {
+    if (T* found = find(rank)) return *found;
+    const Guard guard(mutex_);
+    if (T* found = find(rank)) return *found;
+    std::atomic<Page*>& page = index_[rank / kPageRanks];
+    if (!page.load()) page = pages_.emplace_back(std::make_unique<Page>()).get();
+    T* entry = entries_.emplace_back(make()).get();
+    (*page.load())[rank % kPageRanks] = entry;
+    return *entry;
+  }
+
+  std::vector<T*> entries() const {
+    const Guard guard(mutex_);
+    std::vector<T*> all;
+    all.reserve(entries_.size());
+    for (const auto& entry : entries_) all.push_back(entry.get());
+    return all;
+  }
+
+ private:
+  static constexpr Rank kPageRanks = 64;
+  using Page = std::array<std::atomic<T*>, kPageRanks>;
+
+  std::vector<std::atomic<Page*>> index_;
+  mutable Mutex mutex_;
+  std::vector<std::unique_ptr<Page>> pages_;
+  std::vector<std::unique_ptr<T>> entries_;
+};
+
+}  // namespace sluice

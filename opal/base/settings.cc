@@ -1,0 +1,210 @@
+#include "opal/base/settings.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <numeric>
+#include <utility>
+
+#include "opal/base/failure.h"
+
+namespace sluice {
+namespace {
+
+using Kind = Parameter::Kind;
+constexpr int64_t kKi = 1024;
+constexpr int64_t kMi = kKi * kKi;
+constexpr int64_t kGi = kMi * kKi;
+
+struct Range {
+  Kind kind;
+  int64_t least = 0;
+  int64_t most = 1;
+  bool takes_auto = false;
+  bool takes_never = false;
+};
+
+constexpr Parameter number(const char* name, int64_t Settings::*field, const char* fallback,
+                           Range range, const char* help) {
+  return {name,       fallback,         range.kind,        field, nullptr, range.least,
+          range.most, range.takes_auto, range.takes_never, help};
+}
+
+constexpr Parameter path(const char* name, std::string Settings::*field, const char* fallback,
+                         const char* help) {
+  return {name, fallback, Kind::kPath, nullptr, field, 0, 0, false, false, help};
+}
+
+constexpr Range kFlag{Kind::kFlag};
+
+#define FIELD(name) #name, &Settings::name
+constexpr std::array kParameters{
+    number(FIELD(priority), "1", {Kind::kCount, 0, 1000},
+           "Rank among the osc components. The default is below every stock component's"),
+    number(FIELD(enable_nonblocking_accumulate), "true", kFlag,
+           "When false, an accumulate has been applied at its target when the call returns. "
+           "Unset, it follows osc_ucx_enable_nonblocking_accumulate"),
+    number(FIELD(outstanding_ops_flush_threshold), "0", {Kind::kCount, 0, INT32_MAX},
+           "Flush a window once more than this many accumulates are outstanding; 0 leaves the "
+           "bound to credits. Unset, it follows osc_ucx_outstanding_ops_flush_threshold"),
+    number(FIELD(batch_bytes), "128k", {Kind::kSize, 256, 16 * kMi},
+           "The most bytes in one batch. A small buffer_budget lowers it"),
+    number(FIELD(max_outstanding_batches), "16", {Kind::kCount, 1, 4096},
+           "Credits: how many batches for one target of one window may be unacknowledged"),
+    number(FIELD(buffer_budget), "64M", {Kind::kSize, 16 * kKi, 64 * kGi},
+           "The cap on all batch and reply buffers of a process"),
+    number(FIELD(batch_age_us), "200", {Kind::kCount, 0, 10'000'000},
+           "Microseconds after which a partial batch may leave without a flush"),
+    number(FIELD(progress_thread), "true", kFlag,
+           "Run the assist thread, which serves peers while the application is outside MPI"),
+    number(FIELD(progress_thread_cpu), "auto", {Kind::kCount, 0, 65535, true},
+           "The operating system's number of the CPU for the assist thread. auto prefers CPUs "
+           "that the job may use and no rank is bound to"),
+    number(FIELD(workers), "auto", {Kind::kCount, 1, 16, true},
+           "UCX workers in a process. auto is 4 under MPI_THREAD_MULTIPLE, else 1"),
+    number(FIELD(shared_memory), "true", kFlag,
+           "When false, ranks on one node treat each other as remote, except in shared windows"),
+    path(FIELD(backing_directory), "/dev/shm",
+         "The folder whose file system holds the memory that ranks on one node share"),
+    number(FIELD(rdma_threshold), "auto", {Kind::kSize, 0, 1024 * kGi, true, true},
+           "Contiguous puts and gets of at least this size go by RDMA, or on one node by a single "
+           "copy. auto is 16k on RDMA hardware, 32k on one node and never over TCP"),
+    number(FIELD(acc_single_intrinsic), "false", kFlag,
+           "Default of the hint of that name: atomics on 32- and 64-bit elements use UCP's "
+           "atomics. Unset, it follows osc_ucx_acc_single_intrinsic"),
+    number(FIELD(no_locks), "false", kFlag,
+           "Default of the hint of that name: windows refuse passive-target epochs. Unset, it "
+           "follows osc_ucx_no_locks"),
+    number(FIELD(stall_seconds), "60", {Kind::kCount, 0, 1'000'000},
+           "A wait that lasts this long prints a report; 0 never reports"),
+    number(FIELD(stall_abort), "false", kFlag, "Abort the job after a stall report"),
+    path(FIELD(report), "", "A folder in which each rank leaves its counters as JSON"),
+    number(FIELD(verbose), "false", kFlag,
+           "Print the transport to each peer and the CPUs of the assist thread"),
+};
+#undef FIELD
+
+std::string size_text(int64_t bytes) {
+  for (const auto& [unit, suffix] : {std::pair{kGi, 'G'}, {kMi, 'M'}, {kKi, 'k'}}) {
+    if (bytes != 0 && bytes % unit == 0) return text(bytes / unit, suffix);
+  }
+  return text(bytes);
+}
+
+size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 1; i < row.size(); ++i) {
+      const size_t best = std::min({row[i] + 1, row[i - 1] + 1, diagonal + (letter != to[i - 1])});
+      diagonal = std::exchange(row[i], best);
+    }
+  }
+  return row.back();
+}
+
+std::optional<int64_t> parse_number(const Parameter& parameter, std::string_view typed) {
+  if (parameter.kind == Kind::kFlag) return parse_flag(typed);
+  const std::string word = plain_word(typed);
+  if (parameter.takes_auto && word == "auto") return Settings::kAuto;
+  if (parameter.takes_never && word == "never") return Settings::kNever;
+  const auto value = parse_size(word);
+  if (value && *value >= parameter.least && *value <= parameter.most) return value;
+  return {};
+}
+
+}  // namespace
+
+Settings::Settings() {
+  for (const Parameter& parameter : kParameters) parameter.assign(*this, parameter.fallback);
+}
+
+std::string Parameter::range() const {
+  if (kind == Kind::kFlag) return "true or false";
+  if (kind == Kind::kPath) return "a path";
+  const auto show = [&](int64_t value) {
+    return kind == Kind::kSize ? size_text(value) : text(value);
+  };
+  return text(show(least), " to ", show(most), takes_auto ? ", or auto" : "",
+              takes_never ? ", or never" : "");
+}
+
+void Parameter::assign(Settings& settings, std::string_view typed) const {
+  if (kind == Kind::kPath) {
+    settings.*path = typed;
+  } else if (const auto value = parse_number(*this, typed)) {
+    settings.*number = *value;
+  } else {
+    fail(Cause::kArgument, "osc_sluice_", name, " is ", quote(typed), "; the valid range is ",
+         range());
+  }
+}
+
+std::string Parameter::value_in(const Settings& settings) const {
+  if (kind == Kind::kPath) return settings.*path;
+  const int64_t value = settings.*number;
+  if (kind == Kind::kFlag) return value ? "true" : "false";
+  if (value == Settings::kAuto) return "auto";
+  if (value == Settings::kNever) return "never";
+  return kind == Kind::kSize ? size_text(value) : text(value);
+}
+
+std::span<const Parameter> parameters() { return kParameters; }
+
+const Parameter* find_parameter(std::string_view name) {
+  const Parameter& nearest = nearest_parameter(name);
+  return name == nearest.name ? &nearest : nullptr;
+}
+
+const Parameter& nearest_parameter(std::string_view misspelt) {
+  // Someone who drops words from a long name means that name, however many letters are missing.
+  const auto distance = [&](std::string_view name) {
+    const size_t edits = edit_distance(misspelt, name);
+    const bool part = misspelt.size() > 3 && name.find(misspelt) != std::string_view::npos;
+    return part ? std::min<size_t>(edits, 2) : edits;
+  };
+  return *std::min_element(kParameters.begin(), kParameters.end(),
+                           [&](auto& a, auto& b) { return distance(a.name) < distance(b.name); });
+}
+
+std::string plain_word(std::string_view typed) {
+  const auto blank = [](unsigned char letter) { return std::isspace(letter) != 0; };
+  while (!typed.empty() && blank(typed.front())) typed.remove_prefix(1);
+  while (!typed.empty() && blank(typed.back())) typed.remove_suffix(1);
+  std::string word(typed);
+  for (char& letter : word) {
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  return word;
+}
+
+std::optional<bool> parse_flag(std::string_view typed) {
+  const std::string word = plain_word(typed);
+  for (const char* yes : {"true", "t", "1", "yes", "y", "on", "enabled"}) {
+    if (word == yes) return true;
+  }
+  for (const char* no : {"false", "f", "0", "no", "n", "off", "disabled"}) {
+    if (word == no) return false;
+  }
+  return {};
+}
+
+std::optional<int64_t> parse_size(std::string_view typed) {
+  const std::string word = plain_word(typed);
+  int64_t value = 0;
+  const auto [rest, error] = std::from_chars(word.data(), word.data() + word.size(), value);
+  if (error != std::errc{}) return {};
+  const std::string suffix = plain_word(rest);
+  if (suffix.empty() || suffix == "b") return value;
+  for (const auto& [unit, letter] : {std::pair{kKi, "k"}, {kMi, "m"}, {kGi, "g"}}) {
+    const std::string name = letter;
+    if (suffix != name && suffix != name + "b" && suffix != name + "ib") continue;
+    if (__builtin_mul_overflow(value, unit, &value)) return {};
+    return value;
+  }
+  return {};
+}
+
+}  // namespace sluice

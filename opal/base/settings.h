@@ -1,0 +1,73 @@
+// The parameters: one table for registration, parsing and the manual.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sluice {
+
+// Plain numbers, flags too, so that the table can point at any of them.
+struct Settings {
+  static constexpr int64_t kAuto = -1;
+  static constexpr int64_t kNever = INT64_MAX;
+
+  Settings();  // the table's defaults
+
+  int64_t priority{};
+  int64_t enable_nonblocking_accumulate{};
+  int64_t outstanding_ops_flush_threshold{};
+  int64_t batch_bytes{};
+  int64_t max_outstanding_batches{};
+  int64_t buffer_budget{};
+  int64_t batch_age_us{};
+  int64_t progress_thread{};
+  int64_t progress_thread_cpu{};
+  int64_t workers{};
+  int64_t shared_memory{};
+  std::string backing_directory;
+  int64_t rdma_threshold{};
+  int64_t acc_single_intrinsic{};
+  int64_t no_locks{};
+  int64_t stall_seconds{};
+  int64_t stall_abort{};
+  std::string report;
+  int64_t verbose{};
+
+  // No parameter: lets a test start just before sequence numbers wrap. The same on all ranks.
+  uint32_t first_sequence = 0;
+};
+
+struct Parameter {
+  enum class Kind : uint8_t { kFlag, kCount, kSize, kPath };
+
+  const char* name;
+  const char* fallback;
+  Kind kind;
+  int64_t Settings::*number;
+  std::string Settings::*path;
+  int64_t least;
+  int64_t most;
+  bool takes_auto;
+  bool takes_never;
+  const char* help;
+
+  std::string range() const;
+  // Fails with a message that names the range.
+  void assign(Settings& settings, std::string_view typed) const;
+  std::string value_in(const Settings& settings) const;
+};
+
+std::span<const Parameter> parameters();
+const Parameter* find_parameter(std::string_view name);
+const Parameter& nearest_parameter(std::string_view misspelt);
+
+// Values as people type them: any case, with spaces around.
+std::string plain_word(std::string_view typed);
+std::optional<bool> parse_flag(std::string_view typed);
+std::optional<int64_t> parse_size(std::string_view typed);
+
+}  // namespace sluice

@@ -1,0 +1,207 @@
+#include "opal/channel/channel.h"
+
+#include "opal/channel/channel_set.h"
+
+namespace sluice {
+
+Channel::Channel(ChannelSet& set, Worker& worker, Rank rank, ProcessName name)
+    : mutex(worker.mutex),
+      peer(rank),
+      courier(worker.station, set.exposure, name),
+      outbox(worker.station.depot, courier, set.exposure, set.tallies(worker)),
+      inbox(worker.station, courier, set.exposure, rank, set.tallies(worker)),
+      transfers(worker.station, courier, [this] { worker_.due.add(*this); }),
+      set_(set),
+      worker_(worker),
+      tallies_(set.tallies(worker)),
+      heard_applied_(set.exposure.terms.first_sequence) {}
+
+void Channel::update_lists() {
+  if (!outbox.open()) {
+    worker_.open.remove(*this);
+    urgent_ = false;
+  } else if (!open_link.listed) {
+    opened_at = worker_.station.host.now();
+    worker_.open.add(*this);
+  }
+  if (outbox.unsolicited() && !broken()) {
+    worker_.lazy.add(*this);
+  } else {
+    worker_.lazy.remove(*this);
+  }
+  worker_.wake_assist_if_needed();
+}
+
+void Channel::activate() {
+  if (!std::exchange(active_, true)) set_.activate(*this);
+}
+
+bool Channel::make_room(Need need) {
+  if (broken()) return false;
+  const uint32_t sealed = outbox.sealed();
+  const Outbox::Room room = outbox.make_room(need);
+  if (outbox.sealed() != sealed) worker_.open.remove(*this);
+  activate();
+  update_lists();
+  if (room == Outbox::Room::kNoBuffer) worker_.reclaim();
+  return room == Outbox::Room::kReady;
+}
+
+void Channel::gate(wire::Flags gates) {
+  outbox.gate(gates);
+  activate();
+}
+
+void Channel::seal(wire::Flags flags) {
+  outbox.seal(flags);
+  activate();
+  update_lists();
+}
+
+void Channel::seek_clearance() {
+  outbox.seek_clearance();
+  activate();
+  update_lists();
+}
+
+// Where the NIC does RDMA, that beats a batch and its reply for one put or get.
+bool Channel::send_lone_copy() {
+  if (!set_.lone_copies_by_rdma || !key_requested() || outbox.in_flight() > 0 ||
+      courier.endpoint().lane() != Lane::kHardware || !outbox.cleared() || !notices_.empty()) {
+    return false;
+  }
+  const auto lone = outbox.writer.lone_copy();
+  const Reachable* reachable = region();
+  if (!lone || !reachable || !reachable->covers(lone->offset, lone->local.size()) ||
+      !transfers.copy(lone->action, lone->local, *reachable, lone->offset)) {
+    return false;
+  }
+  transfers.keep_for_last(outbox.withdraw());
+  return true;
+}
+
+Ticket Channel::flush() {
+  if (const uint64_t operations = std::exchange(outbox.unflushed_operations, 0)) {
+    tallies_[Counter::kFlushes].add(1);
+    tallies_[Counter::kSingleOperationFlushes].add(operations == 1);
+  }
+  if (outbox.open() ? !send_lone_copy() : outbox.gate_unsent()) outbox.seal(wire::kWantAck);
+  outbox.solicit();
+  const Ticket ticket{outbox.sealed(), transfers.flush()};
+  update_lists();
+  if (!reached(ticket)) {
+    tallies_[Counter::kRoundTrips].add(1);
+  } else if (std::exchange(active_, false)) {
+    set_.deactivate(*this);
+  }
+  return ticket;
+}
+
+Ticket Channel::flush_local() {
+  if (outbox.writer.reply_bytes() > 0 && !send_lone_copy()) outbox.seal(wire::kWantAck);
+  update_lists();
+  const Ticket ticket{outbox.last_fetch(), transfers.started()};
+  tallies_[Counter::kRoundTrips].add(!reached(ticket));
+  return ticket;
+}
+
+Ticket Channel::end_epoch(wire::Flags flags) {
+  if (flags & wire::kWantAck) {
+    seal(flags);
+    return flush();
+  }
+  outbox.unflushed_operations = 0;
+  seal(flags);
+  return flush_local();
+}
+
+void Channel::notify(Request* request) {
+  if (notices_.empty()) notices_since_ = worker_.station.host.now();
+  notices_.push_back({{outbox.last_fetch(), transfers.started()}, request});
+  urgent_ |= outbox.writer.reply_bytes() > 0;
+  worker_.due.add(*this);
+  worker_.wake_assist_if_needed();
+}
+
+std::optional<Nanos> Channel::requests_waiting_since() const {
+  if (notices_.empty()) return {};
+  return notices_since_;
+}
+
+Description& Channel::expect_key(Reach reach) {
+  key_request_ = std::make_unique<KeyRequest>(KeyRequest{{}, reach, outbox.sealed() + 1});
+  return key_request_->answer;
+}
+
+const Reachable* Channel::region() {
+  if (key_request_ && at_least(outbox.retired(), key_request_->sequence)) {
+    const auto request = std::move(key_request_);
+    region_ = unpack(courier.endpoint(), request->answer, request->reach, 0);
+  }
+  return region_ ? &*region_ : nullptr;
+}
+
+void Channel::receive(const wire::Header& header, Bytes body) {
+  if (broken()) return;
+  switch (header.kind) {
+    case wire::Kind::kBatch: inbox.take_batch(header, body); break;
+    case wire::Kind::kReply: outbox.take_reply(header.sequence, body); break;
+    case wire::Kind::kSolicit: inbox.take_solicitation(header.sequence); break;
+    case wire::Kind::kResend: resends_.push_back(header.sequence); break;
+    case wire::Kind::kSignal: ++inbox.signals; break;
+    case wire::Kind::kAck: break;
+  }
+  // A refusal is noted before its batch retires, so the wait that this ends will find it.
+  if (!at_least(heard_applied_, header.applied)) {
+    heard_applied_ = header.applied;
+    if (std::exchange(heard_faults_, header.faults) != header.faults) {
+      set_.exposure.refusals.note({peer, header.fault});
+    }
+  }
+  outbox.acknowledge(heard_applied_);
+  worker_.due.add(*this);
+}
+
+void Channel::serve() {
+  if (urgent_) outbox.seal(wire::kWantAck);
+  inbox.answer();
+  for (const uint32_t sequence : resends_) outbox.resend(sequence);
+  resends_.clear();
+  transfers.retire();
+  const size_t before = notices_.size();
+  for (; !notices_.empty(); notices_.pop_front()) {
+    const bool done = reached(notices_.front().ticket);
+    if (!done && !broken()) break;
+    worker_.finish(notices_.front().request, done ? Cause::kNone : Cause::kPeer);
+  }
+  if (notices_.size() != before) notices_since_ = worker_.station.host.now();
+  if (inbox.stalled()) {
+    worker_.stalled.add(*this);
+  } else {
+    worker_.stalled.remove(*this);
+  }
+  update_lists();
+}
+
+const std::string& Channel::check_peer() {
+  if (broken()) return failure_;
+  std::string reason = courier.endpoint().failure();
+  if (reason.empty() && courier.lost_message()) reason = "a message could not be sent";
+  if (reason.empty() && transfers.failed()) reason = "a one-sided transfer failed";
+  if (!reason.empty()) break_off(reason);
+  return failure_;
+}
+
+void Channel::break_off(const std::string& reason) {
+  failure_ = reason;
+  urgent_ = courier.receipt.owed = false;
+  resends_.clear();
+  outbox.abandon();
+  inbox.abandon();
+  transfers.abandon();
+  region_ = Reachable{};
+  serve();
+  worker_.due.remove(*this);
+}
+
+}  // namespace sluice

@@ -1,0 +1,100 @@
+// Everything between this rank and one peer in one window, in both directions.
+#pragma once
+
+#include "opal/channel/inbox.h"
+#include "opal/channel/outbox.h"
+#include "opal/channel/transfers.h"
+
+namespace sluice {
+
+class ChannelSet;
+class Worker;
+
+// A point in a channel's two streams.
+struct Ticket {
+  uint32_t sequence;
+  uint64_t transfer;
+};
+
+// The caller holds `mutex`, except where noted.
+class Channel {
+ public:
+  Channel(ChannelSet& set, Worker& worker, Rank rank, ProcessName name);
+
+  // Whether the writer has the room now. If not, whatever will bring it has been set going.
+  bool make_room(Need need);
+  void gate(wire::Flags gates);
+  void seal(wire::Flags flags);
+  void seek_clearance();
+  // Puts the channel on its window's list of those that a flush of all targets must visit.
+  void activate();
+
+  // These send what must leave, and return the ticket to wait for.
+  Ticket flush();
+  Ticket flush_local();
+  // The transfers have been flushed and have retired.
+  Ticket end_epoch(wire::Flags flags);
+  // Needs no lock.
+  bool reached(Ticket ticket) const {
+    return at_least(outbox.retired(), ticket.sequence) && transfers.retired() >= ticket.transfer;
+  }
+
+  // The request ends when everything issued so far has completed locally.
+  void notify(Request* request);
+  // When the oldest unfinished request was made or the last one ended, whichever is later.
+  std::optional<Nanos> requests_waiting_since() const;
+
+  // The key to a static window: asked for with an ordinary fetch, unpacked when that has retired.
+  bool key_requested() const { return key_request_ != nullptr || region_.has_value(); }
+  Description& expect_key(Reach reach);
+  // Null until the answer is in.
+  const Reachable* region();
+
+  // For the worker.
+  void receive(const wire::Header& header, Bytes body);
+  void serve();
+  // Empty while the peer is reachable. A channel that has failed stays so.
+  const std::string& check_peer();
+  void break_off(const std::string& reason);
+  bool broken() const { return !failure_.empty(); }
+
+  Mutex& mutex;
+  const Rank peer;
+  Courier courier;
+  Outbox outbox;
+  Inbox inbox;
+  Transfers transfers;
+
+  Nanos opened_at = 0;
+  Link<Channel> due_link, open_link, lazy_link, stalled_link, active_link;
+
+ private:
+  struct Notice {
+    Ticket ticket;
+    Request* request;
+  };
+  struct KeyRequest {
+    Description answer;
+    Reach reach;
+    uint32_t sequence;
+  };
+
+  bool send_lone_copy();
+  void update_lists();
+
+  ChannelSet& set_;
+  Worker& worker_;
+  Tallies& tallies_;
+  bool active_ = false;
+  bool urgent_ = false;  // a request needs the open batch
+  uint32_t heard_applied_;
+  uint8_t heard_faults_ = 0;
+  std::vector<uint32_t> resends_;
+  std::list<Notice> notices_;
+  Nanos notices_since_ = 0;
+  std::unique_ptr<KeyRequest> key_request_;
+  std::optional<Reachable> region_;
+  std::string failure_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,52 @@
+#include "opal/channel/courier.h"
+
+namespace sluice {
+
+void Message::completed(bool succeeded) { courier->sent(*this, succeeded); }
+
+void Courier::send(Message& message) {
+  wire::Header& header = message.header;
+  header.window = exposure_.terms.window;
+  header.source = exposure_.rank;
+  header.applied = receipt.applied;
+  header.fault = receipt.fault;
+  header.faults = receipt.faults;
+  receipt.owed = receipt.fault_unsent = false;
+  if (!message.buffer.empty()) store(message.buffer.data(), header);
+  send_again(message);
+}
+
+void Courier::send_again(Message& message) {
+  constexpr uint32_t kCopiedAnyway = 512;  // by the fabric, so registering would gain nothing
+  Endpoint& to = endpoint();
+  const std::byte* start = message.buffer.empty() ? reinterpret_cast<std::byte*>(&message.header)
+                                                  : message.buffer.data();
+  const Registration* registration =
+      message.bytes > kCopiedAnyway && to.lane() == Lane::kHardware
+          ? message.pool->registration(message.buffer, station_.fabric)
+          : nullptr;
+  message.courier = this;
+  const Outcome outcome = to.send({start, message.bytes}, registration, message);
+  lost_message_ |= outcome == Outcome::kFailed;
+  if (outcome != Outcome::kPending) return;
+  ++message.holders;
+  ++station_.unfinished;
+  sending_.fetch_add(1, std::memory_order_relaxed);
+}
+
+void Courier::send_notice(wire::Kind kind, uint32_t sequence) {
+  Message& message = station_.depot.make();
+  message.header.kind = kind;
+  message.header.sequence = sequence;
+  send(message);
+  station_.depot.release(message);
+}
+
+void Courier::sent(Message& message, bool succeeded) {
+  lost_message_ |= !succeeded;
+  station_.depot.release(message);
+  --station_.unfinished;
+  sending_.fetch_sub(1, std::memory_order_release);
+}
+
+}  // namespace sluice

@@ -1,0 +1,48 @@
+// Sends the messages of one channel. Each carries the acknowledgement for the other direction.
+#pragma once
+
+#include "opal/channel/exposure.h"
+#include "opal/channel/station.h"
+
+namespace sluice {
+
+struct Receipt {
+  uint32_t applied = 0;
+  wire::Fault fault = wire::Fault::kNone;
+  uint8_t faults = 0;
+  bool fault_unsent = false;
+  bool owed = false;  // the peer is waiting to hear of `applied`
+};
+
+class Courier {
+ public:
+  Courier(Station& station, const Exposure& exposure, ProcessName peer)
+      : receipt{exposure.terms.first_sequence},
+        station_(station),
+        exposure_(exposure),
+        peer_(peer) {}
+
+  Endpoint& endpoint() { return endpoint_ ? *endpoint_ : *(endpoint_ = &station_.endpoint(peer_)); }
+
+  // The caller keeps its hold on the message.
+  void send(Message& message);
+  void send_again(Message& message);
+  void send_notice(wire::Kind kind, uint32_t sequence = 0);
+  void sent(Message& message, bool succeeded);
+
+  // Whether the fabric has taken everything. Needs no lock.
+  bool drained() const { return sending_.load(std::memory_order_acquire) == 0; }
+  bool lost_message() const { return lost_message_; }
+
+  Receipt receipt;
+
+ private:
+  Station& station_;
+  const Exposure& exposure_;
+  ProcessName peer_;
+  Endpoint* endpoint_ = nullptr;
+  std::atomic<uint32_t> sending_{0};
+  bool lost_message_ = false;
+};
+
+}  // namespace sluice

@@ -1,0 +1,42 @@
+#include "opal/channel/depot.h"
+
+#include <bit>
+
+namespace sluice {
+
+uint64_t Depot::largest_batch(uint64_t budget) { return std::bit_floor(budget / 4); }
+
+Depot::Depot(uint64_t budget, uint64_t batch_bytes)
+    : outgoing(budget / 2, std::bit_ceil(batch_bytes)),
+      replies(budget / 4, std::bit_ceil(batch_bytes)),
+      held(budget / 4, std::bit_ceil(batch_bytes)) {}
+
+Message& Depot::reuse() {
+  Message& message = *recycled_.pop();
+  message = {};
+  return message;
+}
+
+Buffer Depot::take(Pool& pool, uint64_t bytes) {
+  const Buffer buffer = pool.take(bytes);
+  if (in_use() > peak()) peak_.add(in_use() - peak());
+  return buffer;
+}
+
+Message* Depot::make(Pool& pool, uint64_t bytes) {
+  const Buffer buffer = take(pool, bytes);
+  if (buffer.empty()) return nullptr;
+  Message& message = make();
+  message.pool = &pool;
+  message.buffer = buffer;
+  message.bytes = bytes;
+  return &message;
+}
+
+void Depot::release(Message& message) {
+  if (--message.holders > 0) return;
+  if (!message.buffer.empty()) message.pool->give(message.buffer);
+  recycled_.insert_after(nullptr, message);
+}
+
+}  // namespace sluice

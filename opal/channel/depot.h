@@ -1,0 +1,61 @@
+// One worker's messages and its share of the buffer budget.
+#pragma once
+
+#include <deque>
+
+#include "opal/fabric/fabric.h"
+#include "opal/memory/pool.h"
+#include "opal/stats/counters.h"
+#include "opal/wire/format.h"
+
+namespace sluice {
+
+class Courier;
+
+struct Message final : Completion {
+  void completed(bool succeeded) override;
+
+  wire::Header header{};
+  Pool* pool = nullptr;
+  Buffer buffer;  // starts with room for the header; empty when the header is all there is
+  uint32_t bytes = sizeof(wire::Header);
+  uint32_t holders = 1;  // its maker, and each send that has not ended
+  Bytes deliveries;      // not empty while a reply is due
+  bool dropped = false;  // a held batch whose body there was no room for
+  Courier* courier = nullptr;
+  Link<Message> link;
+};
+
+using MessageQueue = List<Message, &Message::link>;
+
+// Three pools, so that no kind of buffer can starve another: replies never wait for batches, and
+// batches that are held at a gate never delay a reply.
+class Depot {
+ public:
+  // The largest batch that a budget can serve.
+  static uint64_t largest_batch(uint64_t budget);
+
+  Depot(uint64_t budget, uint64_t batch_bytes);
+
+  Message& make() { return recycled_.empty() ? messages_.emplace_back() : reuse(); }
+  // Null when the pool has no room.
+  Message* make(Pool& pool, uint64_t bytes);
+  Buffer take(Pool& pool, uint64_t bytes);
+  void release(Message& message);
+
+  uint64_t in_use() const { return outgoing.in_use() + replies.in_use() + held.in_use(); }
+  uint64_t peak() const { return peak_.read(); }
+
+  Pool outgoing;
+  Pool replies;
+  Pool held;
+
+ private:
+  Message& reuse();
+
+  std::deque<Message> messages_;
+  MessageQueue recycled_;
+  Tally peak_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,52 @@
+// The fabric addresses of other processes, kept once however many windows they share.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "opal/base/mutex.h"
+#include "opal/base/progression.h"
+#include "opal/base/values.h"
+
+namespace sluice {
+
+// The result of an allgather: one equal part from each rank.
+using Gathered = std::shared_ptr<const std::vector<std::byte>>;
+
+// Any thread may call anything.
+class Directory {
+ public:
+  struct Contact {
+    Bytes address;
+    bool same_node;
+  };
+
+  // What a process hands to its peers. `node` is zero for one that counts nobody as a neighbour.
+  static std::vector<std::byte> make_card(uint64_t node,
+                                          const std::vector<std::vector<std::byte>>& addresses);
+
+  explicit Directory(uint64_t node) : node_(node) {}
+
+  bool knows_all(const Progression& names) const;
+  void learn(const Progression& names, const Gathered& cards);
+  // The process is known, and has that port.
+  Contact contact(ProcessName name, size_t port) const;
+
+ private:
+  // Evenly spaced names need no index.
+  struct Series {
+    Progression names;
+    Gathered cards;
+  };
+
+  const std::byte* find(ProcessName name) const;
+
+  uint64_t node_;
+  mutable Mutex mutex_;
+  std::vector<Series> series_;
+  std::unordered_map<ProcessName, std::vector<std::byte>> singles_;
+};
+
+}  // namespace sluice

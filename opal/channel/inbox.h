@@ -1,0 +1,59 @@
+// The owner's half of a channel: applies one origin's batches in order, as their gates open.
+//
+// A batch that must wait is copied if the budget allows. Otherwise only its header is kept, and
+// the origin sends it again once nothing stands in its way.
+#pragma once
+
+#include "opal/channel/courier.h"
+
+namespace sluice {
+
+class Inbox {
+ public:
+  Inbox(Station& station, Courier& courier, Exposure& exposure, Rank origin, Tallies& tallies);
+
+  // These two only apply or queue, so they may run inside the port's callback.
+  void take_batch(const wire::Header& header, Bytes body);
+  void take_solicitation(uint32_t sequence);
+
+  // Applies the held batches that can be.
+  void advance();
+  // Sends the replies, requests and acknowledgement that are owed.
+  void answer();
+  void abandon();
+
+  // Whether the next batch is here, and waits for something that no message of its origin brings.
+  bool stalled() const { return stalled_; }
+  LockMode holds() const { return lock_; }
+  LockMode awaits() const;
+
+  // The application reads these, and raises the posts, without the lock.
+  Handshake handshake;
+  std::atomic<uint32_t> fences{0};
+  std::atomic<uint32_t> signals{0};
+
+ private:
+  uint32_t next() const { return courier_.receipt.applied + 1; }
+  bool admit(const wire::Header& header);
+  bool acquire_lock(LockMode mode);
+  void apply(const wire::Header& header, Bytes body);
+  void take_endings(wire::Flags flags);
+  void hold(const wire::Header& header, Bytes body);
+
+  Station& station_;
+  Courier& courier_;
+  Exposure& exposure_;
+  Tallies& tallies_;
+  Rank origin_;
+  MessageQueue held_;  // by sequence number
+  MessageQueue replies_;
+  Message* reply_ = nullptr;  // reserved for the next batch
+  LockWord::Attempt attempt_;
+  LockMode lock_ = LockMode::kNone;
+  bool stalled_ = false;
+  enum class Resend : uint8_t { kNo, kDue, kRequested } resend_ = Resend::kNo;
+  // Solicitations that overtook their batches: every batch up to this one is acknowledged.
+  std::optional<uint32_t> solicited_;
+};
+
+}  // namespace sluice

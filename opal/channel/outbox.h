@@ -1,0 +1,90 @@
+// The origin's half of a channel: the open batch, sequence numbers and credits.
+//
+// A batch is kept until it is acknowledged and its reply delivered. Then it retires, in order, and
+// returns its credit.
+#pragma once
+
+#include "opal/channel/courier.h"
+#include "opal/wire/writer.h"
+
+namespace sluice {
+
+// The room that the next record needs: it can be cut down to `least`.
+struct Need {
+  size_t least;
+  size_t wanted;
+  size_t least_reply;
+};
+
+class Outbox {
+ public:
+  enum class Room : uint8_t { kReady, kNoCredit, kNoBuffer };
+
+  Outbox(Depot& depot, Courier& courier, const Exposure& exposure, Tallies& tallies);
+
+  // Grows the open batch, or sends it and opens another.
+  Room make_room(Need need);
+
+  // The next batch waits at these gates, and so do all after it.
+  void gate(wire::Flags gates) { gates_ |= gates; }
+  // Sends the open batch, or else one without records. The latter needs no credit.
+  void seal(wire::Flags flags);
+  // Makes sure that an acknowledgement of everything sent is on its way.
+  void solicit();
+  // Hands over the open batch unsent, for its one record to go by RDMA.
+  Message& withdraw();
+
+  void acknowledge(uint32_t applied);
+  void take_reply(uint32_t sequence, Bytes fetched);
+  void resend(uint32_t sequence);
+  // The peer is gone: gives back the buffers. Nothing retires any more.
+  void abandon();
+
+  bool open() const { return open_ != nullptr; }
+  bool gate_unsent() const { return gates_ != 0; }
+  // Whether the target is known to be past every gate and ending of ours.
+  bool cleared() const { return !clearance_unsent() && at_least(retired(), gated_); }
+  // Sends what it takes for cleared() to become true.
+  void seek_clearance();
+  bool unsolicited() const { return !at_least(asked_, sealed_); }
+
+  uint32_t sealed() const { return sealed_; }
+  uint32_t in_flight() const { return sealed_ - retired(); }
+  // The last batch, open or sealed, that the application awaits results from.
+  uint32_t last_fetch() const { return writer.reply_bytes() > 0 ? sealed_ + 1 : fetched_; }
+  // Needs no lock.
+  uint32_t retired() const { return retired_.load(std::memory_order_acquire); }
+
+  wire::Writer writer;
+  uint64_t unflushed_operations = 0;
+
+ private:
+  bool clearance_unsent() const { return gates_ != 0 || fences_ != exposure_.fences_passed(); }
+  Buffer take_buffer(size_t bytes);
+  Buffer usable(Buffer buffer) const;
+  void grow(size_t more);
+  Room open_batch(size_t wanted);
+  Message* find(uint32_t sequence) const;
+  void retire();
+
+  Depot& depot_;
+  Courier& courier_;
+  const Exposure& exposure_;
+  Tallies& tallies_;
+  Message* open_ = nullptr;
+  MessageQueue sent_;
+  size_t last_size_ = 0;  // the next batch starts as large as the last one became
+  wire::Flags gates_ = 0;
+  uint32_t fences_ = 0;  // as the last batch said
+
+  // Sequence numbers: the last batch that is so. None lags behind `retired_`, so none is ever
+  // half a wrap away.
+  uint32_t sealed_;
+  uint32_t asked_;
+  uint32_t gated_;
+  uint32_t fetched_;
+  uint32_t acknowledged_;
+  std::atomic<uint32_t> retired_;
+};
+
+}  // namespace sluice

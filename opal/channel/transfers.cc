@@ -1,0 +1,86 @@
+#include "opal/channel/transfers.h"
+
+namespace sluice {
+
+Reachable unpack(Endpoint& endpoint, const Description& answer, Reach reach, uint64_t start) {
+  if (answer.key_bytes == 0 || answer.key_bytes > answer.key.size()) return {};
+  return {endpoint.unpack(Bytes(answer.key).first(answer.key_bytes), reach), start, answer.address,
+          answer.bytes};
+}
+
+void Transfers::Transfer::completed(bool succeeded) {
+  done = true;
+  owner.failed_ |= !succeeded;
+  --owner.station_.unfinished;
+  owner.ended_();
+}
+
+void Transfers::begun(Outcome outcome) {
+  ++started_;
+  failed_ |= outcome == Outcome::kFailed;
+  if (outcome == Outcome::kPending) {
+    ++station_.unfinished;
+  } else {
+    queue_.back().done = true;
+    retire();
+  }
+}
+
+bool Transfers::copy(Action action, std::span<std::byte> local, const Reachable& region,
+                     uint64_t offset) {
+  Endpoint& endpoint = courier_.endpoint();
+  Transfer& transfer = queue_.emplace_back(*this, region.key);
+  const Outcome outcome = action == Action::kPut ? endpoint.put(local, region.at(offset), transfer)
+                                                 : endpoint.get(local, region.at(offset), transfer);
+  if (outcome == Outcome::kFailed) {
+    queue_.pop_back();
+    return false;
+  }
+  unflushed_ |= action == Action::kPut;
+  operations.add(1);
+  bytes.add(local.size());
+  begun(outcome);
+  return true;
+}
+
+void Transfers::keep_for_last(Message& batch) {
+  if (queue_.empty()) {
+    station_.depot.release(batch);
+  } else {
+    queue_.back().batch = &batch;
+  }
+}
+
+void Transfers::atomic(const NativeAtomic& atomic, std::byte* result, const Reachable& region,
+                       uint64_t offset) {
+  Transfer& transfer = queue_.emplace_back(*this, region.key);
+  transfer.atomic = atomic;
+  transfer.result = result;
+  begun(courier_.endpoint().atomic(transfer.atomic, region.at(offset), transfer));
+}
+
+uint64_t Transfers::flush() {
+  if (std::exchange(unflushed_, false)) {
+    begun(courier_.endpoint().flush(queue_.emplace_back(*this, nullptr)));
+  }
+  return started_;
+}
+
+void Transfers::retire() {
+  for (; !failed_ && !queue_.empty() && queue_.front().done; queue_.pop_front()) {
+    const Transfer& transfer = queue_.front();
+    if (transfer.batch) station_.depot.release(*transfer.batch);
+    if (transfer.result) {
+      std::memcpy(transfer.result, &transfer.atomic.fetched,
+                  packed_bytes(transfer.atomic.effect.element));
+    }
+    retired_.store(retired() + 1, std::memory_order_release);
+  }
+}
+
+void Transfers::abandon() {
+  failed_ |= !queue_.empty();
+  for (Transfer& transfer : queue_) transfer.key.reset();
+}
+
+}  // namespace sluice

@@ -1,0 +1,83 @@
+// The one-sided calls of a channel: RDMA, single copies and native atomics. They are numbered from
+// one and retire in order, so a wait names a number and later calls cannot prolong it.
+#pragma once
+
+#include <functional>
+#include <list>
+
+#include "opal/channel/courier.h"
+
+namespace sluice {
+
+// Where one region of the target is, and the key to it.
+struct Reachable {
+  std::shared_ptr<RemoteKey> key;
+  uint64_t start = 0;    // as an offset in the window
+  uint64_t address = 0;  // in the owner
+  uint64_t bytes = 0;
+
+  bool covers(uint64_t offset, uint64_t length) const {
+    return key && offset - start <= bytes && length <= bytes - (offset - start);
+  }
+  RemoteMemory at(uint64_t offset) const { return {key.get(), address + (offset - start)}; }
+};
+
+// Without a key if the owner gave none, or the endpoint cannot use it.
+Reachable unpack(Endpoint& endpoint, const Description& answer, Reach reach, uint64_t start);
+
+class Transfers {
+ public:
+  static constexpr uint64_t kMostInFlight = 256;
+
+  // `ended` runs inside the port's callback, and arranges for retire() to be called.
+  Transfers(Station& station, Courier& courier, std::function<void()> ended)
+      : station_(station), courier_(courier), ended_(std::move(ended)) {}
+
+  // False when the fabric cannot do it, and nothing has happened.
+  bool copy(Action action, std::span<std::byte> local, const Reachable& region, uint64_t offset);
+  // The last copy's bytes are in this batch: takes over the caller's hold on it.
+  void keep_for_last(Message& batch);
+  // `result` may be null.
+  void atomic(const NativeAtomic& atomic, std::byte* result, const Reachable& region,
+              uint64_t offset);
+  // Returns the number whose retirement means that all so far have landed.
+  uint64_t flush();
+  void retire();
+  // No result is written from here on.
+  void abandon();
+
+  uint64_t started() const { return started_; }
+  bool settled() const { return !unflushed_ && queue_.empty(); }
+  bool failed() const { return failed_; }
+  // Needs no lock.
+  uint64_t retired() const { return retired_.load(std::memory_order_acquire); }
+
+  Tally operations;
+  Tally bytes;
+
+ private:
+  struct Transfer final : Completion {
+    Transfer(Transfers& all, std::shared_ptr<RemoteKey> held) : owner(all), key(std::move(held)) {}
+    void completed(bool succeeded) override;
+
+    Transfers& owner;
+    std::shared_ptr<RemoteKey> key;
+    Message* batch = nullptr;
+    NativeAtomic atomic{};
+    std::byte* result = nullptr;
+    bool done = false;
+  };
+
+  void begun(Outcome outcome);
+
+  Station& station_;
+  Courier& courier_;
+  std::function<void()> ended_;
+  std::list<Transfer> queue_;
+  uint64_t started_ = 0;
+  std::atomic<uint64_t> retired_{0};
+  bool unflushed_ = false;
+  bool failed_ = false;
+};
+
+}  // namespace sluice

@@ -1,0 +1,81 @@
+#include "opal/channel/worker.h"
+
+#include <sys/eventfd.h>
+
+#include "opal/channel/channel_set.h"
+
+namespace sluice {
+
+Worker::Worker(Host& host, Fabric& fabric, const Directory& directory, const Setup& setup)
+    : station{host,        fabric,        directory,
+              setup.index, setup.verbose, Depot(setup.budget, setup.batch_bytes)},
+      batch_age_(setup.batch_age) {
+  station.port = fabric.open_port(*this);
+}
+
+Worker::~Worker() { station.port.reset(); }
+
+void Worker::enlist(ChannelSet& set) {
+  if (!windows_.emplace(set.exposure.terms.window, &set).second) {
+    fail(Cause::kSystem, "two windows drew the same key");
+  }
+}
+
+void Worker::delist(const ChannelSet& set) {
+  const auto listed = windows_.find(set.exposure.terms.window);
+  if (listed != windows_.end() && listed->second == &set) windows_.erase(listed);
+}
+
+// An acknowledgement may arrive after its window is gone; nothing else can.
+void Worker::receive(Bytes message) {
+  if (message.size() < sizeof(wire::Header)) return;
+  const auto header = load<wire::Header>(message.data());
+  const auto window = windows_.find(header.window);
+  if (window == windows_.end() || !window->second->routes(header.source, *this)) return;
+  try {
+    window->second->channel(header.source).receive(header, message.subspan(sizeof header));
+  } catch (const std::exception&) {
+    fail_with(current_failure());
+  }
+}
+
+unsigned Worker::poll() {
+  unsigned events = station.port->progress();
+  if (!stalled.empty()) events += revisit();
+  if (!due.empty()) events += serve_due();
+  if (!open.empty()) send_aged();
+  return events;
+}
+
+unsigned Worker::revisit() {
+  for (Channel* channel = stalled.front(); channel; channel = decltype(stalled)::next(*channel)) {
+    const uint32_t applied = channel->courier.receipt.applied;
+    channel->inbox.advance();
+    if (!channel->inbox.stalled() || channel->courier.receipt.applied != applied) due.add(*channel);
+  }
+  return serve_due();
+}
+
+unsigned Worker::serve_due() {
+  unsigned served = 0;
+  for (; Channel* channel = due.pop(); ++served) channel->serve();
+  return served;
+}
+
+void Worker::send_aged() {
+  const Nanos opened_by = station.host.now() - batch_age_;
+  while (!open.empty() && open.front()->opened_at <= opened_by) open.front()->seal(wire::kWantAck);
+}
+
+void Worker::reclaim() {
+  while (!open.empty()) open.front()->seal(wire::kWantAck);
+  while (Channel* channel = lazy.pop()) channel->outbox.solicit();
+}
+
+void Worker::finish(Request* request, Cause outcome) { finished_.push_back({request, outcome}); }
+
+std::vector<Finished> Worker::take_finished() { return std::exchange(finished_, {}); }
+
+void Worker::ring() { eventfd_write(std::exchange(doorbell_, -1), 1); }
+
+}  // namespace sluice

@@ -1,0 +1,67 @@
+/* The engine as C sees it: one per process, shared by all components. No exception leaves it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct sluice_parameter {
+  const char* name;
+  const char* fallback;
+  char range[64];
+  const char* help;
+};
+
+enum sluice_counter_kind { SLUICE_COUNT, SLUICE_TIME, SLUICE_PEAK };
+
+struct sluice_counter {
+  const char* name;
+  enum sluice_counter_kind kind;
+  const char* help;
+};
+
+/* Each returns false past the end of its table. */
+bool sluice_describe_parameter(size_t index, struct sluice_parameter* parameter);
+bool sluice_describe_counter(size_t index, struct sluice_counter* counter);
+
+/* Null if `name` is a parameter, else the one that is most like it. */
+const char* sluice_suggest_parameter(const char* name);
+/* The default if `typed` is not valid: the refusal comes with the first window. */
+int sluice_parse_priority(const char* typed);
+uint64_t sluice_read_counter(size_t index);
+
+struct sluice_runtime {
+  uint64_t name;
+  uint32_t job_ranks;
+  uint32_t node_ranks;
+  bool threads;
+  const char* const* values; /* of the parameters, in their table's order; null for the default */
+  const int* error_codes;    /* in the order of SLUICE_CAUSES */
+  void (*poll)(void);
+  void (*complete)(void* request, int error_code);
+  void (*abort_job)(void);
+};
+
+/* Opens no descriptor and starts no thread. False if there is no memory even for that. */
+bool sluice_start(const struct sluice_runtime* runtime);
+/* All windows are gone. Writes the report, and ends the assist thread and UCX. */
+void sluice_stop(void);
+/* For the runtime's progress loop, at any time. Returns the number of events. */
+int sluice_poll(void);
+/* From any thread, between start and stop. */
+void sluice_note_death(uint64_t name);
+
+struct sluice_group {
+  uint32_t rank;
+  uint32_t size;
+  void* context;
+  bool (*allgather)(void* context, const void* own, void* all, size_t bytes_each);
+};
+
+#ifdef __cplusplus
+}
+#endif

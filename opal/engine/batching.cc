@@ -1,0 +1,80 @@
+#include "opal/engine/batching.h"
+
+#include <algorithm>
+
+#include "opal/engine/pieces.h"
+#include "opal/engine/wait.h"
+
+namespace sluice {
+namespace {
+
+// An operation up to this size is never cut, so a flag or a small struct lands whole.
+constexpr uint64_t kUncutBytes = 64;
+// A piece's results fill whole blocks of one run and part of the next, or a pair's two members.
+constexpr size_t kDeliveriesPerRecord = 3;
+constexpr size_t kRecordHead = sizeof(wire::Group) + wire::kOffsetBytes + sizeof(wire::Stride);
+constexpr size_t kFetchHead = kRecordHead + kDeliveriesPerRecord * wire::kLongestDelivery;
+static_assert(sizeof(wire::Header) + kFetchHead + kUncutBytes <= Pool::kSmallest);
+static_assert(kUncutBytes >= 2 * kLargestElement);
+
+size_t head_bytes(Effect effect) { return effect.fetches() ? kFetchHead : kRecordHead; }
+
+Need need_for(Effect effect, uint64_t left) {
+  const uint64_t least = std::min(left, kUncutBytes);
+  return {head_bytes(effect) + effect.operand_bytes(least),
+          head_bytes(effect) + effect.operand_bytes(left), effect.fetches() ? least : 0};
+}
+
+void append_piece(wire::Writer& writer, const Operation& operation, Pieces& pieces) {
+  const Effect effect = operation.effect;
+  uint64_t most = pieces.left();
+  if (effect.has_operand()) most = std::min<uint64_t>(most, writer.room() - head_bytes(effect));
+  if (effect.fetches()) {
+    const uint64_t in_one_run =
+        std::max<uint64_t>(pieces.results().peek().bytes(), pieces.element_bytes());
+    most = std::min({most, in_one_run, uint64_t{writer.reply_room()}});
+  }
+  const Run run = pieces.next(most);
+  pieces.gather_operands(writer.add(effect, run), run.bytes());
+  for (uint64_t unplaced = effect.fetches() ? run.bytes() : 0; unplaced > 0;) {
+    const Run delivery = pieces.results().take(unplaced);
+    writer.expect(operation.results, delivery);
+    unplaced -= delivery.bytes();
+  }
+}
+
+}  // namespace
+
+std::unique_lock<Mutex> await_room(Window& window, Channel& channel, Need need) {
+  std::unique_lock lock(channel.mutex, std::defer_lock);
+  wait_until(window, {Counter::kCreditWaitNs, channel.peer, "a credit or a buffer"}, [&] {
+    lock.lock();
+    if (!channel.make_room(need)) lock.unlock();
+    return lock.owns_lock();
+  });
+  return lock;
+}
+
+void append_in_batches(Window& window, Channel& channel, const Operation& operation) {
+  Outbox& outbox = channel.outbox;
+  Pieces pieces(operation);
+  Need need = need_for(operation.effect, pieces.left());
+  for (;;) {
+    {
+      const auto lock = await_room(window, channel, need);
+      do {
+        append_piece(outbox.writer, operation, pieces);
+        if (pieces.left() == 0) {
+          ++outbox.unflushed_operations;
+          return;
+        }
+        need = need_for(operation.effect, pieces.left());
+      } while (outbox.writer.room() >= need.least &&
+               outbox.writer.reply_room() >= need.least_reply);
+    }
+    // Earlier chunks move on, and replies come in, while the next is copied.
+    window.process.poll();
+  }
+}
+
+}  // namespace sluice

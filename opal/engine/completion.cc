@@ -1,0 +1,139 @@
+#include "opal/engine/completion.h"
+
+#include "opal/engine/wait.h"
+
+namespace sluice {
+namespace {
+
+struct Pending {
+  Channel* channel;
+  Ticket ticket;
+};
+
+template <class Begin>
+Pending begin_on(Channel& channel, Begin begin) {
+  const Guard guard(channel.mutex);
+  return {&channel, std::invoke(begin, channel)};
+}
+
+bool reached(const Pending& pending) { return pending.channel->reached(pending.ticket); }
+
+void finish(Window& window, const Pending& pending) {
+  wait_until(window, {Counter::kFlushWaitNs, pending.channel->peer, "operations to complete"},
+             [&] { return reached(pending); });
+}
+
+// All round trips overlap.
+template <class Begin>
+void complete_each(Window& window, std::span<Channel* const> channels, Begin begin) {
+  if (channels.size() == 1) return finish(window, begin_on(*channels[0], begin));
+  std::vector<Pending> all;
+  all.reserve(channels.size());
+  for (Channel* channel : channels) all.push_back(begin_on(*channel, begin));
+  for (const Pending& pending : all) finish(window, pending);
+}
+
+template <class Begin>
+void complete_one(Window& window, Channel& channel, Begin begin) {
+  const Pending pending = begin_on(channel, begin);
+  reached(pending) ? window.nudge() : finish(window, pending);
+}
+
+Ticket flush_transfers(Channel& channel) {
+  return {channel.outbox.retired(), channel.transfers.flush()};
+}
+
+void drain(Window& window, Channel& channel) {
+  wait_until(window, {Counter::kEpochWaitNs, channel.peer, "the network to take a message"},
+             [&] { return channel.courier.drained(); });
+}
+
+void barrier_in_memory(Window& window, uint32_t number) {
+  const Neighbourhood& nearby = window.neighbourhood;
+  window.control().barriers_entered.store(number, std::memory_order_release);
+  for (size_t place = 0; place < nearby.size(); ++place) {
+    wait_until(window, {Counter::kEpochWaitNs, nearby.rank_at(place), "it to make the same call"},
+               [&] { return at_least(nearby.control(place).barriers_entered, number); });
+  }
+}
+
+// Dissemination. Each round hears from a different rank, so one count for each channel will do.
+void barrier_by_signals(Window& window, uint32_t number) {
+  const Rank size = window.size();
+  for (Rank distance = 1; distance < size; distance *= 2) {
+    Channel& ahead = window.channels.channel((window.rank() + distance) % size);
+    Channel& behind = window.channels.channel((window.rank() + size - distance) % size);
+    {
+      const Guard guard(ahead.mutex);
+      ahead.courier.send_notice(wire::Kind::kSignal);
+    }
+    wait_until(window, {Counter::kEpochWaitNs, behind.peer, "it to make the same call"},
+               [&] { return at_least(behind.inbox.signals, number); });
+    drain(window, ahead);
+  }
+}
+
+}  // namespace
+
+void flush_channel(Window& window, Channel& channel) {
+  complete_one(window, channel, &Channel::flush);
+}
+
+void flush_channels(Window& window) {
+  window.unflushed_accumulates.store(0, std::memory_order_relaxed);
+  complete_each(window, window.channels.active(), &Channel::flush);
+}
+
+void flush_local(Window& window, const Target& target) {
+  target.channel ? complete_one(window, *target.channel, &Channel::flush_local) : window.nudge();
+}
+
+void flush_local_all(Window& window) {
+  if (window.channels.any_active()) {
+    complete_each(window, window.channels.active(), &Channel::flush_local);
+  }
+  window.nudge();
+}
+
+void settle_transfers(Window& window, Channel& channel) {
+  finish(window, begin_on(channel, flush_transfers));
+}
+
+void await_clearance(Window& window, Channel& channel) {
+  wait_until(window, {Counter::kLockWaitNs, channel.peer, "its lock, post or fence"}, [&] {
+    const Guard guard(channel.mutex);
+    if (channel.outbox.cleared()) return true;
+    channel.seek_clearance();
+    return false;
+  });
+}
+
+void end_epoch(Window& window, std::span<Channel* const> channels, wire::Flags flags) {
+  // An acknowledgement says nothing of RDMA, so that lands before the ending leaves.
+  complete_each(window, channels, flush_transfers);
+  complete_each(window, channels, [=](Channel& channel) { return channel.end_epoch(flags); });
+  if (flags & wire::kWantAck) return;
+  // Endings need no credit, so this is what keeps an origin from running ahead without bound.
+  const uint32_t credits = window.channels.exposure.terms.credits;
+  for (Channel* channel : channels) {
+    wait_until(window, {Counter::kCreditWaitNs, channel->peer, "a credit"}, [&] {
+      const Guard guard(channel->mutex);
+      return channel->outbox.in_flight() <= credits;
+    });
+    drain(window, *channel);
+  }
+}
+
+void barrier(Window& window) {
+  const uint32_t number = ++window.barriers;
+  window.roster.all_neighbours ? barrier_in_memory(window, number)
+                               : barrier_by_signals(window, number);
+}
+
+void close_window(Window& window) {
+  if (window.channels.any_active()) flush_channels(window);
+  barrier(window);
+  for (Channel* channel : window.channels.channels()) drain(window, *channel);
+}
+
+}  // namespace sluice

@@ -1,0 +1,44 @@
+// Waiting for operations to complete. Each covers batches and transfers, and only those issued
+// before it, whatever other threads issue meanwhile.
+#pragma once
+
+#include "opal/engine/window.h"
+
+namespace sluice {
+
+void flush_channel(Window& window, Channel& channel);
+void flush_channels(Window& window);
+
+// A target that is stored to directly needs only a memory barrier.
+inline void flush(Window& window, const Target& target) {
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  target.channel ? flush_channel(window, *target.channel) : window.nudge();
+}
+
+inline void flush_all(Window& window) {
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  window.channels.any_active() ? flush_channels(window) : window.nudge();
+}
+
+// Until the origin's buffers are free and its results are in.
+void flush_local(Window& window, const Target& target);
+void flush_local_all(Window& window);
+
+// Until all transfers to the peer have landed. Batches are in order among themselves, so after
+// this, everything that follows on the channel comes after everything before.
+void settle_transfers(Window& window, Channel& channel);
+
+// Until the target has let this rank through all its gates.
+void await_clearance(Window& window, Channel& channel);
+
+// Ends an epoch on each channel with `flags`, behind all that was issued. With wire::kWantAck it
+// returns once the targets have applied that; otherwise once it is on its way and results are in.
+void end_epoch(Window& window, std::span<Channel* const> channels, wire::Flags flags);
+
+// Returns when every rank has entered it. It completes no operation.
+void barrier(Window& window);
+
+// Collective: after it no peer will touch the window again.
+void close_window(Window& window);
+
+}  // namespace sluice

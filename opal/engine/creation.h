@@ -1,0 +1,35 @@
+// Making a window: a collective that succeeds on all ranks or fails on all, with the same cause.
+#pragma once
+
+#include "opal/engine/window.h"
+
+namespace sluice {
+
+// The front door's communicator. A window needs it only while it is being made.
+class Collectives {
+ public:
+  virtual Rank rank() const = 0;
+  virtual Rank size() const = 0;
+  // Every rank gives the same number of bytes.
+  virtual Gathered allgather(Bytes own) = 0;
+
+ protected:
+  ~Collectives() = default;
+};
+
+struct WindowPlan {
+  Flavor flavor = Flavor::kCreate;
+  std::byte* base = nullptr;
+  uint64_t bytes = 0;
+  uint32_t unit = 1;
+  uint64_t alignment = 1;       // a power of two
+  bool scattered = false;       // takes effect if all ranks ask for it
+  bool native_atomics = false;  // likewise
+  bool sparse = false;          // shared pages are taken when touched; a full node is then a SIGBUS
+  Label label;
+  std::optional<Failure> refusal;  // this rank already knows that it cannot take part
+};
+
+std::unique_ptr<Window> make_window(Process& process, Collectives& group, const WindowPlan& plan);
+
+}  // namespace sluice

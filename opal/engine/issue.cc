@@ -1,0 +1,78 @@
+#include "opal/engine/issue.h"
+
+#include "opal/engine/batching.h"
+#include "opal/engine/completion.h"
+#include "opal/engine/direct.h"
+#include "opal/engine/native_atomics.h"
+#include "opal/engine/rdma.h"
+
+namespace sluice {
+namespace {
+
+// The two limits that job scripts written for osc/ucx may set.
+void limit_accumulates(Window& window, Target& target) {
+  const Settings& settings = window.process.settings;
+  if (!settings.enable_nonblocking_accumulate) {
+    flush_channel(window, *target.channel);
+  } else if (settings.outstanding_ops_flush_threshold > 0 &&
+             ++window.unflushed_accumulates > settings.outstanding_ops_flush_threshold) {
+    flush_channels(window);
+  }
+}
+
+// One block, wherever it lies, needs no layout.
+template <class Start>
+void flatten(Shape& shape, Start& start) {
+  if (!shape.layout || shape.layout->steps().size() != 1) return;
+  Run run = shape.layout->steps()[0].run;
+  if (!run.repeat(shape.count, shape.layout->extent()) || run.blocks != 1) return;
+  shape = {};
+  if constexpr (std::is_pointer_v<Start>) {
+    start = displaced(start, run.offset);
+  } else {
+    start += run.offset;
+  }
+}
+
+}  // namespace
+
+bool detail::issue_counted(Window& window, Target& target, const Operation& operation) {
+  const Effect effect = operation.effect;
+  if (effect.atomic() && window.roster.native_atomics &&
+      issue_natively(window, target, operation)) {
+    limit_accumulates(window, target);
+    return effect.fetches();
+  }
+  if (target.direct()) {
+    apply_directly(window, target, operation);
+    if (effect.fetches()) window.nudge();
+    return false;
+  }
+  if (!effect.atomic() && operation.contiguous() && operation.bytes >= target.rdma_threshold &&
+      copy_one_sidedly(window, target, operation)) {
+    return true;
+  }
+  append_in_batches(window, *target.channel, operation);
+  if (effect.atomic()) limit_accumulates(window, target);
+  return effect.fetches();
+}
+
+bool issue(Window& window, Target& target, const Operation& operation) {
+  detail::count(window, target, operation.effect.action, operation.bytes);
+  Operation plain = operation;
+  if (!is_padded(plain.effect.element)) flatten(plain.target_shape, plain.offset);
+  flatten(plain.operand_shape, plain.operands);
+  flatten(plain.result_shape, plain.results);
+  return detail::issue_counted(window, target, plain);
+}
+
+void prepare_target(Window& window, Target& target) {
+  if (!target.direct()) request_key_early(window, target);
+}
+
+void notify_when_done(Target& target, Request* request) {
+  const Guard guard(target.channel->mutex);
+  target.channel->notify(request);
+}
+
+}  // namespace sluice

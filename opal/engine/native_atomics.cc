@@ -1,0 +1,98 @@
+#include "opal/engine/native_atomics.h"
+
+#include "opal/engine/completion.h"
+#include "opal/engine/pieces.h"
+#include "opal/engine/rdma.h"
+
+namespace sluice {
+namespace {
+
+bool has_native_form(Effect effect) {
+  if (effect.action == Action::kCompareSwap || effect.op >= Op::kReplace) return true;
+  return is_integer(effect.element) && (effect.op == Op::kSum || effect.op == Op::kBitAnd ||
+                                        effect.op == Op::kBitOr || effect.op == Op::kBitXor);
+}
+
+class Cell {
+ public:
+  Cell(Window& window, Channel& channel, const Reachable& region, uint64_t offset)
+      : window_(window), channel_(channel), region_(region), offset_(offset) {}
+
+  // UCX promises no order among atomics, so ordered ones go one at a time.
+  void start(const NativeAtomic& atomic, std::byte* result) {
+    const uint64_t most = window_.atomics_ordered ? 1 : Transfers::kMostInFlight;
+    const auto lock = await_transfer_slot(window_, channel_, most);
+    channel_.transfers.atomic(atomic, result, region_, offset_);
+    channel_.activate();
+  }
+
+  uint64_t fetch(const NativeAtomic& atomic) {
+    uint64_t fetched = 0;
+    start(atomic, reinterpret_cast<std::byte*>(&fetched));
+    settle_transfers(window_, channel_);
+    return fetched;
+  }
+
+  // Any other op is computed here and swapped in, until no other rank came between.
+  uint64_t combine(const NativeAtomic& atomic) {
+    const Effect effect = atomic.effect;
+    const Kernel kernel = kernels_for(effect.element, effect.op).narrow;
+    for (uint64_t expected = 0;;) {
+      uint64_t next = expected;
+      kernel(reinterpret_cast<std::byte*>(&next),
+             reinterpret_cast<const std::byte*>(&atomic.operand), packed_bytes(effect.element));
+      const uint64_t seen = fetch({{Action::kCompareSwap, effect.element}, next, expected});
+      if (std::exchange(expected, seen) == seen) return seen;
+    }
+  }
+
+ private:
+  Window& window_;
+  Channel& channel_;
+  const Reachable& region_;
+  uint64_t offset_;
+};
+
+bool reaches_every_cell(const Reachable& region, const Operation& operation, uint32_t width) {
+  for (Pieces pieces(operation); pieces.left() > 0;) {
+    const uint64_t offset = pieces.next(width).offset;
+    if (!region.covers(offset, width) || region.at(offset).address % width != 0) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+bool issue_natively(Window& window, Target& target, const Operation& operation) {
+  const Effect effect = operation.effect;
+  const uint32_t width = packed_bytes(effect.element);
+  if (width != sizeof(uint32_t) && width != sizeof(uint64_t)) return false;
+  const Reachable region = reach_region(window, target, Pieces(operation).next(width).offset);
+  if (!reaches_every_cell(region, operation, width)) return false;
+
+  Channel& channel = *target.channel;
+  for (Pieces pieces(operation); pieces.left() > 0;) {
+    const uint64_t done = operation.bytes - pieces.left();
+    Cell cell(window, channel, region, pieces.next(width).offset);
+    std::array<std::byte, 2 * sizeof(uint64_t)> operands{};
+    pieces.gather_operands(operands.data(), width);
+    NativeAtomic atomic{effect};
+    std::memcpy(&atomic.operand, operands.data(), width);
+    std::memcpy(&atomic.expected, operands.data() + width, width);
+    if (has_native_form(effect) && !operation.result_shape.layout) {
+      cell.start(atomic, effect.fetches() ? operation.results + done : nullptr);
+      continue;
+    }
+    const uint64_t seen = has_native_form(effect) ? cell.fetch(atomic) : cell.combine(atomic);
+    if (effect.fetches()) {
+      pieces.results().scatter(operation.results, reinterpret_cast<const std::byte*>(&seen), width);
+    }
+  }
+  const Guard guard(channel.mutex);
+  ++channel.outbox.unflushed_operations;
+  channel.transfers.operations.add(1);
+  channel.transfers.bytes.add(operation.bytes);
+  return true;
+}
+
+}  // namespace sluice

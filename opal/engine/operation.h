@@ -1,0 +1,27 @@
+// One put, get or atomic, in its general form.
+#pragma once
+
+#include "opal/memory/layout.h"
+#include "opal/reduce/effect.h"
+
+namespace sluice {
+
+// The sides that the effect uses hold the same number of bytes, and not zero. The front door has
+// checked the epoch, and the range unless the window is dynamic.
+struct Operation {
+  Effect effect;
+  uint64_t offset = 0;  // in the target's window, in bytes
+  uint64_t bytes = 0;
+  const std::byte* operands = nullptr;
+  std::byte* results = nullptr;
+  // A side without a layout is contiguous. A padded pair's target side always has one.
+  Shape target_shape{};
+  Shape operand_shape{};
+  Shape result_shape{};
+
+  bool contiguous() const {
+    return !target_shape.layout && !operand_shape.layout && !result_shape.layout;
+  }
+};
+
+}  // namespace sluice

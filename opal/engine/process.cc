@@ -1,0 +1,155 @@
+#include "opal/engine/process.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "opal/engine/stall.h"
+#include "opal/progress/assist.h"
+
+namespace sluice {
+namespace {
+
+uint32_t count_workers(const Settings& settings, const Identity& identity) {
+  constexpr uint32_t kForThreads = 4;
+  if (settings.workers != Settings::kAuto) return settings.workers;
+  return identity.threads ? kForThreads : 1;
+}
+
+// SplitMix64's finalizer.
+uint64_t scramble(uint64_t value) {
+  value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9;
+  value = (value ^ (value >> 27)) * 0x94d049bb133111eb;
+  return value ^ (value >> 31);
+}
+
+}  // namespace
+
+Process::Process(Host& runtime, Identity who, Settings chosen, OpenFabric open_fabric)
+    : host(runtime),
+      identity(std::move(who)),
+      settings(std::move(chosen)),
+      node(std::hash<std::string>{}(identity.node) | 1),
+      worker_count(count_workers(settings, identity)),
+      batch_bytes(std::min<uint64_t>(settings.batch_bytes,
+                                     Depot::largest_batch(settings.buffer_budget / worker_count))),
+      directory(settings.shared_memory ? node : 0),
+      open_fabric_(std::move(open_fabric)),
+      started_at_(host.now()) {}
+
+Process::~Process() {
+  assist_.reset();
+  write_report();
+}
+
+void Process::start_fabric() {
+  const Guard guard(mutex_);
+  if (running_ > 0) return;
+  if (!fabric_) fabric_ = open_fabric_();
+  std::vector<std::vector<std::byte>> addresses;
+  for (size_t i = 0; i < worker_count; ++i) {
+    const Worker::Setup setup{i, static_cast<uint64_t>(settings.buffer_budget) / worker_count,
+                              batch_bytes, settings.batch_age_us * kMicrosecond,
+                              settings.verbose != 0};
+    workers_[i] = std::make_unique<Worker>(host, *fabric_, directory, setup);
+    addresses.push_back(workers_[i]->station.port->address());
+  }
+  card_ = Directory::make_card(settings.shared_memory ? node : 0, addresses);
+  if (settings.progress_thread) {
+    assist_ = std::make_unique<Assist>(host, settings, std::span(workers_).first(worker_count),
+                                       heartbeat_, tallies_);
+  } else {
+    nudge_mask_ = 0;  // nobody else will serve the peers
+  }
+  running_ = worker_count;
+}
+
+unsigned Process::poll() {
+  heartbeat_.add(1);
+  unsigned events = 0;
+  for (const auto& worker : workers()) {
+    std::unique_lock lock(worker->mutex, std::try_to_lock);
+    if (!lock) continue;
+    events += worker->poll();
+    const std::vector<Finished> finished = worker->take_finished();
+    lock.unlock();
+    for (const auto& [request, outcome] : finished) host.complete(request, outcome);
+    events += finished.size();
+  }
+  return events;
+}
+
+unsigned Process::poll_for_host() {
+  constexpr uint64_t kPollsPerLook = 256;
+  if (workers().empty()) return 0;
+  const unsigned events = poll();
+  if (heartbeat_.read() % kPollsPerLook == 0) audit_requests();
+  return events;
+}
+
+void Process::poll_and_yield() {
+  const unsigned events = poll();
+  host.poll();
+  if (identity.crowded && events == 0) host.yield();
+}
+
+void Process::audit_requests() {
+  const Nanos now = host.now();
+  if (now < next_audit_.load(std::memory_order_relaxed)) return;
+  next_audit_.store(now + kWatchInterval, std::memory_order_relaxed);
+  const std::vector<ProcessName> gone = dead();
+  bool stalled = false;
+  {
+    const Guard guard(mutex_);
+    for (Window* window : windows_) stalled |= watch_requests(*window, now, gone);
+  }
+  if (stalled && settings.stall_abort) host.abort_job();
+}
+
+void Process::note_death(ProcessName name) {
+  const Guard guard(mutex_);
+  dead_.push_back(name);
+}
+
+std::vector<ProcessName> Process::dead() const {
+  const Guard guard(mutex_);
+  return dead_;
+}
+
+// Consecutive for one process, which spreads its windows evenly over the workers.
+uint64_t Process::draw_window_key() { return scramble(identity.name + 1) + ++windows_drawn_; }
+
+void Process::add(Window& window) {
+  const Guard guard(mutex_);
+  windows_.insert(&window);
+}
+
+void Process::remove(Window& window, std::unique_ptr<ChannelSet> unreleased) {
+  const Guard guard(mutex_);
+  if (unreleased) unreleased_.push_back(std::move(unreleased));
+  if (windows_.erase(&window) == 0) return;
+  ended_ += window.totals();
+  if (!settings.report.empty()) report_.add(window.summary());
+}
+
+Totals Process::totals() const {
+  const Guard guard(mutex_);
+  Totals totals = ended_;
+  totals += tallies_;
+  for (const Window* window : windows_) totals += window->totals();
+  for (const auto& worker : workers()) {
+    totals[Counter::kPeakBufferBytes] += worker->station.depot.peak();
+  }
+  return totals;
+}
+
+void Process::write_report() {
+  if (report_.empty()) return;
+  try {
+    save_report(settings.report, identity.name,
+                report_.json(identity, settings, host.now() - started_at_, totals()));
+  } catch (const std::exception& error) {
+    host.say(text("warning: ", error.what()));
+  }
+}
+
+}  // namespace sluice

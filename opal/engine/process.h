@@ -1,0 +1,89 @@
+// The engine of one process: its workers, its assist thread and what its windows have counted.
+#pragma once
+
+#include <functional>
+#include <unordered_set>
+
+#include "opal/base/settings.h"
+#include "opal/channel/channel_set.h"
+#include "opal/progress/heartbeat.h"
+#include "opal/stats/report.h"
+
+namespace sluice {
+
+class Assist;
+class Window;
+
+// Any application thread may call anything. All windows end before it does.
+class Process {
+ public:
+  using OpenFabric = std::function<std::unique_ptr<Fabric>()>;
+
+  Process(Host& runtime, Identity who, Settings chosen, OpenFabric open_fabric);
+  ~Process();
+
+  // The fabric and the assist thread start with the first window that needs them.
+  void start_fabric();
+  std::span<const std::unique_ptr<Worker>> workers() const {
+    return {workers_.data(), running_.load(std::memory_order_acquire)};
+  }
+  Fabric& fabric() const { return *fabric_; }
+  const std::vector<std::byte>& card() const { return card_; }
+
+  // Progresses every worker that no other thread has, and completes finished requests.
+  unsigned poll();
+  // The same for the host's progress loop, where nobody else watches over requests.
+  unsigned poll_for_host();
+  // For calls that programs spin on, given how often that call has been made.
+  void nudge(uint64_t calls) {
+    if ((calls & nudge_mask_.load(std::memory_order_relaxed)) == 0) [[unlikely]] {
+      poll_and_yield();
+    }
+  }
+
+  // The launcher's word that a process has died. Any thread at all may call it.
+  void note_death(ProcessName name);
+  std::vector<ProcessName> dead() const;
+
+  uint64_t draw_window_key();
+  void add(Window& window);
+  void remove(Window& window, std::unique_ptr<ChannelSet> unreleased);
+  Totals totals() const;
+
+  Host& host;
+  const Identity identity;
+  const Settings settings;
+  const uint64_t node;  // never zero
+  const uint32_t worker_count;
+  const uint32_t batch_bytes;  // as the budget allows
+  Directory directory;
+
+ private:
+  void poll_and_yield();
+  void audit_requests();
+  void write_report();
+
+  OpenFabric open_fabric_;
+  Nanos started_at_;
+  std::atomic<uint64_t> windows_drawn_{0};
+  std::atomic<uint64_t> nudge_mask_{63};
+  std::atomic<Nanos> next_audit_{0};
+
+  mutable Mutex mutex_;  // comes before the workers' locks
+  std::unordered_set<Window*> windows_;
+  std::vector<ProcessName> dead_;
+  Totals ended_;  // of the windows that are gone
+  Report report_;
+
+  // In the reverse of the order in which they must end.
+  std::unique_ptr<Fabric> fabric_;
+  std::vector<std::unique_ptr<ChannelSet>> unreleased_;
+  std::array<std::unique_ptr<Worker>, 16> workers_;
+  std::atomic<size_t> running_{0};
+  std::vector<std::byte> card_;
+  Tallies tallies_;
+  Heartbeat heartbeat_;
+  std::unique_ptr<Assist> assist_;
+};
+
+}  // namespace sluice

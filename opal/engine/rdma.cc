@@ -1,0 +1,104 @@
+#include "opal/engine/rdma.h"
+
+#include "opal/engine/batching.h"
+#include "opal/engine/completion.h"
+#include "opal/engine/wait.h"
+
+namespace sluice {
+namespace {
+
+constexpr size_t kKeyRecord = sizeof(wire::Group) + wire::kOffsetBytes + sizeof(wire::Delivery);
+constexpr Need kKeyNeed{kKeyRecord, kKeyRecord, sizeof(Description)};
+static_assert(sizeof(wire::Header) + sizeof(Description) <= Pool::kSmallest);
+
+Reach reach_for(const Window& window, const Target& target) {
+  return target.lane == Lane::kSameNode && !window.roster.native_atomics ? Reach::kSingleCopy
+                                                                         : Reach::kRdma;
+}
+
+void append_key_request(Channel& channel, Reach reach, uint64_t offset, Description& answer) {
+  const wire::Form form = reach == Reach::kRdma ? wire::Form::kRdmaKey : wire::Form::kSingleCopyKey;
+  channel.outbox.writer.add({{Action::kGet}, form, sizeof answer}, offset);
+  channel.outbox.writer.expect(reinterpret_cast<std::byte*>(&answer), sizeof answer);
+}
+
+void request_static_key(Window& window, Target& target) {
+  Channel& channel = *target.channel;
+  if (const Guard guard(channel.mutex); channel.key_requested()) return;
+  const auto lock = await_room(window, channel, kKeyNeed);
+  if (channel.key_requested()) return;  // by another thread, meanwhile
+  const Reach reach = reach_for(window, target);
+  append_key_request(channel, reach, 0, channel.expect_key(reach));
+}
+
+Reachable static_region(Window& window, Target& target) {
+  Channel& channel = *target.channel;
+  for (;;) {
+    if (const Guard guard(channel.mutex); const Reachable* region = channel.region())
+      return *region;
+    request_static_key(window, target);
+    flush_local(window, target);
+  }
+}
+
+Reachable fresh_region(Window& window, Target& target, uint64_t offset) {
+  Channel& channel = *target.channel;
+  const Reach reach = reach_for(window, target);
+  Description answer;
+  if (target.rank == window.rank()) {
+    const Guard guard(window.control().atomicity);
+    answer = window.channels.exposure.regions.describe(offset, reach, window.process.fabric());
+  } else {
+    {
+      const auto lock = await_room(window, channel, kKeyNeed);
+      append_key_request(channel, reach, offset, answer);
+    }
+    flush_local(window, target);
+  }
+  const Guard guard(channel.mutex);
+  return unpack(channel.courier.endpoint(), answer, reach, window.dynamic() ? answer.address : 0);
+}
+
+}  // namespace
+
+void request_key_early(Window& window, Target& target) {
+  if (!window.dynamic() && target.lane != Lane::kSameNode &&
+      target.rdma_threshold != static_cast<uint64_t>(Settings::kNever)) {
+    request_static_key(window, target);
+  }
+}
+
+Reachable reach_region(Window& window, Target& target, uint64_t offset) {
+  const bool cached = !window.dynamic() && target.rank != window.rank();
+  Reachable region = cached ? static_region(window, target) : fresh_region(window, target, offset);
+  if (region.key && !target.direct()) await_clearance(window, *target.channel);
+  return region;
+}
+
+std::unique_lock<Mutex> await_transfer_slot(Window& window, Channel& channel, uint64_t most) {
+  std::unique_lock lock(channel.mutex, std::defer_lock);
+  wait_until(window, {Counter::kCreditWaitNs, channel.peer, "earlier transfers"}, [&] {
+    lock.lock();
+    if (channel.transfers.started() - channel.transfers.retired() >= most) lock.unlock();
+    return lock.owns_lock();
+  });
+  return lock;
+}
+
+bool copy_one_sidedly(Window& window, Target& target, const Operation& operation) {
+  Channel& channel = *target.channel;
+  const Reachable region = reach_region(window, target, operation.offset);
+  const Action action = operation.effect.action;
+  std::byte* local =
+      action == Action::kPut ? const_cast<std::byte*>(operation.operands) : operation.results;
+  const auto lock = await_transfer_slot(window, channel, Transfers::kMostInFlight);
+  if (!region.covers(operation.offset, operation.bytes) ||
+      !channel.transfers.copy(action, {local, operation.bytes}, region, operation.offset)) {
+    return false;
+  }
+  ++channel.outbox.unflushed_operations;
+  channel.activate();
+  return true;
+}
+
+}  // namespace sluice

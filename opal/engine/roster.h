@@ -1,0 +1,54 @@
+// What the ranks of a window tell each other when they make it, and what follows from that.
+#pragma once
+
+#include <vector>
+
+#include "opal/base/progression.h"
+#include "opal/base/values.h"
+
+namespace sluice {
+
+enum class Flavor : uint8_t { kCreate, kAllocate, kShared, kDynamic };
+
+struct Offer {
+  ProcessName name;
+  uint64_t node;
+  uint64_t bytes;
+  uint64_t key;
+  uint32_t unit;
+  uint32_t batch_bytes;
+  uint8_t alignment_log2;
+  uint8_t workers;
+  uint8_t version;
+  bool shares_memory;
+  bool scattered;  // a shared window's parts need not touch
+  bool native_atomics;
+  bool failed;
+  uint8_t unused;
+};
+
+// The same on every rank, except for the neighbours.
+struct Roster {
+  Roster(std::span<const Offer> offers, Rank own_rank, Flavor window_flavor);
+
+  Rank size() const { return names.size(); }
+  bool needs_fabric() const { return !all_neighbours || native_atomics; }
+
+  Flavor flavor;
+  Rank rank;
+  Progression names;
+  Progression bytes;
+  Progression units;
+  uint64_t key;
+  uint32_t batch_bytes;
+  uint32_t workers;
+  uint64_t alignment = 1;
+  bool scattered = true;
+  bool native_atomics = true;
+
+  std::vector<Rank> neighbours;  // whose memory this rank maps, itself included; ascending
+  bool all_neighbours;
+  bool any_segment;  // some node has several ranks that map each other
+};
+
+}  // namespace sluice

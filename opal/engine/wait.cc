@@ -1,0 +1,42 @@
+#include "opal/engine/wait.h"
+
+#include "opal/engine/stall.h"
+
+namespace sluice {
+
+Waiter::Waiter(Window& window, Awaited awaited)
+    : window_(window),
+      awaited_(awaited),
+      since_(window.process.host.now()),
+      next_watch_(since_ + kWatchInterval),
+      yielding_(window.process.identity.crowded) {}
+
+Waiter::~Waiter() {
+  window_.waits[awaited_.timer].add_concurrently(window_.process.host.now() - since_);
+}
+
+void Waiter::spin() {
+  // The host's progress costs system calls of its own, which would delay our replies.
+  constexpr uint32_t kSpinsPerHostPoll = 32;
+  // Longer than any round trip: the thread that we wait for may need this core.
+  constexpr Nanos kYieldAfter = 100 * kMicrosecond;
+  Process& process = window_.process;
+  if (process.poll() == 0 && yielding_) process.host.yield();
+  if (++spins_ % (yielding_ ? kSpinsPerHostPoll / 8 : kSpinsPerHostPoll) != 0) return;
+  process.host.poll();
+  const Nanos now = process.host.now();
+  yielding_ |= now - since_ > kYieldAfter;
+  if (now >= next_watch_) watch(now);
+}
+
+void Waiter::watch(Nanos now) {
+  next_watch_ = now + kWatchInterval;
+  Process& process = window_.process;
+  require_peers(window_, awaited_, now - since_);
+  if (reported_ || !is_stall(process.settings, now - since_)) return;
+  reported_ = true;
+  process.host.say(describe_stall(window_, current_call, awaited_, now - since_));
+  if (process.settings.stall_abort) process.host.abort_job();
+}
+
+}  // namespace sluice

@@ -1,0 +1,43 @@
+// The one loop in which the engine waits. It is entered with no lock held.
+#pragma once
+
+#include "opal/engine/window.h"
+
+namespace sluice {
+
+struct Awaited {
+  Counter timer;
+  Rank peer;
+  const char* what;  // completes "waiting for ..."
+};
+
+class Waiter {
+ public:
+  Waiter(Window& window, Awaited awaited);
+  ~Waiter();
+
+  // Progresses all workers and the host. Fails if the peer is lost.
+  void spin();
+
+ private:
+  void watch(Nanos now);
+
+  Window& window_;
+  Awaited awaited_;
+  Nanos since_;
+  Nanos next_watch_;
+  uint32_t spins_ = 0;
+  bool yielding_;
+  bool reported_ = false;
+};
+
+template <class Done>
+void wait_until(Window& window, Awaited awaited, Done done) {
+  if (done()) return;
+  Waiter waiter(window, awaited);
+  do {
+    waiter.spin();
+  } while (!done());
+}
+
+}  // namespace sluice

@@ -1,0 +1,147 @@
+#include "opal/engine/window.h"
+
+namespace sluice {
+namespace {
+
+std::unique_ptr<ChannelSet> make_channels(const Process& process, const Roster& roster,
+                                          const Neighbourhood& nearby) {
+  const Terms terms{roster.key, roster.batch_bytes,
+                    static_cast<uint32_t>(process.settings.max_outstanding_batches),
+                    process.settings.first_sequence};
+  const size_t own = nearby.own_place();
+  Regions regions = roster.flavor == Flavor::kDynamic
+                        ? Regions()
+                        : Regions({nearby.base(own), roster.bytes[roster.rank]});
+  return std::make_unique<ChannelSet>(
+      terms, roster.rank, nearby.control(own), std::move(regions), roster.names,
+      process.workers().first(roster.needs_fabric() ? roster.workers : 0));
+}
+
+uint64_t default_rdma_threshold(Lane lane) {
+  constexpr uint64_t kKi = 1024;
+  if (lane == Lane::kHardware) return 16 * kKi;
+  return lane == Lane::kSameNode ? 32 * kKi : Settings::kNever;
+}
+
+Traffic traffic_to(const Target& target) {
+  Traffic traffic;
+  for (size_t kind = 0; kind < Target::kKinds; ++kind) {
+    traffic.operations += target.operations[kind].read();
+    traffic.bytes += target.moved[kind].read();
+  }
+  return traffic;
+}
+
+}  // namespace
+
+Window::Window(Process& owner, Roster members, Neighbourhood nearby, Label window_label)
+    : process(owner),
+      threads(owner.identity.threads),
+      roster(std::move(members)),
+      neighbourhood(std::move(nearby)),
+      label(window_label),
+      owned_channels_(make_channels(process, roster, neighbourhood)),
+      channels(*owned_channels_),
+      targets_(size()),
+      made_at_(process.host.now()) {
+  channels.lone_copies_by_rdma = !dynamic() && process.settings.rdma_threshold != Settings::kNever;
+  channels.open();
+}
+
+Window::~Window() {
+  const bool released = channels.close();
+  process.remove(*this, released ? nullptr : std::move(owned_channels_));
+}
+
+std::string Window::title() const { return "window " + quote(label.name); }
+
+Target& Window::make_target(Rank rank) {
+  return targets_.find_or_make(rank, [&] {
+    auto target = std::make_unique<Target>();
+    target->rank = rank;
+    target->unit = roster.units[rank];
+    target->bytes = dynamic() ? INT64_MAX : roster.bytes[rank];
+    const Settings& settings = process.settings;
+    if (const auto place = neighbourhood.place_of(rank)) {
+      target->base = neighbourhood.base(*place);
+      target->control = &neighbourhood.control(*place);
+      target->handshake = &neighbourhood.handshake(*place, neighbourhood.own_place());
+      target->copy_route = target->atomic_route = dynamic() ? Route::kSpecial : Route::kDirect;
+    } else if (!settings.enable_nonblocking_accumulate ||
+               settings.outstanding_ops_flush_threshold > 0) {
+      target->atomic_route = Route::kSpecial;
+    }
+    if (roster.native_atomics) target->atomic_route = Route::kSpecial;
+    if (roster.native_atomics || !target->direct()) connect(*target);
+    return target;
+  });
+}
+
+void Window::connect(Target& target) {
+  target.channel = &channels.channel(target.rank);
+  const Guard guard(target.channel->mutex);
+  target.lane = target.channel->courier.endpoint().lane();
+  const int64_t chosen = process.settings.rdma_threshold;
+  target.rdma_threshold = chosen == Settings::kAuto ? default_rdma_threshold(target.lane) : chosen;
+}
+
+void Window::attach(std::span<std::byte> memory) {
+  const Guard guard(control().atomicity);
+  channels.exposure.regions.attach(memory);
+}
+
+void Window::detach(const std::byte* start) {
+  const Guard guard(control().atomicity);
+  channels.exposure.regions.detach(start);
+}
+
+void Window::fail_for(Refusals::Refusal refusal) {
+  if (refusal.fault == wire::Fault::kRange) {
+    fail(Cause::kRange, "rank ", refusal.owner,
+         " refused an earlier operation that reaches outside its attached memory");
+  }
+  fail(Cause::kSystem, "rank ", refusal.owner, " received a malformed batch");
+}
+
+Totals Window::totals() const {
+  Totals totals;
+  totals += waits;
+  channels.add_tallies(totals);
+  for (const Target* target : targets()) {
+    Traffic rdma;
+    if (target->channel) {
+      rdma = {target->channel->transfers.operations.read(),
+              target->channel->transfers.bytes.read()};
+    }
+    const Traffic all = traffic_to(*target);
+    for (size_t kind = 0; kind < Target::kKinds; ++kind) {
+      totals.all[static_cast<size_t>(Counter::kPuts) + kind] += target->operations[kind].read();
+      totals.all[static_cast<size_t>(Counter::kPutBytes) + kind] += target->moved[kind].read();
+    }
+    const bool direct = target->direct();
+    totals[Counter::kRdmaOperations] += rdma.operations;
+    totals[Counter::kRdmaBytes] += rdma.bytes;
+    totals[direct ? Counter::kDirectOperations : Counter::kBatchedOperations] +=
+        all.operations - rdma.operations;
+    totals[direct ? Counter::kDirectBytes : Counter::kBatchedBytes] += all.bytes - rdma.bytes;
+  }
+  return totals;
+}
+
+WindowSummary Window::summary() const {
+  WindowSummary summary;
+  summary.id = text(std::hex, roster.key);
+  summary.name = label.name;
+  summary.flavor = label.flavor;
+  summary.ranks = size();
+  summary.bytes = roster.bytes[rank()];
+  summary.lifetime = process.host.now() - made_at_;
+  summary.totals = totals();
+  for (const Target* target : targets()) {
+    const Traffic traffic = traffic_to(*target);
+    if (traffic.operations > 0) summary.traffic[job_rank(roster.names[target->rank])] = traffic;
+  }
+  return summary;
+}
+
+}  // namespace sluice

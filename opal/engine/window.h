@@ -1,0 +1,83 @@
+// A group of ranks and the memory that they expose to each other. It knows no epochs: a front door
+// builds those from gates, endings, flushes and barriers.
+#pragma once
+
+#include "opal/engine/neighbourhood.h"
+#include "opal/engine/process.h"
+#include "opal/engine/target.h"
+
+namespace sluice {
+
+struct Label {
+  const char* name = "";  // outlives the window, and may change meanwhile
+  const char* flavor = "";
+};
+
+class Window {
+ public:
+  Window(Process& owner, Roster members, Neighbourhood nearby, Label window_label);
+  Window(const Window&) = delete;
+  // Local: tells no peer. close_window() comes first, unless the job is ending.
+  ~Window();
+
+  Rank rank() const { return roster.rank; }
+  Rank size() const { return roster.size(); }
+  bool dynamic() const { return roster.flavor == Flavor::kDynamic; }
+  std::byte* base() const { return neighbourhood.base(neighbourhood.own_place()); }
+  Control& control() const { return *channels.exposure.control; }
+  std::string title() const;
+
+  Target* find_target(Rank rank) const { return targets_.find(rank); }
+  Target& target(Rank rank) {
+    Target* known = find_target(rank);
+    return known ? *known : make_target(rank);
+  }
+  std::vector<Target*> targets() const { return targets_.entries(); }
+
+  void attach(std::span<std::byte> memory);
+  void detach(const std::byte* start);
+
+  // Fails if an owner has refused an operation since this last failed.
+  void raise_refusal() {
+    if (const auto refusal = channels.exposure.refusals.take()) [[unlikely]] {
+      fail_for(*refusal);
+    }
+  }
+
+  // For a call that had nothing to wait for: programs spin on those.
+  void nudge() {
+    idle_calls_.add(1);
+    process.nudge(idle_calls_.read());
+  }
+
+  Totals totals() const;
+  WindowSummary summary() const;
+
+  Process& process;
+  const bool threads;
+  const Roster roster;
+  const Neighbourhood neighbourhood;
+  const Label label;
+
+ private:
+  std::unique_ptr<ChannelSet> owned_channels_;
+
+ public:
+  ChannelSet& channels;
+  Tallies waits;
+  std::atomic<bool> atomics_ordered{true};
+  std::atomic<int64_t> unflushed_accumulates{0};
+  std::atomic<Nanos> requests_reported{-1};  // the start of the last stall of requests reported
+  uint32_t barriers = 0;
+
+ private:
+  Target& make_target(Rank rank);
+  void connect(Target& target);
+  [[noreturn]] static void fail_for(Refusals::Refusal refusal);
+
+  RankTable<Target> targets_;
+  Tally idle_calls_;
+  Nanos made_at_;
+};
+
+}  // namespace sluice

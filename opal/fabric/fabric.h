@@ -1,0 +1,108 @@
+// The network: UCX in production, a seeded simulation in tests.
+//
+// Messages arrive whole and exactly once, in any order. Calls on a port, and on its endpoints and
+// keys, are serialized by the caller. Receivers and completions run only inside those calls.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "opal/memory/registration.h"
+#include "opal/reduce/effect.h"
+
+namespace sluice {
+
+enum class Outcome : uint8_t { kDone, kPending, kFailed };
+
+// Told of the end of a call that returned kPending. It must not call the fabric.
+class Completion {
+ public:
+  virtual void completed(bool succeeded) = 0;
+
+ protected:
+  ~Completion() = default;
+};
+
+// The bytes last only for the call. It must not call the port.
+class Receiver {
+ public:
+  virtual void receive(Bytes message) = 0;
+
+ protected:
+  ~Receiver() = default;
+};
+
+class RemoteKey {
+ public:
+  virtual ~RemoteKey() = default;
+};
+
+enum class Lane : uint8_t {
+  kMessages,  // one-sided calls are emulated, and need the peer to poll
+  kSameNode,
+  kHardware,
+};
+
+struct RemoteMemory {
+  const RemoteKey* key;
+  uint64_t address;
+};
+
+// One native atomic on 4 or 8 bytes: sum, a bitwise op, replace, or compare-and-swap.
+struct NativeAtomic {
+  Effect effect;
+  uint64_t operand = 0;
+  uint64_t expected = 0;
+  uint64_t fetched = 0;
+};
+
+// Buffers stay untouched until their call has ended.
+class Endpoint {
+ public:
+  virtual ~Endpoint() = default;
+
+  virtual Lane lane() const = 0;
+  virtual std::string transports() const = 0;
+  // Empty while the peer is reachable.
+  virtual std::string failure() const = 0;
+  // Called now and then during a long wait, for a transport that needs help to see a lost peer.
+  virtual void probe() = 0;
+
+  // `registration` covers the message, or is null.
+  virtual Outcome send(Bytes message, const Registration* registration, Completion& done) = 0;
+
+  // Null if the memory cannot be reached that way.
+  virtual std::unique_ptr<RemoteKey> unpack(Bytes key, Reach reach) = 0;
+  // An immediate kFailed leaves the endpoint usable. A put may end before its bytes have landed.
+  virtual Outcome put(Bytes from, RemoteMemory into, Completion& done) = 0;
+  virtual Outcome get(std::span<std::byte> into, RemoteMemory from, Completion& done) = 0;
+  virtual Outcome atomic(NativeAtomic& atomic, RemoteMemory cell, Completion& done) = 0;
+  // Ends when all earlier puts have landed.
+  virtual Outcome flush(Completion& done) = 0;
+};
+
+// The fabric's side of one worker.
+class Port {
+ public:
+  virtual ~Port() = default;
+
+  virtual std::vector<std::byte> address() const = 0;
+  // The port owns the endpoint. `address` may have padding after it. A peer that cannot be reached
+  // gives an endpoint that has failed.
+  virtual Endpoint& connect(Bytes address, bool same_node) = 0;
+  // Returns how many events there were.
+  virtual unsigned progress() = 0;
+
+  // After arm() returns true, the descriptor becomes readable at the next event.
+  virtual int descriptor() const = 0;
+  virtual bool arm() = 0;
+};
+
+class Fabric : public Registrar {
+ public:
+  // Ports and registrations end before their fabric. An ending port tells no completion.
+  virtual std::unique_ptr<Port> open_port(Receiver& receiver) = 0;
+};
+
+}  // namespace sluice

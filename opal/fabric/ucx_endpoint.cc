@@ -1,0 +1,181 @@
+#include "opal/fabric/ucx_endpoint.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <set>
+#include <utility>
+
+#include "opal/fabric/single_copy.h"
+
+namespace sluice {
+namespace {
+
+struct UcxKey final : RemoteKey {
+  explicit UcxKey(ucp_rkey_h unpacked) : handle(unpacked) {}
+  UcxHandle<ucp_rkey, ucp_rkey_destroy> handle;
+};
+
+ucp_rkey_h rkey_of(RemoteMemory memory) {
+  return static_cast<const UcxKey*>(memory.key)->handle.get();
+}
+
+ucp_atomic_op_t atomic_op(Effect effect) {
+  if (effect.action == Action::kCompareSwap) return UCP_ATOMIC_OP_CSWAP;
+  switch (effect.op) {
+    case Op::kBitAnd: return UCP_ATOMIC_OP_AND;
+    case Op::kBitOr: return UCP_ATOMIC_OP_OR;
+    case Op::kBitXor: return UCP_ATOMIC_OP_XOR;
+    case Op::kReplace: return UCP_ATOMIC_OP_SWAP;
+    default: return UCP_ATOMIC_OP_ADD;
+  }
+}
+
+Outcome outcome_of(bool succeeded) { return succeeded ? Outcome::kDone : Outcome::kFailed; }
+
+}  // namespace
+
+UcxEndpoint::UcxEndpoint(ucp_worker_h worker, Bytes address, bool same_node)
+    : lane_(same_node ? Lane::kSameNode : Lane::kMessages) {
+  ucp_ep_params_t params{};
+  params.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
+                      UCP_EP_PARAM_FIELD_ERR_HANDLER;
+  params.address = reinterpret_cast<const ucp_address_t*>(address.data());
+  // Peer failure handling would silently replace shared memory with TCP.
+  params.err_mode = same_node ? UCP_ERR_HANDLING_MODE_NONE : UCP_ERR_HANDLING_MODE_PEER;
+  params.err_handler.cb = [](void* self, ucp_ep_h /*handle*/, ucs_status_t status) {
+    static_cast<UcxEndpoint*>(self)->status_ = status;
+  };
+  params.err_handler.arg = this;
+  const ucs_status_t created = ucp_ep_create(worker, &params, &handle_);
+  if (created == UCS_OK) {
+    read_lanes();
+  } else {
+    status_ = created;
+  }
+}
+
+// UCX 1.13 tells an endpoint's transports only in print, on lines like
+// "lane[0]:  1:rc_verbs/mlx5_0:1.0 md[1] -> md[1]/ib/sysdev[255] rma#0 am".
+void UcxEndpoint::read_lanes() {
+  char* printed = nullptr;
+  size_t length = 0;
+  FILE* stream = open_memstream(&printed, &length);
+  if (!stream) throw std::bad_alloc();
+  ucp_ep_print_info(handle_, stream);
+  std::fclose(stream);
+  std::istringstream lines(printed);
+  std::free(printed);
+
+  std::set<std::string> names;
+  for (std::string line; std::getline(lines, line);) {
+    const size_t label = line.find("lane[");
+    if (label == std::string::npos) continue;
+    std::string resource;
+    std::istringstream(line.substr(line.find(':', label) + 1)) >> resource;
+    const size_t start = resource.find(':') + 1;
+    const std::string name = resource.substr(start, resource.rfind('.') - start);
+    names.insert(name);
+    const bool reliable = name.starts_with("rc_") || name.starts_with("dc_");
+    if (lane_ == Lane::kMessages && reliable && line.find(" rma") != std::string::npos) {
+      lane_ = Lane::kHardware;
+    }
+  }
+  for (const std::string& name : names) transports_ += (transports_.empty() ? "" : ",") + name;
+}
+
+std::string UcxEndpoint::failure() const {
+  return status_ == UCS_OK ? "" : text("UCX reports: ", ucs_status_string(status_));
+}
+
+ucp_request_param_t UcxEndpoint::call_params() {
+  ucp_request_param_t params;  // UCX reads only the fields that the mask names
+  params.op_attr_mask =
+      UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FIELD_MEMORY_TYPE;
+  params.memory_type = UCS_MEMORY_TYPE_HOST;
+  params.user_data = this;
+  params.cb.send = [](void* request, ucs_status_t status, void* self) {
+    auto call = static_cast<UcxEndpoint*>(self)->pending_.extract(request);
+    if (call.empty()) return;
+    ucp_request_free(request);
+    call.mapped()->completed(status == UCS_OK);
+  };
+  return params;
+}
+
+Outcome UcxEndpoint::track(ucs_status_ptr_t started, Completion& done) {
+  if (!UCS_PTR_IS_PTR(started)) return outcome_of(started == nullptr);
+  pending_.emplace(started, &done);
+  return Outcome::kPending;
+}
+
+void UcxEndpoint::disown_calls() {
+  for (const auto& [request, done] : std::exchange(pending_, {})) ucp_request_free(request);
+}
+
+Outcome UcxEndpoint::send(Bytes message, const Registration* registration, Completion& done) {
+  if (status_ != UCS_OK) return Outcome::kFailed;
+  ucp_request_param_t params = call_params();
+  params.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
+  params.flags = UCP_AM_SEND_FLAG_EAGER;
+  if (registration) {
+    params.op_attr_mask |= UCP_OP_ATTR_FIELD_MEMH;
+    params.memh = static_cast<const UcxRegistration*>(registration)->handle();
+  }
+  return track(
+      ucp_am_send_nbx(handle_, kMessageId, nullptr, 0, message.data(), message.size(), &params),
+      done);
+}
+
+std::unique_ptr<RemoteKey> UcxEndpoint::unpack(Bytes key, Reach reach) {
+  if (reach == Reach::kSingleCopy) return SingleCopyKey::unpack(key);
+  ucp_rkey_h unpacked = nullptr;
+  if (status_ != UCS_OK || ucp_ep_rkey_unpack(handle_, key.data(), &unpacked) != UCS_OK) {
+    return nullptr;
+  }
+  return std::make_unique<UcxKey>(unpacked);
+}
+
+Outcome UcxEndpoint::put(Bytes from, RemoteMemory into, Completion& done) {
+  if (const auto* peer = dynamic_cast<const SingleCopyKey*>(into.key)) {
+    return outcome_of(peer->write(from, into.address));
+  }
+  if (status_ != UCS_OK) return Outcome::kFailed;
+  has_put_ = true;
+  const ucp_request_param_t params = call_params();
+  return track(ucp_put_nbx(handle_, from.data(), from.size(), into.address, rkey_of(into), &params),
+               done);
+}
+
+Outcome UcxEndpoint::get(std::span<std::byte> into, RemoteMemory from, Completion& done) {
+  if (const auto* peer = dynamic_cast<const SingleCopyKey*>(from.key)) {
+    return outcome_of(peer->read(into, from.address));
+  }
+  if (status_ != UCS_OK) return Outcome::kFailed;
+  const ucp_request_param_t params = call_params();
+  return track(ucp_get_nbx(handle_, into.data(), into.size(), from.address, rkey_of(from), &params),
+               done);
+}
+
+Outcome UcxEndpoint::atomic(NativeAtomic& atomic, RemoteMemory cell, Completion& done) {
+  if (status_ != UCS_OK) return Outcome::kFailed;
+  ucp_request_param_t params = call_params();
+  params.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE | UCP_OP_ATTR_FIELD_REPLY_BUFFER;
+  params.datatype = ucp_dt_make_contig(packed_bytes(atomic.effect.element));
+  params.reply_buffer = &atomic.fetched;
+  // For a swap, UCP takes the expected value as the operand and the new one in the reply buffer.
+  const bool compares = atomic.effect.action == Action::kCompareSwap;
+  if (compares) atomic.fetched = atomic.operand;
+  return track(ucp_atomic_op_nbx(handle_, atomic_op(atomic.effect),
+                                 compares ? &atomic.expected : &atomic.operand, 1, cell.address,
+                                 rkey_of(cell), &params),
+               done);
+}
+
+Outcome UcxEndpoint::flush(Completion& done) {
+  if (!has_put_) return Outcome::kDone;  // single copies have landed when they return
+  if (status_ != UCS_OK) return Outcome::kFailed;
+  const ucp_request_param_t params = call_params();
+  return track(ucp_ep_flush_nbx(handle_, &params), done);
+}
+
+}  // namespace sluice

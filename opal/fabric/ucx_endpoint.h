@@ -1,0 +1,44 @@
+// One UCP endpoint. Its worker destroys the handle.
+#pragma once
+
+#include <unordered_map>
+
+#include "opal/fabric/ucx_handles.h"
+
+namespace sluice {
+
+class UcxEndpoint final : public Endpoint {
+ public:
+  static constexpr unsigned kMessageId = 0;
+
+  UcxEndpoint(ucp_worker_h worker, Bytes address, bool same_node);
+
+  Lane lane() const override { return lane_; }
+  std::string transports() const override { return transports_; }
+  std::string failure() const override;
+  void probe() override {}
+
+  Outcome send(Bytes message, const Registration* registration, Completion& done) override;
+  std::unique_ptr<RemoteKey> unpack(Bytes key, Reach reach) override;
+  Outcome put(Bytes from, RemoteMemory into, Completion& done) override;
+  Outcome get(std::span<std::byte> into, RemoteMemory from, Completion& done) override;
+  Outcome atomic(NativeAtomic& atomic, RemoteMemory cell, Completion& done) override;
+  Outcome flush(Completion& done) override;
+
+  // Lets the worker end with calls unfinished, and tell nobody.
+  void disown_calls();
+
+ private:
+  ucp_request_param_t call_params();
+  Outcome track(ucs_status_ptr_t started, Completion& done);
+  void read_lanes();
+
+  ucp_ep_h handle_ = nullptr;
+  ucs_status_t status_ = UCS_OK;
+  Lane lane_;
+  std::string transports_;
+  std::unordered_map<void*, Completion*> pending_;  // by UCX request
+  bool has_put_ = false;
+};
+
+}  // namespace sluice

@@ -1,0 +1,12 @@
+// The fabric on UCX.
+#pragma once
+
+#include "opal/base/host.h"
+#include "opal/fabric/fabric.h"
+
+namespace sluice {
+
+// Follows the operator's UCX_* settings.
+std::unique_ptr<Fabric> open_ucx_fabric(Host& host);
+
+}  // namespace sluice

@@ -1,0 +1,53 @@
+#include "opal/fabric/ucx_port.h"
+
+namespace sluice {
+namespace {
+
+// Every message is sent eagerly, so its data is all here.
+ucs_status_t on_message(void* receiver, const void* /*header*/, size_t /*header_bytes*/, void* data,
+                        size_t bytes, const ucp_am_recv_param_t* /*param*/) {
+  static_cast<Receiver*>(receiver)->receive({static_cast<const std::byte*>(data), bytes});
+  return UCS_OK;
+}
+
+}  // namespace
+
+UcxPort::UcxPort(ucp_context_h context, Receiver& receiver) {
+  ucp_worker_params_t params{};
+  params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
+  params.thread_mode = UCS_THREAD_MODE_SERIALIZED;
+  ucp_worker_h worker = nullptr;
+  check_ucx(ucp_worker_create(context, &params, &worker), "making a UCX worker");
+  worker_.reset(worker);
+
+  ucp_am_handler_param_t handler{};
+  handler.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB |
+                       UCP_AM_HANDLER_PARAM_FIELD_ARG | UCP_AM_HANDLER_PARAM_FIELD_FLAGS;
+  handler.id = UcxEndpoint::kMessageId;
+  handler.flags = UCP_AM_FLAG_WHOLE_MSG;
+  handler.cb = on_message;
+  handler.arg = &receiver;
+  check_ucx(ucp_worker_set_am_recv_handler(worker, &handler), "setting the message handler");
+  check_ucx(ucp_worker_get_efd(worker, &descriptor_), "getting the worker's descriptor");
+}
+
+// Closing endpoints one by one would need their peers, which may have left already.
+UcxPort::~UcxPort() {
+  for (const auto& endpoint : endpoints_) endpoint->disown_calls();
+}
+
+std::vector<std::byte> UcxPort::address() const {
+  ucp_address_t* address = nullptr;
+  size_t bytes = 0;
+  check_ucx(ucp_worker_get_address(worker_.get(), &address, &bytes), "getting the address");
+  const auto* start = reinterpret_cast<const std::byte*>(address);
+  std::vector<std::byte> copy(start, start + bytes);
+  ucp_worker_release_address(worker_.get(), address);
+  return copy;
+}
+
+Endpoint& UcxPort::connect(Bytes address, bool same_node) {
+  return *endpoints_.emplace_back(std::make_unique<UcxEndpoint>(worker_.get(), address, same_node));
+}
+
+}  // namespace sluice

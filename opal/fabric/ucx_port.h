@@ -1,0 +1,25 @@
+// One UCP worker.
+#pragma once
+
+#include "opal/fabric/ucx_endpoint.h"
+
+namespace sluice {
+
+class UcxPort final : public Port {
+ public:
+  UcxPort(ucp_context_h context, Receiver& receiver);
+  ~UcxPort() override;
+
+  std::vector<std::byte> address() const override;
+  Endpoint& connect(Bytes address, bool same_node) override;
+  unsigned progress() override { return ucp_worker_progress(worker_.get()); }
+  int descriptor() const override { return descriptor_; }
+  bool arm() override { return ucp_worker_arm(worker_.get()) == UCS_OK; }
+
+ private:
+  std::vector<std::unique_ptr<UcxEndpoint>> endpoints_;  // outlive the worker, which calls them
+  UcxHandle<ucp_worker, ucp_worker_destroy> worker_;
+  int descriptor_ = -1;
+};
+
+}  // namespace sluice

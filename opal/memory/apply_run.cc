@@ -1,0 +1,21 @@
+#include "opal/memory/apply_run.h"
+
+#include "opal/memory/cursor.h"
+
+namespace sluice {
+
+void apply_run(Effect effect, std::byte* base, Run run, const std::byte* operands,
+               std::byte* results) {
+  if (effect.action == Action::kPut) return scatter_run(base, run, operands);
+  if (effect.action == Action::kAccumulate) {
+    const Kernel kernel = kernels_for(effect.element, effect.op).for_run(run.block);
+    return for_each_block(base, run, [=](std::byte* cells, uint64_t done) {
+      kernel(cells, operands + done, run.block);
+    });
+  }
+  for_each_block(base, run, [=](std::byte* cells, uint64_t done) {
+    apply(effect, cells, displaced(operands, done), results + done, run.block);
+  });
+}
+
+}  // namespace sluice

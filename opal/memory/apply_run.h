@@ -1,0 +1,13 @@
+// An effect on every block of a run.
+#pragma once
+
+#include "opal/memory/layout.h"
+#include "opal/reduce/effect.h"
+
+namespace sluice {
+
+// Operands and results are packed. A compare-and-swap has one block.
+void apply_run(Effect effect, std::byte* base, Run run, const std::byte* operands,
+               std::byte* results);
+
+}  // namespace sluice

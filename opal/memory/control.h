@@ -1,0 +1,29 @@
+// The words that guard one rank's memory in one window. On-node peers map them with it.
+#pragma once
+
+#include "opal/base/mutex.h"
+#include "opal/memory/lock_word.h"
+#include "opal/memory/mapping.h"
+
+namespace sluice {
+
+// All zeros is the initial state.
+struct alignas(kCacheLine) Control {
+  Mutex atomicity;  // held around every atomic effect, whoever applies it
+  LockWord lock;
+  std::atomic<Rank> writer{0};  // who last took the lock exclusively, for stall reports
+
+  alignas(kCacheLine) std::atomic<uint32_t> fences_entered{0};
+  std::atomic<uint32_t> fences_passed{0};
+  std::atomic<uint32_t> barriers_entered{0};
+};
+
+// The exposure epochs that one target has opened to one origin, and those the origin has ended.
+struct Handshake {
+  std::atomic<uint32_t> posts{0};
+  std::atomic<uint32_t> completes{0};
+
+  bool exposed() const { return !at_least(completes.load(), posts.load()); }
+};
+
+}  // namespace sluice

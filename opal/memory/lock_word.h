@@ -1,0 +1,108 @@
+// The passive-target lock of one rank's memory. On-node lockers and remote requests share it.
+#pragma once
+
+#include <atomic>
+
+#include "opal/base/values.h"
+
+namespace sluice {
+
+enum class LockMode : uint8_t { kNone, kShared, kExclusive };
+
+// Writers queue by ticket. A reader that finds a writer inside goes in before the next one.
+// All zeros is free.
+class LockWord {
+ public:
+  // How long a reader lets queued writers go first. Were it unbounded, lock_all holders, who take
+  // their locks in any order, could form a cycle with those writers.
+  static constexpr Nanos kPatience = 10 * kMillisecond;
+
+  // One request. Once it has been tried it must be tried until it is granted.
+  class Attempt {
+   public:
+    // `now` is called only by a reader that has to queue.
+    template <class Clock>
+    bool advance(LockWord& word, LockMode mode, Clock now) {
+      return mode == LockMode::kExclusive ? write(word.bits_) : read(word.bits_, now);
+    }
+    bool waiting() const { return stage_ != Stage::kNew; }
+
+   private:
+    enum class Stage : uint8_t { kNew, kQueued, kCounted };
+
+    bool write(std::atomic<uint64_t>& bits) {
+      uint64_t seen = bits.load(std::memory_order_relaxed);
+      for (;;) {
+        const bool fresh = stage_ == Stage::kNew;
+        if (fresh) ticket_ = next_ticket(seen);
+        const bool enter = serving(seen) == ticket_ && (seen & (kReaders | kHeld)) == 0;
+        if (!enter && !fresh) return false;
+        if (bits.compare_exchange_weak(seen, seen + (fresh ? kOneTicket : 0) + (enter ? kHeld : 0),
+                                       std::memory_order_acquire)) {
+          stage_ = enter ? Stage::kNew : Stage::kQueued;
+          return enter;
+        }
+      }
+    }
+
+    template <class Clock>
+    bool read(std::atomic<uint64_t>& bits, Clock now) {
+      uint64_t seen = bits.load(std::memory_order_acquire);
+      if (stage_ != Stage::kCounted) {
+        const bool writer_next = (seen & kHeld) == 0 && serving(seen) != next_ticket(seen);
+        if (writer_next && stage_ == Stage::kNew) {
+          stage_ = Stage::kQueued;
+          ticket_ = serving(seen);
+          since_ = now();
+        }
+        if (writer_next && serving(seen) == ticket_ && now() - since_ < kPatience) return false;
+        seen = bits.fetch_add(kOneReader, std::memory_order_acquire);
+      }
+      stage_ = (seen & kHeld) != 0 ? Stage::kCounted : Stage::kNew;
+      return stage_ == Stage::kNew;
+    }
+
+    Stage stage_ = Stage::kNew;
+    uint32_t ticket_ = 0;
+    Nanos since_ = 0;
+  };
+
+  void release(LockMode mode) {
+    if (mode == LockMode::kShared) {
+      bits_.fetch_sub(kOneReader, std::memory_order_release);
+      return;
+    }
+    // Only the holder moves `serving`, so it knows whether that is about to wrap.
+    const bool wraps = serving(bits_.load(std::memory_order_relaxed)) == kTicketMask;
+    const uint64_t step = wraps ? 0 - kTicketMask * kOneServed : kOneServed;
+    bits_.fetch_add(step - kHeld, std::memory_order_release);
+  }
+
+  struct Census {
+    bool writer_inside;
+    uint32_t readers;  // inside, or next if a writer is
+    uint32_t writers_waiting;
+  };
+  Census census() const {
+    const uint64_t seen = bits_.load();
+    const bool held = (seen & kHeld) != 0;
+    return {held, static_cast<uint32_t>((seen & kReaders) / kOneReader),
+            static_cast<uint32_t>((next_ticket(seen) - serving(seen) - held) & kTicketMask)};
+  }
+
+ private:
+  // From the low end: held (1 bit), readers (23), ticket being served (20), next ticket (20).
+  static constexpr uint64_t kHeld = 1;
+  static constexpr uint64_t kOneReader = 2;
+  static constexpr uint64_t kOneServed = uint64_t{1} << 24;
+  static constexpr uint64_t kOneTicket = uint64_t{1} << 44;
+  static constexpr uint64_t kReaders = kOneServed - kOneReader;
+  static constexpr uint64_t kTicketMask = kMaxRanks;
+
+  static uint32_t serving(uint64_t bits) { return bits / kOneServed & kTicketMask; }
+  static uint32_t next_ticket(uint64_t bits) { return bits / kOneTicket; }
+
+  std::atomic<uint64_t> bits_{0};
+};
+
+}  // namespace sluice

@@ -1,0 +1,91 @@
+#include "opal/memory/pool.h"
+
+#include <algorithm>
+#include <bit>
+#include <new>
+
+namespace sluice {
+namespace {
+
+size_t order_of(uint64_t bytes) { return std::bit_width((bytes - 1) / Pool::kSmallest); }
+
+}  // namespace
+
+Pool::Pool(uint64_t capacity, uint64_t largest)
+    : capacity_(capacity / largest * largest),
+      largest_(largest),
+      arena_(capacity_),
+      sizes_(order_of(largest) + 1) {}
+
+Buffer Pool::take(uint64_t bytes) {
+  if (bytes > largest_) return {};
+  const size_t order = order_of(bytes);
+  std::byte* block = std::exchange(sizes_[order].spare, nullptr);
+  if (!block) block = split_off(order);
+  if (!block) {
+    for (size_t other = 0; other < sizes_.size(); ++other) {
+      if (std::byte* spare = std::exchange(sizes_[other].spare, nullptr)) merge_back(spare, other);
+    }
+    block = split_off(order);
+  }
+  if (!block) return {};
+  in_use_ += kSmallest << order;
+  return {block, kSmallest << order};
+}
+
+void Pool::give(Buffer buffer) {
+  const size_t order = order_of(buffer.size());
+  in_use_ -= buffer.size();
+  if (std::byte* older = std::exchange(sizes_[order].spare, buffer.data())) {
+    merge_back(older, order);
+  }
+}
+
+std::byte* Pool::split_off(size_t order) {
+  size_t found = order;
+  while (found < sizes_.size() && sizes_[found].free.empty()) ++found;
+  uint64_t offset = touched_;
+  if (found < sizes_.size()) {
+    offset = reinterpret_cast<std::byte*>(sizes_[found].free.pop()) - arena_.start();
+    free_order_[offset / kSmallest] = 0;
+  } else {
+    if (touched_ == capacity_) return nullptr;
+    free_order_.resize((touched_ + largest_) / kSmallest);
+    touched_ += largest_;
+    --found;
+  }
+  while (found-- > order) mark_free(offset + (kSmallest << found), found);
+  return arena_.start() + offset;
+}
+
+void Pool::merge_back(std::byte* block, size_t order) {
+  uint64_t offset = block - arena_.start();
+  for (; order + 1 < sizes_.size(); ++order) {
+    const uint64_t buddy = offset ^ (kSmallest << order);
+    if (free_order_[buddy / kSmallest] != order + 1) break;
+    free_order_[buddy / kSmallest] = 0;
+    sizes_[order].free.remove(*reinterpret_cast<Free*>(arena_.start() + buddy));
+    offset = std::min(offset, buddy);
+  }
+  mark_free(offset, order);
+}
+
+void Pool::mark_free(uint64_t offset, size_t order) {
+  free_order_[offset / kSmallest] = order + 1;
+  sizes_[order].free.insert_after(nullptr, *new (arena_.start() + offset) Free);
+}
+
+const Registration* Pool::registration(Buffer buffer, Registrar& registrar) {
+  const uint64_t slab_bytes = std::max<uint64_t>(largest_, 1 << 20);
+  const uint64_t index = (buffer.data() - arena_.start()) / slab_bytes;
+  if (index >= slabs_.size()) slabs_.resize(index + 1);
+  Slab& slab = slabs_[index];
+  if (!std::exchange(slab.tried, true)) {
+    const uint64_t offset = index * slab_bytes;
+    slab.registration = registrar.enroll(
+        {arena_.start() + offset, std::min(slab_bytes, capacity_ - offset)}, Reach::kRdma);
+  }
+  return slab.registration.get();
+}
+
+}  // namespace sluice

@@ -1,0 +1,94 @@
+#include "opal/memory/regions.h"
+
+#include <algorithm>
+
+#include "opal/base/failure.h"
+
+namespace sluice {
+
+Regions::Regions(std::span<std::byte> memory) : base_(memory.data()), recent_{0, memory.size()} {
+  if (!memory.empty()) regions_.emplace(0, Region{memory.size()});
+}
+
+void Regions::attach(std::span<std::byte> memory) {
+  const auto start = reinterpret_cast<uint64_t>(memory.data());
+  const void* shown = memory.data();
+  if (memory.size() > static_cast<uint64_t>(INT64_MAX) || start + memory.size() < start) {
+    fail(Cause::kAttach, "the size of the region at ", shown, " is negative or too large");
+  }
+  if (memory.empty()) {
+    ++empty_[start];
+    return;
+  }
+  auto clash = around(start);
+  if (clash == regions_.end()) clash = regions_.lower_bound(start);
+  if (clash != regions_.end() && clash->first < start + memory.size()) {
+    fail(Cause::kAttach, "the ", memory.size(), " bytes at ", shown, " overlap the ",
+         clash->second.bytes, " bytes attached at ", reinterpret_cast<void*>(clash->first));
+  }
+  regions_.emplace(start, Region{memory.size()});
+}
+
+void Regions::detach(const std::byte* start) {
+  const auto address = reinterpret_cast<uint64_t>(start);
+  if (const auto empty = empty_.find(address); empty != empty_.end()) {
+    if (--empty->second == 0) empty_.erase(empty);
+  } else if (regions_.erase(address) == 0) {
+    fail(Cause::kRange, "no region is attached at ", static_cast<const void*>(start));
+  }
+  recent_ = {};
+}
+
+void Regions::forget_registrations() {
+  for (auto& [start, region] : regions_) region.by_reach = {};
+}
+
+Regions::Map::iterator Regions::around(uint64_t offset) {
+  auto region = regions_.upper_bound(offset);
+  if (region == regions_.begin()) return regions_.end();
+  --region;
+  return offset - region->first < region->second.bytes ? region : regions_.end();
+}
+
+// An access may run on into a region that starts where the last one ends.
+bool Regions::search(uint64_t offset, uint64_t bytes) {
+  for (auto region = around(offset); region != regions_.end() && region->first <= offset;
+       ++region) {
+    recent_ = {region->first, region->second.bytes};
+    const uint64_t inside = recent_.start + recent_.bytes - offset;
+    if (bytes <= inside) return true;
+    offset += inside;
+    bytes -= inside;
+  }
+  return false;
+}
+
+bool Regions::covers(const Run& run, uint64_t footprint) {
+  const Span block{run.offset, static_cast<__int128_t>(run.offset) + footprint};
+  const Span span = block.repeated(run.blocks, run.stride);
+  if (span.low < 0 || span.high > INT64_MAX) return false;
+  const auto low = static_cast<uint64_t>(span.low);
+  if (recent_.covers(low, static_cast<uint64_t>(span.high) - low)) return true;
+  for (uint64_t i = 0; i < run.blocks; ++i) {
+    if (!covers(run.offset + i * run.stride, footprint)) return false;
+  }
+  return true;
+}
+
+Description Regions::describe(uint64_t offset, Reach reach, Registrar& registrar) {
+  const auto region = around(offset);
+  if (region == regions_.end()) return {};
+  const std::span memory(displaced(base_, region->first), region->second.bytes);
+  auto& [tried, registration] = region->second.by_reach[static_cast<size_t>(reach)];
+  if (!tried) registration = registrar.enroll(memory, reach);
+  tried = true;
+  Description description{reinterpret_cast<uint64_t>(memory.data()), memory.size()};
+  if (registration && registration->key().size() <= description.key.size()) {
+    const Bytes key = registration->key();
+    description.key_bytes = key.size();
+    std::copy(key.begin(), key.end(), description.key.begin());
+  }
+  return description;
+}
+
+}  // namespace sluice

@@ -1,0 +1,61 @@
+// The memory that one rank exposes in one window.
+#pragma once
+
+#include <map>
+
+#include "opal/memory/layout.h"
+#include "opal/memory/registration.h"
+
+namespace sluice {
+
+// The caller holds the window's atomicity lock.
+class Regions {
+ public:
+  // Dynamic: no memory yet, and offsets are addresses.
+  Regions() = default;
+  explicit Regions(std::span<std::byte> memory);
+
+  void attach(std::span<std::byte> memory);
+  void detach(const std::byte* start);
+  void forget_registrations();
+
+  std::byte* base() const { return base_; }
+
+  bool covers(uint64_t offset, uint64_t bytes) {
+    return recent_.covers(offset, bytes) || search(offset, bytes);
+  }
+  // Each block has `footprint` bytes. Blocks may lie in different regions.
+  bool covers(const Run& run, uint64_t footprint);
+
+  // Registers the region around `offset` on first use.
+  Description describe(uint64_t offset, Reach reach, Registrar& registrar);
+
+ private:
+  struct Interval {
+    uint64_t start = 0;
+    uint64_t bytes = 0;
+
+    bool covers(uint64_t offset, uint64_t length) const {
+      return offset - start <= bytes && length <= bytes - (offset - start);
+    }
+  };
+  struct Enrolment {
+    bool tried = false;
+    std::unique_ptr<Registration> registration;
+  };
+  struct Region {
+    uint64_t bytes;
+    std::array<Enrolment, 2> by_reach{};
+  };
+  using Map = std::map<uint64_t, Region>;
+
+  Map::iterator around(uint64_t offset);
+  bool search(uint64_t offset, uint64_t bytes);
+
+  std::byte* base_ = nullptr;
+  Interval recent_;  // a region that is still attached
+  Map regions_;
+  std::map<uint64_t, uint64_t> empty_;  // how many empty regions are attached at each address
+};
+
+}  // namespace sluice

@@ -1,0 +1,57 @@
+// The assist thread: serves peers and sends aged batches while the application is outside MPI.
+// It calls nothing of the host but its clock and its messages.
+#pragma once
+
+#include <event2/event.h>
+
+#include <thread>
+
+#include "opal/base/settings.h"
+#include "opal/channel/worker.h"
+#include "opal/progress/heartbeat.h"
+
+namespace sluice {
+
+class Assist {
+ public:
+  Assist(Host& host, const Settings& settings, std::span<const std::unique_ptr<Worker>> workers,
+         const Heartbeat& heartbeat, Tallies& tallies);
+  ~Assist();
+
+ private:
+  using Event = std::unique_ptr<event, decltype(&event_free)>;
+
+  enum class Sleep : uint8_t {
+    kParked,   // until an event or the doorbell
+    kTicking,  // until an event or the next tick
+    kBriefly,  // a port would not arm
+    kNot,
+  };
+
+  Event make_event(int descriptor, short what);
+  void run();
+  void turn();
+  bool application_polls(Nanos now);
+  Sleep serve(Worker& worker, bool may_park);
+  void listen(bool on);
+
+  Host& host_;
+  const Settings& settings_;
+  std::span<const std::unique_ptr<Worker>> workers_;
+  const Heartbeat& heartbeat_;
+  Tallies& tallies_;
+
+  Descriptor doorbell_;
+  std::unique_ptr<event_base, decltype(&event_base_free)> base_;
+  Event timer_;
+  Event bell_;
+  std::vector<Event> ports_;
+  bool listening_ = false;
+  uint64_t last_beats_ = 0;
+  Nanos last_turn_ = 0;
+  Nanos last_work_ = 0;
+  std::atomic<bool> stopping_{false};
+  std::thread thread_;
+};
+
+}  // namespace sluice

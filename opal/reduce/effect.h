@@ -1,0 +1,66 @@
+// What an operation does to a block of cells. The owner and on-node peers share this code.
+#pragma once
+
+#include "opal/base/values.h"
+#include "opal/reduce/kernels.h"
+
+namespace sluice {
+
+enum class Action : uint8_t { kPut, kGet, kAccumulate, kFetchAccumulate, kCompareSwap };
+
+struct Effect {
+  Action action;
+  Element element = Element::kUint8;
+  Op op = Op::kNone;
+
+  constexpr bool atomic() const { return action >= Action::kAccumulate; }
+  constexpr bool fetches() const { return action != Action::kPut && action != Action::kAccumulate; }
+  // Whether it reads the origin's buffer.
+  constexpr bool has_operand() const {
+    if (action == Action::kPut || action == Action::kCompareSwap) return true;
+    return action != Action::kGet && op != Op::kNone;
+  }
+  // Compare-and-swap carries the new value, then the expected one.
+  constexpr uint64_t operand_bytes(uint64_t bytes) const {
+    return action == Action::kCompareSwap ? 2 * bytes : has_operand() ? bytes : 0;
+  }
+};
+
+[[gnu::always_inline]] inline bool same_bytes(const std::byte* a, const std::byte* b,
+                                              size_t bytes) {
+  if (bytes == 4) return load<uint32_t>(a) == load<uint32_t>(b);
+  if (bytes == 8) return load<uint64_t>(a) == load<uint64_t>(b);
+  return std::memcmp(a, b, bytes) == 0;
+}
+
+[[gnu::always_inline]] inline void read_cells(Element element, std::byte* result,
+                                              const std::byte* cells, size_t bytes) {
+  if (element == Element::kShortInt) [[unlikely]] {
+    std::memcpy(result, cells, sizeof(short));
+    std::memcpy(result + sizeof(short), cells + sizeof(int), sizeof(int));
+  } else {
+    copy_bytes(result, cells, bytes);
+  }
+}
+
+// The caller holds the target's atomicity lock if the effect is atomic. Only compare-and-swap,
+// whose operands are always a copy, lets `result` be the caller's operand buffer.
+[[gnu::always_inline]] inline void apply(Effect effect, std::byte* cells, const std::byte* operands,
+                                         std::byte* result, size_t bytes) {
+  switch (effect.action) {
+    case Action::kPut: copy_bytes(cells, operands, bytes); break;
+    case Action::kGet: copy_bytes(result, cells, bytes); break;
+    case Action::kFetchAccumulate:
+      read_cells(effect.element, result, cells, bytes);
+      [[fallthrough]];
+    case Action::kAccumulate:
+      kernels_for(effect.element, effect.op).for_run(bytes)(cells, operands, bytes);
+      break;
+    case Action::kCompareSwap:
+      copy_bytes(result, cells, bytes);
+      if (same_bytes(cells, operands + bytes, bytes)) copy_bytes(cells, operands, bytes);
+      break;
+  }
+}
+
+}  // namespace sluice

@@ -1,0 +1,89 @@
+// The bytes that travel. All ranks of a job share one byte order and one build.
+//
+// A message is a Header and a body. A batch's body is a series of groups: a Group, then its
+// records. A record is a 64-bit offset, a Stride if the group is strided, and the operands.
+// A reply's body is what the batch fetched, packed in the order of its records.
+#pragma once
+
+#include "opal/reduce/effect.h"
+
+namespace sluice::wire {
+
+inline constexpr uint32_t kVersion = 1;
+
+enum class Kind : uint8_t {
+  kBatch,
+  kReply,    // to the batch `sequence`
+  kAck,      // carries nothing but `applied`
+  kSolicit,  // asks for an acknowledgement once `sequence` is applied
+  kResend,   // the owner had no room to hold `sequence`, and is ready for it now
+  kSignal,   // one round of a barrier
+};
+
+using Flags = uint8_t;
+// Gates, which must open before the batch is applied.
+inline constexpr Flags kLockShared = 1;
+inline constexpr Flags kLockExclusive = 2;
+inline constexpr Flags kAwaitPost = 4;
+inline constexpr Flags kGates = kLockShared | kLockExclusive | kAwaitPost;
+// Endings, which take effect after it.
+inline constexpr Flags kUnlock = 8;
+inline constexpr Flags kComplete = 16;
+inline constexpr Flags kFence = 32;
+inline constexpr Flags kWantAck = 64;
+
+enum class Fault : uint8_t { kNone, kRange, kMalformed };
+
+struct Header {
+  uint64_t window;
+  Rank source;
+  uint32_t sequence;
+  uint32_t applied;  // the sender has applied all of the receiver's batches up to this one
+  uint32_t fences;   // a batch waits until its target has passed this many fences
+  uint32_t reply_bytes;
+  Kind kind;
+  Flags flags;
+  Fault fault;     // why the sender last refused records of the receiver's
+  uint8_t faults;  // changes with each refusal that the receiver may not have heard of
+};
+static_assert(sizeof(Header) == 32);
+
+enum class Form : uint8_t {
+  kPlain,
+  kStrided,
+  kSingleCopyKey,  // fetches a Description of the region around the offset
+  kRdmaKey,
+};
+
+// What the records of a group have in common, in one word so that an append compares once.
+struct Pattern {
+  Effect effect;
+  Form form;
+  uint32_t block;  // bytes
+
+  constexpr uint64_t word() const {
+    return static_cast<uint64_t>(effect.action) | static_cast<uint64_t>(effect.element) << 8 |
+           static_cast<uint64_t>(effect.op) << 16 | static_cast<uint64_t>(form) << 24 |
+           static_cast<uint64_t>(block) << 32;
+  }
+  static constexpr Pattern of(uint64_t word) {
+    return {{static_cast<Action>(word & 0xff), static_cast<Element>(word >> 8 & 0xff),
+             static_cast<Op>(word >> 16 & 0xff)},
+            static_cast<Form>(word >> 24 & 0xff),
+            static_cast<uint32_t>(word >> 32)};
+  }
+};
+
+struct [[gnu::packed]] Group {
+  uint64_t pattern;
+  uint32_t records;
+};
+
+struct [[gnu::packed]] Stride {
+  int64_t stride;
+  uint32_t blocks;
+};
+
+inline constexpr size_t kOffsetBytes = sizeof(uint64_t);
+
+}  // namespace sluice::wire

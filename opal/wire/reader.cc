@@ -1,0 +1,161 @@
+#include "opal/wire/reader.h"
+
+#include <algorithm>
+
+#include "opal/memory/apply_run.h"
+
+namespace sluice::wire {
+namespace {
+
+bool well_formed(const Pattern& pattern) {
+  const auto [action, element, op] = pattern.effect;
+  if (action > Action::kCompareSwap || pattern.form > Form::kRdmaKey || pattern.block == 0 ||
+      static_cast<size_t>(element) >= kElements || static_cast<size_t>(op) >= kOps) {
+    return false;
+  }
+  if (!pattern.effect.atomic()) return element == Element::kUint8;
+  const uint32_t size = packed_bytes(element);
+  if (action == Action::kCompareSwap) {
+    return pattern.form == Form::kPlain && is_integer(element) && pattern.block == size;
+  }
+  return kernels_for(element, op).narrow != nullptr &&
+         (is_padded(element) ? pattern.block == size : pattern.block % size == 0);
+}
+
+uint64_t block_footprint(const Pattern& pattern) {
+  return is_padded(pattern.effect.element) ? footprint(pattern.effect.element) : pattern.block;
+}
+
+class Reader {
+ public:
+  Reader(Bytes body, Regions& regions, Registrar& registrar, std::span<std::byte> reply)
+      : body_(body), reply_(reply), regions_(regions), registrar_(registrar) {}
+
+  Fault read() {
+    while (!body_.empty()) {
+      if (!read_group()) break;
+    }
+    if (malformed_ || !reply_.empty()) fault_ = Fault::kMalformed;
+    std::fill(reply_.begin(), reply_.end(), std::byte{});
+    return fault_;
+  }
+
+ private:
+  struct Claim {
+    const std::byte* records;
+    std::byte* results;
+  };
+
+  // Takes bytes from the body and room from the reply, or finds the batch malformed.
+  bool claim(__uint128_t body_bytes, __uint128_t reply_bytes, Claim& claimed) {
+    malformed_ = body_bytes > body_.size() || reply_bytes > reply_.size();
+    if (malformed_) return false;
+    claimed = {body_.data(), reply_.data()};
+    body_ = body_.subspan(static_cast<size_t>(body_bytes));
+    reply_ = reply_.subspan(static_cast<size_t>(reply_bytes));
+    return true;
+  }
+
+  void refuse(std::byte* results, uint64_t bytes) {
+    fault_ = Fault::kRange;
+    std::fill_n(results, bytes, std::byte{});
+  }
+
+  bool read_group() {
+    Claim head{};
+    if (!claim(sizeof(Group), 0, head)) return false;
+    const auto group = load<Group>(head.records);
+    const Pattern pattern = Pattern::of(group.pattern);
+    malformed_ = !well_formed(pattern);
+    if (malformed_) return false;
+    if (pattern.form == Form::kPlain) return read_plain(pattern, group.records);
+    for (uint32_t i = 0; i < group.records; ++i) {
+      if (!(pattern.form == Form::kStrided ? read_strided(pattern) : read_key(pattern.form))) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  bool read_plain(const Pattern& pattern, uint32_t records) {
+    switch (pattern.effect.action) {
+      case Action::kPut: return sweep<Action::kPut>(pattern, records);
+      case Action::kGet: return sweep<Action::kGet>(pattern, records);
+      case Action::kAccumulate: return sweep<Action::kAccumulate>(pattern, records);
+      case Action::kFetchAccumulate: return sweep<Action::kFetchAccumulate>(pattern, records);
+      case Action::kCompareSwap: return sweep<Action::kCompareSwap>(pattern, records);
+    }
+    return false;
+  }
+
+  // The action is a constant here, so the loop holds nothing but a check and the effect.
+  template <Action kAction>
+  bool sweep(const Pattern& pattern, uint32_t records) {
+    constexpr uint32_t kAhead = 12;  // records between a prefetch and its use
+    const Effect effect{kAction, pattern.effect.element, pattern.effect.op};
+    const uint64_t block = pattern.block;
+    const uint64_t reach = block_footprint(pattern);
+    const uint64_t record_bytes = kOffsetBytes + effect.operand_bytes(block);
+    const uint64_t result_bytes = effect.fetches() ? block : 0;
+    Claim claimed{};
+    if (!claim(__uint128_t{record_bytes} * records, __uint128_t{result_bytes} * records, claimed)) {
+      return false;
+    }
+    std::byte* const base = regions_.base();
+    auto [record, result] = claimed;
+    for (; records > 0; --records, record += record_bytes, result += result_bytes) {
+      if (records > kAhead) {
+        __builtin_prefetch(displaced(base, load<uint64_t>(record + kAhead * record_bytes)));
+      }
+      const auto offset = load<uint64_t>(record);
+      if (regions_.covers(offset, reach)) [[likely]] {
+        apply(effect, displaced(base, offset), record + kOffsetBytes, result, block);
+      } else {
+        refuse(result, result_bytes);
+      }
+    }
+    return true;
+  }
+
+  bool read_strided(const Pattern& pattern) {
+    Claim head{};
+    Claim data{};
+    if (!claim(kOffsetBytes + sizeof(Stride), 0, head)) return false;
+    const auto stride = load<Stride>(head.records + kOffsetBytes);
+    const Run run{load<int64_t>(head.records), pattern.block, stride.blocks, stride.stride};
+    const uint64_t operand_bytes = pattern.effect.operand_bytes(run.bytes());
+    const uint64_t result_bytes = pattern.effect.fetches() ? run.bytes() : 0;
+    // Work stays in proportion to the bytes that travel.
+    malformed_ = operand_bytes == 0 && result_bytes == 0;
+    if (malformed_ || !claim(operand_bytes, result_bytes, data)) return false;
+    if (regions_.covers(run, block_footprint(pattern))) {
+      apply_run(pattern.effect, regions_.base(), run, data.records, data.results);
+    } else {
+      refuse(data.results, result_bytes);
+    }
+    return true;
+  }
+
+  bool read_key(Form form) {
+    Claim claimed{};
+    if (!claim(kOffsetBytes, sizeof(Description), claimed)) return false;
+    const Reach reach = form == Form::kRdmaKey ? Reach::kRdma : Reach::kSingleCopy;
+    store(claimed.results, regions_.describe(load<uint64_t>(claimed.records), reach, registrar_));
+    return true;
+  }
+
+  Bytes body_;
+  std::span<std::byte> reply_;
+  Regions& regions_;
+  Registrar& registrar_;
+  Fault fault_ = Fault::kNone;
+  bool malformed_ = false;
+};
+
+}  // namespace
+
+Fault apply_batch(Bytes body, Regions& regions, Registrar& registrar, std::span<std::byte> reply) {
+  return Reader(body, regions, registrar, reply).read();
+}
+
+}  // namespace sluice::wire

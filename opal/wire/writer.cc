@@ -1,0 +1,67 @@
+#include "opal/wire/writer.h"
+
+#include "opal/memory/cursor.h"
+
+namespace sluice::wire {
+
+void Writer::begin(std::span<std::byte> buffer, uint32_t reply_limit) {
+  buffer_ = buffer;
+  front_ = buffer.data() + sizeof(Header);
+  back_ = buffer.data() + buffer.size();
+  reply_limit_ = reply_limit;
+}
+
+void Writer::move_to(std::span<std::byte> larger) {
+  const Bytes notes = deliveries();
+  std::memcpy(larger.data(), buffer_.data(), bytes());
+  back_ = larger.data() + larger.size() - notes.size();
+  std::memcpy(back_, notes.data(), notes.size());
+  front_ = larger.data() + bytes();
+  if (records_) records_ = larger.data() + (records_ - buffer_.data());
+  buffer_ = larger;
+}
+
+std::byte* Writer::add(Effect effect, const Run& run) {
+  const auto block = static_cast<uint32_t>(run.block);
+  if (run.blocks == 1) return add({effect, Form::kPlain, block}, run.offset);
+  std::byte* stride = add_record({effect, Form::kStrided, block}, run.offset,
+                                 sizeof(Stride) + effect.operand_bytes(run.bytes()));
+  store(stride, Stride{run.stride, static_cast<uint32_t>(run.blocks)});
+  return stride + sizeof(Stride);
+}
+
+void Writer::expect(std::byte* base, const Run& run) {
+  back_ -= sizeof(Delivery);
+  store(back_, Delivery{displaced(base, run.offset), static_cast<uint32_t>(run.block),
+                        static_cast<uint32_t>(run.blocks)});
+  if (run.blocks > 1) store(back_ -= sizeof run.stride, run.stride);
+  reply_bytes_ += run.bytes();
+}
+
+std::optional<Writer::Lone> Writer::lone_copy() const {
+  if (pattern_ == kNoPattern) return {};
+  std::byte* group = buffer_.data() + sizeof(Header);
+  const auto [effect, form, block] = Pattern::of(pattern_);
+  if (records_ != group + offsetof(Group, records) || load<uint32_t>(records_) != 1 ||
+      form != Form::kPlain || effect.atomic()) {
+    return {};
+  }
+  const auto offset = load<uint64_t>(group + sizeof(Group));
+  if (effect.action == Action::kPut) return Lone{Action::kPut, offset, {front_ - block, block}};
+  if (deliveries().size() != sizeof(Delivery)) return {};
+  return Lone{Action::kGet, offset, {load<Delivery>(back_).into, block}};
+}
+
+void deliver(Bytes deliveries, const std::byte* fetched) {
+  for (const std::byte* note = deliveries.data() + deliveries.size(); note != deliveries.data();) {
+    const auto [into, block, blocks] = load<Delivery>(note -= sizeof(Delivery));
+    if (blocks == 1) {
+      copy_bytes(into, fetched, block);
+    } else {
+      scatter_run(into, {0, block, blocks, load<int64_t>(note -= sizeof(int64_t))}, fetched);
+    }
+    fetched += uint64_t{block} * blocks;
+  }
+}
+
+}  // namespace sluice::wire
