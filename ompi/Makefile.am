@@ -1,0 +1,62 @@
+AM_CPPFLAGS = -I$(top_srcdir) $(OMPI_CPPFLAGS) $(PMIX_CFLAGS) $(HWLOC_CFLAGS) $(LIBEVENT_CFLAGS)
+AM_CFLAGS = $(WARNINGS) -pthread -fno-plt
+AM_CXXFLAGS = $(WARNINGS) -pthread -fno-semantic-interposition
+
+# MPI's semantics in plain values. Tests link it without Open MPI.
+noinst_LTLIBRARIES = librma.la
+librma_la_SOURCES = \
+  rma/active.cc \
+  rma/communication.cc \
+  rma/datatype.cc \
+  rma/datatype.h \
+  rma/epochs.cc \
+  rma/epochs.h \
+  rma/hints.cc \
+  rma/hints.h \
+  rma/lock_order.cc \
+  rma/lock_order.h \
+  rma/passive.cc \
+  rma/window.cc \
+  rma/window.h
+
+# All components of a process share this library, and so one engine. It is never unloaded: a
+# datatype may be freed, and drop its layout, after Open MPI has closed the components.
+lib_LTLIBRARIES = libsluice.la
+libsluice_la_LDFLAGS = -avoid-version -Wl,-Bsymbolic-functions -Wl,-z,nodelete
+libsluice_la_LIBADD = librma.la ../opal/libsystem.la ../opal/libengine.la $(MPI_LIBS)
+libsluice_la_SOURCES = \
+  rma/door.h \
+  rma/door_communication.cc \
+  rma/door_handles.h \
+  rma/door_types.cc \
+  rma/door_window.cc \
+  mca/common/sluice/common_sluice.h \
+  mca/common/sluice/parameters.c \
+  mca/common/sluice/runtime.c \
+  mca/common/sluice/version.h
+
+mcadir = $(libdir)/openmpi
+mca_LTLIBRARIES = mca_osc_sluice.la
+mca_osc_sluice_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
+mca_osc_sluice_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete '-Wl,-rpath,$$ORIGIN/..'
+mca_osc_sluice_la_LIBADD = libsluice.la $(MPI_LIBS)
+mca_osc_sluice_la_SOURCES = \
+  mca/osc/sluice/communication.c \
+  mca/osc/sluice/component.c \
+  mca/osc/sluice/creation_error.c \
+  mca/osc/sluice/datatypes.c \
+  mca/osc/sluice/osc_sluice.h \
+  mca/osc/sluice/request.c \
+  mca/osc/sluice/synchronization.c \
+  mca/osc/sluice/window.c
+
+# Open MPI would try to load libtool's archive as a component too.
+install-data-hook:
+	rm -f '$(DESTDIR)$(mcadir)/mca_osc_sluice.la'
+
+uninstall-hook:
+	rm -f '$(DESTDIR)$(mcadir)/mca_osc_sluice.so'
+
+# Relinking the component needs the library in place, also under make -j.
+install_component = install-mcaLTLIBRARIES
+$(install_component): install-libLTLIBRARIES

@@ -1,0 +1,56 @@
+/* What differs between Open MPI 4.1 and 5.0. */
+#pragma once
+
+#include "ompi_config.h"
+
+#include <stdio.h>
+
+#include "mpi.h"
+#include "ompi/runtime/mpiruntime.h"
+#include "opal/util/info_subscriber.h"
+#include "opal/util/proc.h"
+
+#if OMPI_MAJOR_VERSION >= 5
+
+#include "ompi/instance/instance.h"
+
+/* Weak, so that Open MPI 4 can load this build far enough to be told that it is the wrong one. */
+#pragma weak ompi_instance_count
+
+typedef const char* info_text;
+
+static inline bool find_info(opal_info_t* info, const char* key, char* value, size_t room) {
+  opal_cstring_t* found = NULL;
+  int present = 0;
+  opal_info_get(info, key, &found, &present);
+  if (!present) return false;
+  snprintf(value, room, "%s", found->string);
+  OBJ_RELEASE(found);
+  return true;
+}
+
+static inline uint32_t ranks_in_job(void) { return opal_process_info.num_procs; }
+
+static inline bool runtime_is_ending(void) { return ompi_instance_count == 0; }
+
+#else
+
+typedef char* info_text;
+
+static inline bool find_info(opal_info_t* info, const char* key, char* value, size_t room) {
+  int present = 0;
+  opal_info_get(info, key, (int)room - 1, value, &present);
+  return present;
+}
+
+static inline uint32_t ranks_in_job(void) {
+  int size = 1;
+  PMPI_Comm_size(MPI_COMM_WORLD, &size);
+  return (uint32_t)size;
+}
+
+static inline bool runtime_is_ending(void) {
+  return ompi_mpi_state >= OMPI_MPI_STATE_FINALIZE_PAST_COMM_SELF_DESTRUCT;
+}
+
+#endif

@@ -1,0 +1,58 @@
+/* What Open MPI loads. */
+#include "ompi/mca/osc/sluice/osc_sluice.h"
+
+#include "sluice_version.h"
+
+static bool holds_engine;
+static int priority;
+
+static int component_register(void) {
+  if (!sluice_common_fits_runtime()) return OMPI_ERR_NOT_AVAILABLE;
+  sluice_common_register();
+  return OMPI_SUCCESS;
+}
+
+static int component_init(bool progress_threads, bool mpi_threads) {
+  (void)progress_threads;
+  priority = sluice_common_priority();
+  sluice_common_warn_of_misspellings();
+  if (mpi_threads) sluice_common_join_progress();
+  return OMPI_SUCCESS;
+}
+
+/* The same on all ranks: whatever can go wrong is found, and agreed on, in select. */
+static int component_query(ompi_win_t* win, void** base, size_t size, int disp_unit, MPI_Comm comm,
+                           opal_info_t* info, int flavor) {
+  (void)win, (void)base, (void)size, (void)disp_unit, (void)comm, (void)info, (void)flavor;
+  return priority;
+}
+
+static int component_select(ompi_win_t* win, void** base, size_t size, int disp_unit, MPI_Comm comm,
+                            opal_info_t* info, int flavor, int* model) {
+  *model = MPI_WIN_UNIFIED;
+  if (!sluice_common_acquire(&holds_engine)) return MPI_ERR_NO_MEM;
+  osc_sluice_prepare_types();
+  const int error = osc_sluice_make_window(win, base, size, disp_unit, comm, info, flavor);
+  if (error != MPI_SUCCESS) osc_sluice_fail_creation_with(comm, error);
+  return error;
+}
+
+static int component_finalize(void) {
+  osc_sluice_forget_types();
+  sluice_common_release(&holds_engine);
+  return OMPI_SUCCESS;
+}
+
+__attribute__((visibility("default"))) ompi_osc_base_component_t mca_osc_sluice_component = {
+    .osc_version =
+        {
+            OMPI_OSC_BASE_VERSION_3_0_0,
+            .mca_component_name = "sluice",
+            MCA_BASE_MAKE_VERSION(component, SLUICE_MAJOR, SLUICE_MINOR, SLUICE_RELEASE),
+            .mca_register_component_params = component_register,
+        },
+    .osc_init = component_init,
+    .osc_query = component_query,
+    .osc_select = component_select,
+    .osc_finalize = component_finalize,
+};

@@ -1,0 +1,48 @@
+/* The osc component: turns Open MPI's objects into plain values for ompi/rma. */
+#pragma once
+
+#include "ompi/mca/common/sluice/common_sluice.h"
+
+#include "ompi/datatype/ompi_datatype.h"
+#include "ompi/mca/osc/osc.h"
+#include "ompi/rma/door.h"
+#include "ompi/win/win.h"
+
+struct osc_sluice_module {
+  ompi_osc_base_module_t super;
+  struct sluice_window* window;
+  int fortran_handle; /* kept here from a refused free until the next */
+};
+
+static inline struct sluice_window* window_of(const ompi_win_t* win) {
+  return ((const struct osc_sluice_module*)win->w_osc_module)->window;
+}
+
+/* Each fills in its part of a module's functions. */
+void osc_sluice_add_communication(ompi_osc_base_module_t* module);
+void osc_sluice_add_synchronization(ompi_osc_base_module_t* module);
+
+/* window.c */
+int osc_sluice_make_window(ompi_win_t* win, void** base, size_t size, int disp_unit, MPI_Comm comm,
+                           opal_info_t* info, int flavor);
+
+/* creation_error.c. Makes `error_class` the outcome of the window creation that is failing. */
+void osc_sluice_fail_creation_with(MPI_Comm comm, int error_class);
+
+/* datatypes.c. The named types are found by their Fortran handles. */
+enum { OSC_SLUICE_NAMED_TYPES = 128 };
+extern const struct sluice_type* osc_sluice_named_types[OSC_SLUICE_NAMED_TYPES];
+
+static inline const struct sluice_type* named_type(const ompi_datatype_t* type) {
+  const uint32_t handle = (uint32_t)type->d_f_to_c_index;
+  return handle < OSC_SLUICE_NAMED_TYPES ? osc_sluice_named_types[handle] : NULL;
+}
+
+void osc_sluice_prepare_types(void);
+void osc_sluice_forget_types(void);
+/* Leaves `*found` null for a type that is null or not committed. */
+int osc_sluice_find_type(ompi_win_t* win, const char* call, ompi_datatype_t* type,
+                         const struct sluice_type** found);
+
+/* request.c. For an operation that has been issued and is still pending. */
+int osc_sluice_await(ompi_win_t* win, int rank, MPI_Request* request);

@@ -1,0 +1,98 @@
+/* A window's life, its memory and its info keys. */
+#include "ompi/mca/osc/sluice/osc_sluice.h"
+
+#include <stdlib.h>
+
+static int free_window(ompi_win_t* win) {
+  struct osc_sluice_module* module = (struct osc_sluice_module*)win->w_osc_module;
+  if (module->fortran_handle != 0) win->w_f_to_c_index = module->fortran_handle;
+  /* Open MPI frees leaked windows in each rank's own order, after the job's last barrier. */
+  const bool alone = runtime_is_ending();
+  const int refusal = alone ? MPI_SUCCESS : sluice_check_closable(module->window);
+  if (refusal != MPI_SUCCESS) {
+    /* Open MPI drops the info and the Fortran handle even when the free is refused. */
+    OBJ_RETAIN(win->super.s_info);
+    module->fortran_handle = win->w_f_to_c_index;
+    win->w_f_to_c_index = -1;
+    return refusal;
+  }
+  const int error = sluice_free_window(module->window, alone);
+  free(module);
+  win->w_osc_module = NULL;
+  win->w_flags |= OMPI_WIN_FREED;
+  return error;
+}
+
+static int attach(ompi_win_t* win, void* base, size_t size) {
+  return sluice_attach(window_of(win), base, size);
+}
+
+static int detach(ompi_win_t* win, const void* base) { return sluice_detach(window_of(win), base); }
+
+static int shared_query(ompi_win_t* win, int rank, size_t* size, int* disp_unit, void* base) {
+  *size = 0;
+  return sluice_shared_query(window_of(win), rank == MPI_PROC_NULL ? NULL : &rank, size, disp_unit,
+                             base);
+}
+
+static bool find_hint(void* info, const char* key, char* value, size_t room) {
+  return info && find_info(info, key, value, room);
+}
+
+static info_text change_hint(opal_infosubscriber_t* win, info_text key, info_text value) {
+  return (info_text)sluice_hint(window_of((ompi_win_t*)win), key, value);
+}
+
+/* Open MPI 4 reports what was typed, so that is replaced by the value in force first. */
+static void publish_hints(ompi_win_t* win) {
+  const char* key = NULL;
+  for (size_t i = 0; (key = sluice_hint_key(i)) != NULL; i++) {
+    char value[MPI_MAX_INFO_VAL];
+    snprintf(value, sizeof value, "%s", sluice_hint(window_of(win), key, NULL));
+    opal_info_set(win->super.s_info, key, value);
+    opal_infosubscribe_subscribe(&win->super, (info_text)key, value, change_hint);
+  }
+}
+
+static enum sluice_flavor flavor_of(int flavor) {
+  switch (flavor) {
+    case MPI_WIN_FLAVOR_ALLOCATE: return SLUICE_ALLOCATE;
+    case MPI_WIN_FLAVOR_SHARED: return SLUICE_SHARED;
+    case MPI_WIN_FLAVOR_DYNAMIC: return SLUICE_DYNAMIC;
+    default: return SLUICE_CREATE;
+  }
+}
+
+int osc_sluice_make_window(ompi_win_t* win, void** base, size_t size, int disp_unit, MPI_Comm comm,
+                           opal_info_t* info, int flavor) {
+  struct osc_sluice_module* module = calloc(1, sizeof *module);
+  const struct sluice_group group = sluice_common_group(comm);
+  const struct sluice_window_plan plan = {
+      .flavor = flavor_of(flavor),
+      .base = flavor == MPI_WIN_FLAVOR_CREATE ? *base : NULL,
+      .bytes = size,
+      .unit = (uint32_t)disp_unit,
+      .name = win->w_name,
+      .info = info,
+      .find_hint = find_hint,
+      .out_of_memory = !module,
+  };
+  struct sluice_window* window = NULL;
+  void* start = NULL;
+  const int error = sluice_make_window(&group, &plan, &window, &start);
+  if (error != MPI_SUCCESS || !module) {
+    free(module);
+    return error;
+  }
+  if (base) *base = start;
+  module->window = window;
+  module->super.osc_free = free_window;
+  module->super.osc_win_attach = attach;
+  module->super.osc_win_detach = detach;
+  module->super.osc_win_shared_query = shared_query;
+  osc_sluice_add_communication(&module->super);
+  osc_sluice_add_synchronization(&module->super);
+  win->w_osc_module = &module->super;
+  publish_hints(win);
+  return MPI_SUCCESS;
+}

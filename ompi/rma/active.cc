@@ -1,0 +1,188 @@
+// Active-target epochs. Nothing announces a post or the start of a fence epoch: a batch that comes
+// too early waits at its target, and a neighbour looks at the target's control words.
+#include "ompi/rma/window.h"
+#include "opal/engine/wait.h"
+
+namespace sluice::rma {
+namespace {
+
+// Up to here, a marker to every peer is quicker than a flush and a barrier.
+constexpr Rank kMostRanksForMarkers = 8;
+
+constexpr Awaited for_fence(Rank peer) { return {Counter::kEpochWaitNs, peer, "its fence"}; }
+
+void raise(std::atomic<uint32_t>& own_count) {
+  own_count.store(own_count.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+}
+
+}  // namespace
+
+// Only the owner can check an access to a dynamic window, so its epochs wait for the verdict.
+wire::Flags Window::ending(wire::Flags flag) const {
+  return engine_.dynamic() ? flag | wire::kWantAck : flag;
+}
+
+// A neighbour that has entered the fence may still be applying batches from other nodes.
+void Window::await_fence(const Target& target) {
+  if (!target.direct()) return;
+  const uint32_t number = engine_.control().fences_passed.load(std::memory_order_relaxed);
+  const auto& count = engine_.roster.all_neighbours ? target.control->fences_entered
+                                                    : target.control->fences_passed;
+  wait_until(engine_, for_fence(target.rank), [&] { return at_least(count, number); });
+}
+
+void Window::meet_neighbours(uint32_t number) {
+  const Neighbourhood& nearby = engine_.neighbourhood;
+  for (size_t place = 0; place < nearby.size(); ++place) {
+    wait_until(engine_, for_fence(nearby.rank_at(place)),
+               [&] { return at_least(nearby.control(place).fences_entered, number); });
+  }
+}
+
+// Each marker follows its sender's data, so one message each way closes the epoch.
+void Window::fence_with_markers(uint32_t number) {
+  std::array<Channel*, kMostRanksForMarkers> slots{};
+  size_t count = 0;
+  for (Rank rank = 0; rank < size_; ++rank) {
+    if (!engine_.neighbourhood.place_of(rank)) slots[count++] = &engine_.channels.channel(rank);
+  }
+  const std::span remote(slots.data(), count);
+  ++marked_fences_;
+  end_epoch(engine_, remote, ending(wire::kFence));
+  for (const Channel* channel : remote) {
+    wait_until(engine_, for_fence(channel->peer),
+               [&] { return at_least(channel->inbox.fences, marked_fences_); });
+  }
+  meet_neighbours(number);
+}
+
+void Window::fence(bool no_precede, bool no_succeed) {
+  bool used = false;
+  {
+    const Guard guard(mutex_);
+    used = epochs_.fence(!no_succeed);
+  }
+  const Roster& roster = engine_.roster;
+  Control& control = engine_.control();
+  const uint32_t number = control.fences_passed.load(std::memory_order_relaxed) + 1;
+  // In a shared window, a fence also orders the application's own loads and stores.
+  const bool local = no_precede && roster.flavor != Flavor::kShared;
+  const bool by_barrier = !local && !roster.all_neighbours && size_ > kMostRanksForMarkers;
+
+  if (by_barrier || (used && (local || roster.native_atomics))) sluice::flush_all(engine_);
+  control.fences_entered.store(number, std::memory_order_release);
+  if (by_barrier) {
+    barrier(engine_);
+  } else if (!local) {
+    roster.all_neighbours ? meet_neighbours(number) : fence_with_markers(number);
+  }
+  control.fences_passed.store(number, std::memory_order_release);
+  engine_.channels.revisit();
+  engine_.raise_refusal();
+}
+
+uint64_t Window::rank_of(ProcessName name) {
+  const Progression& names = engine_.roster.names;
+  if (names.regular()) {
+    if (const auto rank = names.position(name)) return *rank;
+  } else {
+    const Guard guard(mutex_);
+    for (Rank rank = irregular_ranks_.size(); rank < size_; ++rank)
+      irregular_ranks_[names[rank]] = rank;
+    if (const auto found = irregular_ranks_.find(name); found != irregular_ranks_.end()) {
+      return found->second;
+    }
+  }
+  fail(Cause::kGroup, "the group holds rank ", job_rank(name),
+       " of a job, which is not in the window");
+}
+
+void Window::await_post(const Target& target) {
+  if (!target.direct()) return;
+  wait_until(engine_, {Counter::kEpochWaitNs, target.rank, "its post"},
+             [&] { return target.handshake->exposed(); });
+}
+
+void Window::start(Group targets) {
+  for (size_t i = 0; i < targets.size(); ++i) engine_.target(targets[i]);
+  {
+    const Guard guard(mutex_);
+    epochs_.start();
+    targets_ = std::move(targets);
+  }
+  for (size_t i = 0; i < targets_.size(); ++i) {
+    Target& target = engine_.target(targets_[i]);
+    target.access.in_group = true;
+    if (!target.direct()) {
+      const Guard guard(target.channel->mutex);
+      target.channel->gate(wire::kAwaitPost);
+    } else if (engine_.roster.flavor == Flavor::kShared) {
+      await_post(target);  // loads and stores would not
+    }
+  }
+}
+
+void Window::complete() {
+  {
+    const Guard guard(mutex_);
+    epochs_.complete();
+  }
+  std::vector<Channel*> remote;
+  for (size_t i = 0; i < targets_.size(); ++i) {
+    Target& target = engine_.target(targets_[i]);
+    target.access.in_group = false;
+    if (!target.direct()) {
+      remote.push_back(target.channel);
+      continue;
+    }
+    if (target.channel) sluice::flush(engine_, target);
+    raise(target.handshake->completes);
+  }
+  if (!remote.empty()) end_epoch(engine_, remote, ending(wire::kComplete));
+  engine_.raise_refusal();
+}
+
+Handshake& Window::handshake_with(Rank origin) {
+  const Neighbourhood& nearby = engine_.neighbourhood;
+  if (const auto place = nearby.place_of(origin))
+    return nearby.handshake(nearby.own_place(), *place);
+  return engine_.channels.channel(origin).inbox.handshake;
+}
+
+void Window::post(Group origins) {
+  {
+    const Guard guard(mutex_);
+    epochs_.post();
+    origins_ = std::move(origins);
+  }
+  for (size_t i = 0; i < origins_.size(); ++i) raise(handshake_with(origins_[i]).posts);
+  engine_.channels.revisit();
+}
+
+void Window::wait() {
+  {
+    const Guard guard(mutex_);
+    epochs_.require_posted();
+  }
+  for (size_t i = 0; i < origins_.size(); ++i) {
+    const auto origin = static_cast<Rank>(origins_[i]);
+    const Handshake& handshake = handshake_with(origin);
+    wait_until(engine_, {Counter::kEpochWaitNs, origin, "its complete"},
+               [&] { return !handshake.exposed(); });
+  }
+  const Guard guard(mutex_);
+  epochs_.end_exposure();
+}
+
+bool Window::test() {
+  engine_.process.nudge(0);
+  const Guard guard(mutex_);
+  epochs_.require_posted();
+  for (size_t i = 0; i < origins_.size(); ++i) {
+    if (handshake_with(origins_[i]).exposed()) return false;
+  }
+  epochs_.end_exposure();
+  return true;
+}
+
+}  // namespace sluice::rma

@@ -1,0 +1,123 @@
+// Puts, gets and atomics: the checks that MPI's bindings leave undone.
+#include <mutex>
+
+#include "ompi/rma/window.h"
+
+namespace sluice::rma {
+namespace {
+
+Shape shape_of(const Side& side) {
+  if (side.count < 0) fail(Cause::kCount, "the count ", side.count, " is negative");
+  if (side.count == 0) return {};
+  if (!side.type) fail(Cause::kType, "a datatype is null or not committed");
+  int64_t bytes = 0;
+  if (__builtin_mul_overflow(side.count, side.type->layout.bytes(), &bytes)) {
+    fail(Cause::kCount, "the transfer holds 2^63 bytes or more");
+  }
+  return {&side.type->layout, static_cast<uint64_t>(side.count)};
+}
+
+// As in a send and its receive, the data may be shorter than the buffer that takes it.
+void require_fit(const char* from, uint64_t bytes, const char* into, uint64_t room) {
+  if (bytes > room) {
+    fail(Cause::kTruncation, "the sizes do not match: the ", from, " has ", bytes,
+         " bytes and the ", into, " takes ", room);
+  }
+}
+
+void require_same_basic(const char* which, const Side& side, const Basic& basic) {
+  if (!side.type->basic || side.type->element != basic.element) {
+    fail(Cause::kType, "the ", which, "'s datatype is not made of the target's ", basic.name);
+  }
+}
+
+Element atomic_element(const Call& call, const Operation& operation) {
+  const Datatype& type = *call.target.type;
+  if (!type.basic) fail(Cause::kType, "the target's datatype is not made of one predefined type");
+  if (call.action == Action::kCompareSwap && !type.swappable) {
+    fail(Cause::kType, "the datatype must be a predefined integer, logical or byte type, not ",
+         type.predefined ? type.basic->name : "a derived one");
+  }
+  if (!type.allows(call.op)) {
+    fail(Cause::kOp, op_name(call.op), " is not defined for ", type.basic->name);
+  }
+  if (operation.operand_shape.bytes() > 0) require_same_basic("origin", call.origin, *type.basic);
+  if (operation.result_shape.bytes() > 0) require_same_basic("result", call.result, *type.basic);
+  return type.element;
+}
+
+uint64_t offset_in(const Target& target, int64_t displacement, Shape shape, bool dynamic) {
+  if (displacement < 0 && !dynamic) {
+    fail(Cause::kDisplacement, "the displacement ", displacement, " is negative");
+  }
+  const __int128_t offset = static_cast<__int128_t>(displacement) * target.unit;
+  const Span span = shape.span();
+  if (offset + span.low >= 0 && offset + span.high <= target.bytes) {
+    return static_cast<uint64_t>(offset);
+  }
+  const auto reach = static_cast<uint64_t>(span.high - span.low);
+  if (dynamic) fail(Cause::kRange, "the access at ", displacement, " is outside all memory");
+  fail(Cause::kRange, "the access to ", reach, " bytes at displacement ", displacement, " (unit ",
+       target.unit, ", lower bound ", static_cast<int64_t>(span.low), ") reaches outside the ",
+       target.bytes, " bytes of rank ", target.rank);
+}
+
+}  // namespace
+
+bool Window::communicate(const Call& call) {
+  require_rank(call.rank);
+  Operation operation{{call.action, Element::kUint8, call.op}};
+  Effect& effect = operation.effect;
+  operation.operands = static_cast<const std::byte*>(call.origin.address);
+  operation.results = static_cast<std::byte*>(const_cast<void*>(call.result.address));
+  operation.target_shape = shape_of(call.target);
+  if (effect.has_operand()) operation.operand_shape = shape_of(call.origin);
+  if (effect.fetches()) operation.result_shape = shape_of(call.result);
+
+  const uint64_t room = operation.target_shape.bytes();
+  const uint64_t sent = operation.operand_shape.bytes();
+  require_fit("origin", sent, "target", room);
+  if (effect.fetches()) require_fit("target", room, "result", operation.result_shape.bytes());
+  if (effect.fetches() && effect.has_operand() && sent != 0)
+    require_fit("target", room, "origin", sent);
+  if (effect.atomic() && room > 0) effect.element = atomic_element(call, operation);
+  if (effect.fetches() && sent == 0) effect.op = Op::kNone;
+  operation.bytes = effect.fetches() ? room : sent;
+  if (call.action == Action::kCompareSwap) operation.operand_shape = {};
+
+  if (operation.bytes > 0) {
+    operation.offset = offset_in(engine_.target(call.rank), call.displacement,
+                                 operation.target_shape, engine_.dynamic());
+  }
+  Target& target = call.with_request ? locked(call.rank) : opened(call.rank);
+  return operation.bytes > 0 && issue(engine_, target, operation);
+}
+
+void Window::notify(int rank, Request* request) {
+  notify_when_done(*engine_.find_target(rank), request);
+}
+
+// The first access to a target in an epoch.
+Target& Window::open(int rank) {
+  require_rank(rank);
+  Target& target = engine_.target(rank);
+  std::unique_lock lock(mutex_);
+  const Epochs::Access access = epochs_.access();
+  const uint64_t epoch = epochs_.number();
+  if (access == Epochs::Access::kNone) fail(Cause::kSync, "no access epoch is open");
+  if (access == Epochs::Access::kLocks) fail(Cause::kSync, "rank ", rank, " is not locked");
+  if (access == Epochs::Access::kGroup && !target.access.in_group) {
+    fail(Cause::kSync, "rank ", rank, " is not in the group of MPI_Win_start");
+  }
+  if (access == Epochs::Access::kFence) epochs_.note_fence_operation();
+  lock.unlock();
+
+  await_fence(target);
+  if (access == Epochs::Access::kGroup) await_post(target);
+  if (access == Epochs::Access::kLockAll) open_under_lock_all(target);
+  prepare_target(engine_, target);
+  target.access.open_in.store(epoch, std::memory_order_release);
+  return target;
+}
+
+}  // namespace sluice::rma

@@ -1,0 +1,88 @@
+#include "ompi/rma/hints.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <sstream>
+
+#include "sluice_version.h"
+
+namespace sluice::rma {
+namespace {
+
+constexpr std::array kKeys{"no_locks",
+                           "accumulate_ordering",
+                           "accumulate_ops",
+                           "same_size",
+                           "same_disp_unit",
+                           "alloc_shared_noncontig",
+                           "acc_single_intrinsic",
+                           "mpi_minimum_memory_alignment",
+                           "sluice_version"};
+constexpr std::array<std::string_view, 4> kOrders{"rar", "raw", "war", "waw"};
+constexpr int64_t kLargestAlignment = int64_t{1} << 30;
+
+std::optional<unsigned> parse_ordering(std::string list) {
+  if (list == "none") return 0;
+  std::replace(list.begin(), list.end(), ',', ' ');
+  std::istringstream words(list);
+  unsigned orders = 0;
+  for (std::string word; words >> word;) {
+    const auto* order = std::find(kOrders.begin(), kOrders.end(), word);
+    if (order == kOrders.end()) return {};
+    orders |= 1U << (order - kOrders.begin());
+  }
+  return orders != 0 ? std::optional(orders) : std::nullopt;
+}
+
+std::string show_ordering(unsigned orders) {
+  std::string list;
+  for (size_t i = 0; i < kOrders.size(); ++i) {
+    if (orders >> i & 1) list.append(list.empty() ? "" : ",").append(kOrders[i]);
+  }
+  return list.empty() ? "none" : list;
+}
+
+}  // namespace
+
+std::span<const char* const> Hints::keys() { return kKeys; }
+
+Hints::Hints(const Settings& settings)
+    : no_locks(settings.no_locks != 0),
+      ordering((1U << kOrders.size()) - 1),
+      acc_single_intrinsic(settings.acc_single_intrinsic != 0) {}
+
+bool* Hints::flag(std::string_view key) {
+  if (key == "no_locks") return &no_locks;
+  if (key == "same_size") return &same_size;
+  if (key == "same_disp_unit") return &same_disp_unit;
+  if (key == "alloc_shared_noncontig") return &alloc_shared_noncontig;
+  return key == "acc_single_intrinsic" ? &acc_single_intrinsic : nullptr;
+}
+
+void Hints::set(std::string_view key, std::string_view typed) {
+  const std::string word = plain_word(typed);
+  if (bool* chosen = flag(key)) {
+    if (frozen_ && (chosen == &alloc_shared_noncontig || chosen == &acc_single_intrinsic)) return;
+    *chosen = parse_flag(word).value_or(*chosen);
+  } else if (key == "accumulate_ordering") {
+    ordering = parse_ordering(word).value_or(ordering);
+  } else if (key == "accumulate_ops" && (word == "same_op" || word == "same_op_no_op")) {
+    same_op = word == "same_op";
+  } else if (key == "mpi_minimum_memory_alignment" && !frozen_) {
+    const int64_t bytes = parse_size(word).value_or(0);
+    if (bytes > 0 && bytes <= kLargestAlignment && std::has_single_bit<uint64_t>(bytes)) {
+      alignment = bytes;
+    }
+  }
+}
+
+const char* Hints::get(std::string_view key) {
+  if (const bool* chosen = flag(key)) return *chosen ? "true" : "false";
+  if (key == "accumulate_ops") return same_op ? "same_op" : "same_op_no_op";
+  if (key == "accumulate_ordering") return (shown_ = show_ordering(ordering)).c_str();
+  if (key == "mpi_minimum_memory_alignment") return (shown_ = std::to_string(alignment)).c_str();
+  return key == "sluice_version" ? SLUICE_VERSION : nullptr;
+}
+
+}  // namespace sluice::rma

@@ -1,0 +1,97 @@
+// A window's life, its memory and its hints.
+#include "ompi/rma/window.h"
+
+namespace sluice::rma {
+namespace {
+
+const char* flavor_name(Flavor flavor) {
+  constexpr std::array kNames{"create", "allocate", "shared", "dynamic"};
+  return kNames[static_cast<size_t>(flavor)];
+}
+
+std::unique_ptr<sluice::Window> make_engine(Process& process, Collectives& group, WindowPlan& plan,
+                                            const Hints& hints) {
+  plan.alignment = hints.alignment;
+  plan.scattered = hints.alloc_shared_noncontig;
+  plan.native_atomics = hints.acc_single_intrinsic;
+  plan.label.flavor = flavor_name(plan.flavor);
+  return make_window(process, group, plan);
+}
+
+}  // namespace
+
+Window::Window(Process& process, LockOrder& lock_order, Collectives& group, WindowPlan plan,
+               Hints given)
+    : owned_engine_(make_engine(process, group, plan, given)),
+      engine_(*owned_engine_),
+      size_(engine_.size()),
+      lock_order_(lock_order),
+      hints_(std::move(given)) {
+  hints_.alloc_shared_noncontig = engine_.roster.scattered;
+  hints_.acc_single_intrinsic = engine_.roster.native_atomics;
+  hints_.freeze();
+  engine_.atomics_ordered = hints_.ordering != 0;
+}
+
+Window::~Window() {
+  if (!epochs_.passive()) return;
+  for (const Channel* channel : engine_.channels.channels()) lock_order_.forget(*channel);
+}
+
+void Window::require_closable() {
+  const Guard guard(mutex_);
+  epochs_.require_all_closed();
+}
+
+void Window::close() {
+  require_closable();
+  close_window(engine_);
+}
+
+const char* Window::set_hint(std::string_view key, std::string_view typed) {
+  const Guard guard(mutex_);
+  hints_.set(key, typed);
+  engine_.atomics_ordered = hints_.ordering != 0;
+  return hints_.get(key);
+}
+
+const char* Window::hint(std::string_view key) {
+  const Guard guard(mutex_);
+  return hints_.get(key);
+}
+
+void Window::require_flavor(Flavor flavor) const {
+  if (engine_.roster.flavor != flavor) {
+    fail(Cause::kFlavor, "the window's flavor is ", engine_.label.flavor, ", not ",
+         flavor_name(flavor));
+  }
+}
+
+void Window::require_rank(int rank) const {
+  if (static_cast<Rank>(rank) >= size_) {
+    fail(Cause::kRank, "rank ", rank, " is not in the window, which has ", size_, " ranks");
+  }
+}
+
+void Window::attach(void* base, uint64_t bytes) {
+  require_flavor(Flavor::kDynamic);
+  engine_.attach({static_cast<std::byte*>(base), bytes});
+}
+
+void Window::detach(const void* base) {
+  require_flavor(Flavor::kDynamic);
+  engine_.detach(static_cast<const std::byte*>(base));
+}
+
+Segment Window::shared_query(std::optional<int> rank) const {
+  require_flavor(Flavor::kShared);
+  if (rank) require_rank(*rank);
+  const Roster& roster = engine_.roster;
+  Rank owner = rank.value_or(0);
+  while (!rank && owner < size_ && roster.bytes[owner] == 0) ++owner;
+  if (owner == size_) owner = 0;
+  return {engine_.neighbourhood.base(owner), roster.bytes[owner],
+          static_cast<uint32_t>(roster.units[owner])};
+}
+
+}  // namespace sluice::rma

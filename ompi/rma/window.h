@@ -1,0 +1,172 @@
+// MPI's window semantics over the engine, in plain values. Misuse fails with its Cause before
+// anything has changed, so the window stays usable.
+#pragma once
+
+#include "ompi/rma/datatype.h"
+#include "ompi/rma/epochs.h"
+#include "ompi/rma/hints.h"
+#include "ompi/rma/lock_order.h"
+#include "opal/engine/completion.h"
+#include "opal/engine/creation.h"
+#include "opal/engine/issue.h"
+
+namespace sluice::rma {
+
+struct Side {
+  const void* address = nullptr;
+  int64_t count = 0;
+  const Datatype* type = nullptr;
+};
+
+// Any communication call. A get's buffer is its `result`. A compare-and-swap's `origin` holds the
+// new value and then the expected one.
+struct Call {
+  Action action;
+  Op op = Op::kNone;
+  Side origin{};
+  Side result{};
+  int rank = 0;
+  int64_t displacement = 0;
+  Side target{};  // without an address
+  bool with_request = false;
+};
+
+struct Segment {
+  std::byte* base;
+  uint64_t bytes;
+  uint32_t unit;
+};
+
+// Each member of a group, as a rank of the window.
+using Group = Progression;
+
+class Window {
+ public:
+  // Collective. The hints complete the plan.
+  Window(Process& process, LockOrder& lock_order, Collectives& group, WindowPlan plan, Hints given);
+  ~Window();
+  // Collective, and before destruction unless the job is ending.
+  void close();
+  // Fails if close() would be refused.
+  void require_closable();
+
+  std::byte* base() const { return engine_.base(); }
+  const char* name() const { return engine_.label.name; }
+  const char* set_hint(std::string_view key, std::string_view typed);
+  const char* hint(std::string_view key);
+
+  void attach(void* base, uint64_t bytes);
+  void detach(const void* base);
+  // Without a rank, the first segment that is not empty.
+  Segment shared_query(std::optional<int> rank) const;
+
+  // Returns whether a request for the call is still to end, by notify().
+  bool communicate(const Call& call);
+  void notify(int rank, Request* request);
+
+  // The common call: `count` of one predefined type on all sides. False, with nothing done, for
+  // all that needs more thought, which then goes to communicate().
+  [[gnu::always_inline]] bool try_plain(Action action, Op op, const void* origin, void* result,
+                                        uint32_t count, const Datatype& type, int rank,
+                                        int64_t displacement) {
+    Target* target = if_open(rank);
+    const uint64_t bytes = uint64_t{count} * type.plain_bytes;
+    const Effect effect{action, Effect{action}.atomic() ? type.element : Element::kUint8, op};
+    const bool allowed =
+        action == Action::kCompareSwap ? type.swappable : !effect.atomic() || type.allows(op);
+    uint64_t offset = 0;
+    if (!target || !allowed || bytes == 0 ||
+        __builtin_mul_overflow(static_cast<uint64_t>(displacement), target->unit, &offset) ||
+        offset > target->bytes || bytes > target->bytes - offset) [[unlikely]] {
+      return false;
+    }
+    issue_contiguous(engine_, *target, effect, offset, static_cast<const std::byte*>(origin),
+                     static_cast<std::byte*>(result), bytes);
+    return true;
+  }
+
+  // passive.cc. `unchecked` is MPI_MODE_NOCHECK.
+  void lock(int rank, LockMode mode, bool unchecked);
+  void unlock(int rank);
+  void lock_all(bool unchecked);
+  void unlock_all();
+  void flush(int rank) {
+    sluice::flush(engine_, locked(rank));
+    engine_.raise_refusal();
+  }
+  void flush_all() {
+    require_passive();
+    sluice::flush_all(engine_);
+    engine_.raise_refusal();
+  }
+  void flush_local(int rank);
+  void flush_local_all();
+  void sync();
+
+  // active.cc
+  uint64_t rank_of(ProcessName name);
+  void fence(bool no_precede, bool no_succeed);
+  void start(Group targets);
+  void complete();
+  void post(Group origins);
+  void wait();
+  bool test();
+
+ private:
+  // The target, if this epoch has already admitted operations on it.
+  Target* if_open(int rank) const {
+    if (static_cast<Rank>(rank) >= size_) return nullptr;
+    Target* target = engine_.find_target(rank);
+    return target && target->access.open_in.load(std::memory_order_acquire) == epochs_.number()
+               ? target
+               : nullptr;
+  }
+  Target& opened(int rank) {
+    Target* target = if_open(rank);
+    return target ? *target : open(rank);
+  }
+  Target& locked(int rank) {
+    if (!epochs_.passive()) [[unlikely]] {
+      refuse_outside_passive(rank);
+    }
+    return opened(rank);
+  }
+  void require_passive() const {
+    if (!epochs_.passive()) [[unlikely]] {
+      refuse_outside_passive(0);
+    }
+  }
+  [[noreturn]] void refuse_outside_passive(int rank) const;
+  void require_rank(int rank) const;
+  void require_flavor(Flavor flavor) const;
+  Target& open(int rank);
+
+  void require_locks_allowed() const;
+  void open_under_lock_all(Target& target);
+  void acquire_directly(Target& target, LockMode mode);
+  void release_directly(Target& target, LockMode mode, bool unchecked);
+
+  void await_fence(const Target& target);
+  void await_post(const Target& target);
+  void fence_with_markers(uint32_t number);
+  void meet_neighbours(uint32_t number);
+  wire::Flags ending(wire::Flags flag) const;
+  Handshake& handshake_with(Rank origin);
+
+  std::shared_ptr<sluice::Window> owned_engine_;
+  sluice::Window& engine_;
+  Rank size_;
+  Epochs epochs_;
+  LockOrder& lock_order_;
+
+  Mutex mutex_;  // over the epochs, the hints and all below; never held during a wait
+  Hints hints_;
+  bool lock_all_unchecked_ = false;
+  std::vector<Target*> touched_;  // under lock_all
+  Group targets_;
+  Group origins_;
+  std::unordered_map<ProcessName, Rank> irregular_ranks_;  // filled by the first group
+  uint32_t marked_fences_ = 0;
+};
+
+}  // namespace sluice::rma
