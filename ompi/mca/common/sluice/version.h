@@ -18,6 +18,7 @@
 #pragma weak ompi_instance_count
 
 typedef const char* info_text;
+enum { LONGEST_SUBSCRIBED_KEY = OPAL_MAX_INFO_KEY };
 
 static inline bool find_info(opal_info_t* info, const char* key, char* value, size_t room) {
   opal_cstring_t* found = NULL;
@@ -36,6 +37,7 @@ static inline bool runtime_is_ending(void) { return ompi_instance_count == 0; }
 #else
 
 typedef char* info_text;
+enum { LONGEST_SUBSCRIBED_KEY = OPAL_MAX_INFO_KEY - sizeof OPAL_INFO_SAVE_PREFIX };
 
 static inline bool find_info(opal_info_t* info, const char* key, char* value, size_t room) {
   int present = 0;

@@ -2,6 +2,7 @@
 #include "ompi/mca/osc/sluice/osc_sluice.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static int free_window(ompi_win_t* win) {
   struct osc_sluice_module* module = (struct osc_sluice_module*)win->w_osc_module;
@@ -50,6 +51,7 @@ static void publish_hints(ompi_win_t* win) {
     char value[MPI_MAX_INFO_VAL];
     snprintf(value, sizeof value, "%s", sluice_hint(window_of(win), key, NULL));
     opal_info_set(win->super.s_info, key, value);
+    if (strlen(key) > LONGEST_SUBSCRIBED_KEY) continue;
     opal_infosubscribe_subscribe(&win->super, (info_text)key, value, change_hint);
   }
 }
