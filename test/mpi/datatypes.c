@@ -99,6 +99,17 @@ static MPI_Datatype* add(struct shape* shapes, int* count, const char* name) {
   return &shapes[(*count)++].type;
 }
 
+/* Bounds inherited from a resized part could make consecutive instances overlap. */
+static void widen_to_true_extent(MPI_Datatype* type) {
+  MPI_Aint lower, extent, true_lower, true_extent;
+  MPI_Type_get_extent(*type, &lower, &extent);
+  MPI_Type_get_true_extent(*type, &true_lower, &true_extent);
+  if (labs(extent) >= true_extent) return;
+  MPI_Datatype narrow = *type;
+  MPI_Type_create_resized(narrow, true_lower, true_extent, type);
+  MPI_Type_free(&narrow);
+}
+
 /* Each of these holds 12 ints. */
 static int make_shapes(struct shape* shapes) {
   int n = 0;
@@ -147,7 +158,10 @@ static int make_shapes(struct shape* shapes) {
 
   MPI_Datatype* parts[] = {&pair, &spaced, &backward, &nothing, &column, &narrow_column};
   for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) MPI_Type_free(parts[i]);
-  for (int i = 0; i < n; i++) MPI_Type_commit(&shapes[i].type);
+  for (int i = 0; i < n; i++) {
+    widen_to_true_extent(&shapes[i].type);
+    MPI_Type_commit(&shapes[i].type);
+  }
   return n;
 }
 
