@@ -36,6 +36,7 @@ def troubles(**changes):
 class Checks(unittest.TestCase):
     def test_healthy_hosts_draw_no_complaint(self):
         for changes in [{}, {"rdma_device": "mlx5_0"}, {"ucx": "1.100.0"},
+                        {"over": "rc_verbs/mlx5_0:1,tcp/eth0", "rdma_device": "mlx5_0"},
                         {"over": "tcp/eth0", "locked_bytes": "65536"},
                         {"cpus": "0-1", "assist": "0-1"}]:
             self.assertEqual(troubles(**changes), {}, changes)

@@ -76,8 +76,9 @@ class TwoHosts(Installed):
     placement = ["-np", "2", "--host", "node1,node2"]
 
     def test_doctor_checks_each_host(self):
-        self.assert_says(self.sluice("doctor", *self.placement).stdout, "node1", "node2",
-                         "tcp/eth0 to other hosts", "assist thread on CPUs", "0 faults", "2 hosts")
+        result = self.sluice("doctor", *self.placement, "--mca", "osc_sluice_batch_byts", "4k")
+        self.assert_says(result.stdout, "node1", "node2", "tcp/eth0 to other hosts",
+                         "assist thread on CPUs", "did you mean osc_sluice_batch_bytes", "0 faults")
 
     def test_a_real_report_with_odd_window_names(self):
         names = {b"<script>alert(1)</script>": '"<script>alert(1)</script>"',

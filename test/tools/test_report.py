@@ -5,7 +5,7 @@ import json
 import os
 import unittest
 
-from support import InFolder, Page, rank_report, window
+from support import HERE, InFolder, Page, rank_report, window
 
 from sluice_cli import text
 from sluice_cli.report import charts
@@ -36,6 +36,17 @@ class Reading(ReportCase):
         self.assert_says(self.report(), "Job 7: 4 ranks on 2 hosts", "allocate, 4 ranks, 16 KiB",
                          "1.6k moving 4 KiB: 25% puts, 75% gets", "20, on average 25% full",
                          "10% of the time: 10% for locks")
+
+    def test_a_stored_version_1_report_still_opens(self):
+        # The hash-table example wrote these files. Users keep theirs, so never regenerate them.
+        status, output = self.command("report", HERE / "report-version-1", "--html",
+                                      self.folder / "page.html")
+        self.assertEqual(status, 0)
+        for shown in output, Page(self.folder / "page.html").text:
+            self.assertNotIn("Left out", shown)
+            self.assert_says(shown, "4 ranks on 2 hosts", 'Window "hash table": allocate',
+                             "201k moving 1.99 MiB: 40% accumulates", "50% batched",
+                             "493 had one operation", "Assist threads applied 87%")
 
     def test_names_missing_ranks(self):
         self.store(*(rank_report(rank, [window({"puts": 5})], ranks=9) for rank in (1, 5, 6)))

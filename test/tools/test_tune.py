@@ -48,6 +48,10 @@ class Sweep(unittest.TestCase):
         self.assertEqual(tuned(when_large([1.1]), noise=0.3), START)
         self.assertEqual(tuned(when_large([1.02])), START)
 
+    def test_high_noise_is_pointed_out(self):
+        self.assertTrue(choices(lambda _: [1], noise=0.5)[0].inconclusive)
+        self.assertFalse(choices(lambda _: [1], noise=0.02)[0].inconclusive)
+
     def test_a_gain_that_costs_another_workload_is_declined(self):
         self.assertEqual(tuned(when_large([3, 0.8])), START)
         self.assertEqual(tuned(when_large([3, 0.95]))["batch_bytes"], "256k")

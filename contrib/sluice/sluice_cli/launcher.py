@@ -14,6 +14,7 @@ from .text import printable
 
 COMPONENT_PATH = "mca_base_component_path"
 _MCA_OPTIONS = {dashes + name for dashes in ("-", "--") for name in ("mca", "gmca", "omca")}
+_ROUTINE = re.compile(r"sluice-fact|sluice: rank \d+: (peer \d+ over|assist thread on)")
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Outcome:
     def messages(self) -> list[str]:
         """The first distinct things that Open MPI and the ranks had to say."""
         lines = [line for line in (self.stderr + self.stdout).splitlines()
-                 if line.strip("- ") and "sluice-fact" not in line]
+                 if line.strip("- ") and not _ROUTINE.search(line)]
         return [printable(line.expandtabs()) for line in dict.fromkeys(lines)][:24]
 
 

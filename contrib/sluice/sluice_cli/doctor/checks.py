@@ -114,21 +114,26 @@ def ucx(host: Host) -> Finding:
     return Finding(Level.OK, version)
 
 
+def _only_tcp(lanes: str) -> bool:
+    """UCX may add a TCP lane beside faster ones, which does no harm."""
+    return all(lane.startswith("tcp/") for lane in lanes.split(","))
+
+
 def transports(host: Host) -> Finding:
     within = host.transports[host.name]
     beyond = {name for peer, names in host.transports.items() if peer != host.name
               for name in names}
-    text = "; ".join(f"{', '.join(sorted(names))} {where}" for names, where in
+    text = "; ".join(f"{' or '.join(sorted(names))} {where}" for names, where in
                      [(within, "within the host"), (beyond, "to other hosts")] if names)
     if not text:
         return Finding(Level.WARNING, "no peer was contacted",
                        "Give mpirun 2 ranks or more, such as -np 2 --host node1,node2.")
     devices = host.facts["rdma_device"]
-    if devices and any(name.startswith("tcp") for name in beyond):
+    if devices and any(map(_only_tcp, beyond)):
         return Finding(Level.WARNING, f"{text}, though {', '.join(devices)} could do RDMA",
                        "Unset or widen UCX_TLS and UCX_NET_DEVICES, and check that `ucx_info -d` "
                        "lists the device. If it does not, install a UCX built with verbs.")
-    if any(name.startswith("tcp") for name in within):
+    if any(map(_only_tcp, within)):
         return Finding(Level.WARNING, text, "Add sm to UCX_TLS, for shared memory within a host.")
     return Finding(Level.OK, text)
 
@@ -141,14 +146,23 @@ def _has_room(cpus: set[int], host: Host) -> bool:
 
 def assist_thread(host: Host) -> Finding:
     if not host.assist_cpus:
-        return Finding(Level.WARNING, "not running, so a rank that computes keeps peers waiting",
-                       "Set osc_sluice_progress_thread to true.")
+        return Finding(Level.WARNING, "not running, or not on the CPU that it was given",
+                       "Set osc_sluice_progress_thread to true, and leave "
+                       "osc_sluice_progress_thread_cpu at auto or name a CPU of this host.")
     cpus = span_list(spans(set().union(*host.assist_cpus.values())))
     if all(_has_room(allowed, host) for allowed in host.assist_cpus.values()):
         return Finding(Level.OK, f"on CPUs {cpus}, where the ranks leave room")
     return Finding(Level.WARNING, f"on CPUs {cpus}, which ranks keep busy",
                    "Run one rank fewer on the host, or enable SMT, or set "
                    "osc_sluice_progress_thread_cpu to an idle CPU.")
+
+
+def own_warnings(stderr: str) -> dict[str, Finding]:
+    """What Sluice itself objected to, such as a misspelt parameter or memory it could not lock."""
+    said = tuple(dict.fromkeys(re.findall(r"sluice: (?:rank \d+: )?warning: (.*)", stderr)))
+    finding = Finding(Level.WARNING, "Sluice warned during the test job",
+                      "Correct the parameter or raise the limit that each line names.", said)
+    return {"messages": finding} if said else {}
 
 
 def before_launch(host: Host, installation: Installation) -> dict[str, Finding]:

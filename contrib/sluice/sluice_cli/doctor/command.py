@@ -18,9 +18,8 @@ Findings = dict[str, Finding]
 
 
 def _failed(what: str, outcome: Outcome, mend: str) -> Finding:
-    said = [line for line in outcome.messages()
-            if " over " not in line and "assist thread on" not in line]
-    return Finding(Level.FAULT, f"{what} {outcome.problem or 'printed nothing'}", mend, tuple(said))
+    return Finding(Level.FAULT, f"{what} {outcome.problem or 'printed nothing'}", mend,
+                   tuple(outcome.messages()))
 
 
 def _examine(installation: Installation, launcher: Launcher,
@@ -51,6 +50,7 @@ def _examine(installation: Installation, launcher: Launcher,
                 "check UCX_TLS, UCX_NET_DEVICES and any firewall between the hosts.")
         else:
             add_probe(hosts, probe)
+            whole.update(checks.own_warnings(probe.stderr))
             for host in hosts:
                 each[host.name].update(checks.after_launch(host, installation))
     return each, {**whole, **dict(checks.across_hosts(hosts))}

@@ -93,7 +93,7 @@ _WINDOW_RULES: list[Rule] = [
                "MPI_Win_lock_all once, and hold exclusive locks only briefly."),
     _long_wait("credit_wait_ns", 0.2, "Targets apply batches more slowly than they are issued. "
                "`sluice tune` shows whether more credits or larger batches help."),
-    _long_wait("epoch_wait_ns", 0.3, "An epoch ends with its slowest rank. Balance the work, or "
+    _long_wait("epoch_wait_ns", 0.3, "These calls wait for the slowest rank. Balance the work, or "
                "synchronize with neighbours only."),
 ]
 

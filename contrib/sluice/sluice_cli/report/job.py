@@ -14,7 +14,7 @@ KIND_BYTES = ["put_bytes", "get_bytes", "accumulate_bytes", "fetching_atomic_byt
 PATHS = {"batched_operations": "batched", "direct_operations": "load/store",
          "rdma_operations": "RDMA"}
 WAITS = {"flush_wait_ns": "flushes", "lock_wait_ns": "locks", "credit_wait_ns": "credits",
-         "epoch_wait_ns": "fences and PSCW"}
+         "epoch_wait_ns": "peers (fence, PSCW, free)"}
 
 
 def share(part: float, whole: float) -> float:

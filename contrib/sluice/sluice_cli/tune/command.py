@@ -71,6 +71,8 @@ def _evidence(choice: Choice) -> Iterator[str]:
         yield f"  {value:>6}  {verdict}"
     if choice.rematch:
         yield f"  {choice.finalist:>6}  {choice.rematch} in the rematch"
+    if choice.inconclusive:
+        yield "  Too noisy to tell. Use idle hosts, or raise --repeats and --seconds."
 
 
 def parameter_file(heading: str, choices: Sequence[Choice],

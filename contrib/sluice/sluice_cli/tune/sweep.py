@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Callable, Iterator, Mapping, Optional, Sequence
 
 from ..text import parse_size
-from .verdict import Rates, Verdict, compare
+from .verdict import HIGH_NOISE, Rates, Verdict, compare
 
 Settings = Mapping[str, str]
 Measure = Callable[[Settings, str], Rates]  # the string says how far the sweep has come
@@ -23,6 +23,12 @@ class Choice:
         return self.finalist if self.finalist and self.rematch and self.rematch.wins \
             else self.present
 
+    @property
+    def inconclusive(self) -> bool:
+        """Whether noise could have hidden a large gain in most of the values."""
+        noisy = sum(verdict.overall.noise > HIGH_NOISE for verdict in self.tried.values())
+        return self.value == self.present and noisy > len(self.tried) / 2
+
 
 def _contest(measure: Measure, settings: Settings, name: str, values: Sequence[str],
              repeats: int, stage: str) -> dict[str, Verdict]:
@@ -40,16 +46,18 @@ def _contest(measure: Measure, settings: Settings, name: str, values: Sequence[s
 def sweep(measure: Measure, start: Settings, candidates: Mapping[str, Sequence[str]],
           repeats: int) -> Iterator[Choice]:
     settings = dict(start)
-    for name, values in candidates.items():
+    for number, (name, values) in enumerate(candidates.items(), 1):
+        stage = f"parameter {number}/{len(candidates)}"
         distinct = {parse_size(value) or value: value for value in values}
         distinct.pop(parse_size(settings[name]) or settings[name], None)
         others = list(distinct.values())
-        tried = _contest(measure, settings, name, others, repeats, "run") if others else {}
+        tried = _contest(measure, settings, name, others, repeats, f"{stage}, run") \
+            if others else {}
         finalist = max((value for value in tried if tried[value].wins),
                        key=lambda value: tried[value].overall.gain, default=None)
         # The best of several values may be the luckiest, so it must win again on fresh runs.
-        rematch = _contest(measure, settings, name, [finalist], repeats, "rematch")[finalist] \
-            if finalist else None
+        rematch = _contest(measure, settings, name, [finalist], repeats,
+                           f"{stage}, rematch")[finalist] if finalist else None
         choice = Choice(name, settings[name], tried, finalist, rematch)
         settings[name] = choice.value
         yield choice

@@ -9,6 +9,7 @@ Rates = Mapping[str, float]  # calls a second in each workload of one run
 
 LEAST_GAIN = math.log(1.03)
 TOLERATED_LOSS = math.log(1.10)
+HIGH_NOISE = math.log(1.20)
 
 # Student's t for a two-sided 95% interval, from 1 degree of freedom. The last serves for more.
 _T_95 = [12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23, 2.20, 2.18, 2.16, 2.14]
