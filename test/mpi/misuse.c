@@ -139,6 +139,7 @@ static void clashing_epochs(void) {
     REFUSED(MPI_ERR_RMA_SYNC, MPI_Win_lock_all(0, win));
     REFUSED(MPI_ERR_RMA_SYNC, MPI_Win_start(MPI_GROUP_EMPTY, 0, win));
     REFUSED(MPI_ERR_RMA_SYNC, MPI_Win_fence(0, win));
+    REFUSED(MPI_ERR_RMA_SYNC, MPI_Win_free(&win));
     if (kind == PSCW) REFUSED(MPI_ERR_RMA_SYNC, MPI_Win_post(MPI_GROUP_EMPTY, 0, win));
     if (kind != PSCW) REFUSED(MPI_ERR_RMA_SYNC, MPI_Win_complete(win));
     if (kind == LOCK_ALL) REFUSED(MPI_ERR_RMA_SYNC, MPI_Win_unlock(right, win));
@@ -221,10 +222,10 @@ static void types_and_ops(void) {
   MPI_Type_contiguous(2, word, &pair);
   MPI_Type_commit(&pair);
   MPI_Win_lock_all(0, win);
-  REFUSED(MPI_ERR_TYPE, MPI_Put(source, 2, word, right, at, 1, word, win));
-  REFUSED(MPI_ERR_TYPE, MPI_Get(result, 1, word, right, at, 1, pair, win));
-  REFUSED(MPI_ERR_TYPE, MPI_Accumulate(source, 3, word, right, at, 1, pair, MPI_SUM, win));
-  REFUSED(MPI_ERR_TYPE,
+  REFUSED(MPI_ERR_TRUNCATE, MPI_Put(source, 2, word, right, at, 1, word, win));
+  REFUSED(MPI_ERR_TRUNCATE, MPI_Get(result, 1, word, right, at, 1, pair, win));
+  REFUSED(MPI_ERR_TRUNCATE, MPI_Accumulate(source, 3, word, right, at, 1, pair, MPI_SUM, win));
+  REFUSED(MPI_ERR_TRUNCATE,
           MPI_Get_accumulate(source, 2, word, result, 1, word, right, at, 2, word, MPI_SUM, win));
   REFUSED(MPI_ERR_TYPE, MPI_Compare_and_swap(source, source, result, MPI_DOUBLE, right, at, win));
   REFUSED(MPI_ERR_TYPE, MPI_Compare_and_swap(source, source, result, pair, right, at, win));
@@ -265,8 +266,8 @@ static void attachments(void) {
     ACCEPTED(MPI_Win_attach(win, &result[1], 8));
     REFUSED(MPI_ERR_RMA_ATTACH, MPI_Win_attach(win, result, 24));
     ACCEPTED(MPI_Win_detach(win, &result[1]));
-    REFUSED(MPI_ERR_RMA_ATTACH, MPI_Win_detach(win, &result[1]));
-    REFUSED(MPI_ERR_RMA_ATTACH, MPI_Win_detach(win, base + 8));
+    REFUSED(MPI_ERR_RMA_RANGE, MPI_Win_detach(win, &result[1]));
+    REFUSED(MPI_ERR_RMA_RANGE, MPI_Win_detach(win, base + 8));
   } else {
     REFUSED(MPI_ERR_RMA_FLAVOR, MPI_Win_attach(win, result, 8));
     REFUSED(MPI_ERR_RMA_FLAVOR, MPI_Win_detach(win, base));

@@ -32,6 +32,19 @@ int mpi_assertions(Assertions given) {
          (given.no_succeed ? MPI_MODE_NOSUCCEED : 0);
 }
 
+MPI_Datatype vector_of(const Run& run, MPI_Datatype element) {
+  MPI_Datatype vector;
+  if (run.stride != -1) {
+    MPI_Type_create_hvector(run.blocks, run.length, run.stride, element, &vector);
+    return vector;
+  }
+  // Open MPI's constructor takes a stride of -1 byte to mean the element's extent.
+  std::vector<MPI_Aint> offsets(run.blocks);
+  for (int block = 0; block < run.blocks; block++) offsets[block] = -block;
+  MPI_Type_create_hindexed_block(run.blocks, run.length, offsets.data(), element, &vector);
+  return vector;
+}
+
 // Lives for one call only, so every derived type is freed in flight.
 class Datatype {
  public:
@@ -41,7 +54,7 @@ class Datatype {
     std::vector<MPI_Datatype> vectors;
     std::vector<MPI_Aint> offsets;
     for (const Run& run : layout.runs) {
-      MPI_Type_create_hvector(run.blocks, run.length, run.stride, type, &vectors.emplace_back());
+      vectors.push_back(vector_of(run, type));
       offsets.push_back(run.offset);
     }
     const std::vector<int> ones(vectors.size(), 1);

@@ -5,13 +5,14 @@
 #include <string.h>
 #include <time.h>
 
-long long counter(const char* name) {
+static MPI_T_pvar_session session = MPI_T_PVAR_SESSION_NULL;
+
+static MPI_T_pvar_handle open_handle(const char* name) {
   char full_name[96];
   snprintf(full_name, sizeof full_name, "osc_sluice_%s", name);
   const int class = strstr(name, "_ns")     ? MPI_T_PVAR_CLASS_TIMER
                     : strstr(name, "peak_") ? MPI_T_PVAR_CLASS_HIGHWATERMARK
                                             : MPI_T_PVAR_CLASS_COUNTER;
-  static MPI_T_pvar_session session = MPI_T_PVAR_SESSION_NULL;
   int provided, index, count;
   if (session == MPI_T_PVAR_SESSION_NULL) {
     /* Open MPI 4 takes this level for its own. */
@@ -19,15 +20,25 @@ long long counter(const char* name) {
     MPI_T_init_thread(provided, &provided);
     MPI_T_pvar_session_create(&session);
   }
-  MPI_T_pvar_handle handle;
-  unsigned long long value = 0;
+  MPI_T_pvar_handle handle = MPI_T_PVAR_HANDLE_NULL;
   if (MPI_T_pvar_get_index(full_name, class, &index) != MPI_SUCCESS ||
-      MPI_T_pvar_handle_alloc(session, index, NULL, &handle, &count) != MPI_SUCCESS ||
-      MPI_T_pvar_read(session, handle, &value) != MPI_SUCCESS) {
-    fprintf(stderr, "cannot read %s\n", full_name);
+      MPI_T_pvar_handle_alloc(session, index, NULL, &handle, &count) != MPI_SUCCESS) {
+    fprintf(stderr, "there is no variable %s\n", full_name);
     MPI_Abort(MPI_COMM_WORLD, 2);
   }
-  MPI_T_pvar_handle_free(session, &handle);
+  return handle;
+}
+
+long long counter(const char* name) {
+  static struct {
+    const char* name;
+    MPI_T_pvar_handle handle;
+  } opened[64];
+  int i = 0;
+  while (opened[i].name && strcmp(opened[i].name, name) != 0) i++;
+  if (!opened[i].name) opened[i].handle = open_handle(opened[i].name = name);
+  unsigned long long value = 0;
+  expect(MPI_T_pvar_read(session, opened[i].handle, &value), MPI_SUCCESS, "reading %s", name);
   return (long long)value;
 }
 

@@ -3,7 +3,7 @@
 
 #include "check.h"
 
-/* The MPI_T variable osc_sluice_NAME. */
+/* The MPI_T variable osc_sluice_NAME. A count starts at zero when it is first read. */
 long long counter(const char* name);
 
 /* The value that MPI_Win_get_info reports, valid until the next call; "" when the key is absent. */
