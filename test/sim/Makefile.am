@@ -1,0 +1,14 @@
+AM_CPPFLAGS = -I$(top_srcdir)
+AM_CXXFLAGS = $(WARNINGS) -pthread
+LDADD = libsim.la ../../ompi/librma.la ../../opal/libengine.la
+
+check_LTLIBRARIES = libsim.la
+libsim_la_LDFLAGS = -static
+libsim_la_SOURCES = billing.h cells.h conditions.cc conditions.h fiber.cc fiber.h holders.h job.cc \
+  job.h ledger.h network.cc network.h scheduler.cc scheduler.h verdict.h
+
+check_PROGRAMS = simulate scale
+simulate_SOURCES = random_programs.cc random_programs.h scenarios.cc scenarios.h simulate.cc
+scale_SOURCES = scale.cc
+
+EXTRA_DIST = replay sim.list

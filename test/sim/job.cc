@@ -1,0 +1,190 @@
+#include "test/sim/job.h"
+
+#include <algorithm>
+
+#include "test/sim/billing.h"
+
+namespace sim {
+namespace {
+
+Ledger make_ledger(const Conditions& conditions) {
+  std::vector<uint32_t> credits;
+  credits.reserve(conditions.processes.size());
+  for (const ProcessConditions& process : conditions.processes) {
+    credits.push_back(process.settings.max_outstanding_batches);
+  }
+  return {conditions.processes[0].settings.first_sequence, std::move(credits)};
+}
+
+// On a crowded node every idle spin yields, which is where fibers take turns.
+sluice::Identity identity_of(const Conditions& conditions, int process, bool threaded) {
+  return {.name = static_cast<sluice::ProcessName>(process),
+          .job_ranks = static_cast<uint32_t>(conditions.ranks()),
+          .node = std::to_string(conditions.processes[process].node),
+          .threads = threaded,
+          .crowded = true};
+}
+
+}  // namespace
+
+Member::Member(Job& job, int process_number, bool threaded)
+    : job_(job),
+      number(process_number),
+      conditions(job.conditions.processes[number]),
+      engine(*this, identity_of(job.conditions, number, threaded), conditions.settings,
+             [this] { return job_.network.attach(number, [this] { wake(); }); }) {}
+
+Nanos Member::now() { return job_.scheduler.now(); }
+
+void Member::yield() { job_.running_->idle(); }
+
+void Member::wake() {
+  for (Thread* thread : threads) thread->wake();
+}
+
+void Member::complete(sluice::Request* request, sluice::Cause outcome) {
+  require(outcome == sluice::Cause::kNone, "a request of process ", number, " failed");
+  require(!std::exchange(request->done, true), "a request of process ", number, " ended twice");
+}
+
+uint64_t Member::peak_buffer_bytes() const {
+  return engine.totals()[sluice::Counter::kPeakBufferBytes];
+}
+
+void Member::require_buffers_returned() const {
+  require(peak_buffer_bytes() <= static_cast<uint64_t>(conditions.settings.buffer_budget),
+          "process ", number, " used ", peak_buffer_bytes(), " bytes of buffers on a budget of ",
+          conditions.settings.buffer_budget);
+  for (const auto& worker : engine.workers()) {
+    require(worker->station.depot.in_use() == 0, "process ", number, " never returned ",
+            worker->station.depot.in_use(), " bytes of buffers");
+  }
+}
+
+Thread::Thread(Job& job, Member& process, Communicator& group, int thread_index)
+    : member(process), index(thread_index), job_(job), group_(group), rank_(group.threads.size()) {
+  group.threads.push_back(this);
+  member.threads.push_back(this);
+}
+
+model::Random& Thread::random() { return job_.scheduler.random; }
+
+sluice::Gathered Thread::allgather(sluice::Bytes own) {
+  if (!group_.round) {
+    const Billing billing(kNobody);
+    group_.round = std::make_shared<Communicator::Round>();
+    group_.round->parts.resize(size() * own.size());
+  }
+  const std::shared_ptr round = group_.round;
+  require(round->parts.size() == size() * own.size(), "the ranks are in different collectives");
+  std::ranges::copy(own, round->parts.data() + rank_ * own.size());
+  if (++round->arrived == size()) {
+    group_.round.reset();
+    job_.scheduler.note_step();
+    for (Thread* thread : group_.threads) thread->wake();
+  }
+  spin_until([&] { return round->arrived == size(); });
+  return {round, &round->parts};
+}
+
+void Thread::barrier() {
+  call("MPI_Barrier", [&] { allgather({}); });
+}
+
+std::unique_ptr<sluice::rma::Window> Thread::make_window(const sluice::WindowPlan& plan) {
+  std::unique_ptr<sluice::rma::Window> window;
+  call("MPI_Win_create", [&] {
+    window = std::make_unique<sluice::rma::Window>(member.engine, lock_order_, *this, plan,
+                                                   sluice::rma::Hints(member.engine.settings));
+  });
+  return window;
+}
+
+void Thread::begin_call(const char* name) {
+  const ProcessConditions& conditions = member.conditions;
+  call_ = name;
+  if (conditions.absence_odds > 0 && random().one_in(conditions.absence_odds)) {
+    job_.scheduler.sleep(conditions.absence.draw(random()));
+  }
+  resume();
+  busy_at_ = job_.scheduler.now();
+  job_.scheduler.record(name, {uint64_t(member.number), uint64_t(index)});
+}
+
+void Thread::end_call() {
+  call_ = nullptr;
+  job_.scheduler.note_step();
+}
+
+// Nothing announces a store to shared memory or the passing of time, so a waiting thread looks
+// again by itself: ever more rarely, but soon while others are getting on.
+void Thread::idle() {
+  constexpr Nanos kBackOff = 8;
+  constexpr Nanos kLongestWhileLively = 2 * sluice::kMillisecond;
+  constexpr Nanos kLongest = 100 * sluice::kMillisecond;
+  Scheduler& scheduler = job_.scheduler;
+  const Nanos longest = std::clamp(scheduler.quiet_for(), kLongestWhileLively, kLongest);
+  const Nanos waited = scheduler.now() - busy_at_ + job_.conditions.weather.delays.usual;
+  scheduler.doze(random().between(1, static_cast<int>(std::min(kBackOff * waited, longest))));
+  resume();
+}
+
+void Thread::resume() {
+  job_.running_ = this;
+  sluice::current_call = call_;
+}
+
+void Thread::wake() { job_.scheduler.wake(*task_, member.conditions.reaction.draw(random())); }
+
+Job::Job(Conditions given)
+    : conditions(std::move(given)),
+      scheduler(conditions.seed, [this] { return describe_waits(); }),
+      network(scheduler, conditions.weather, make_ledger(conditions)) {}
+
+void Job::start_threads(int index, const Program& program) {
+  std::vector<Member*> order;
+  order.reserve(members_.size());
+  for (Member& member : members_) order.push_back(&member);
+  if (conditions.shuffled_ranks) scheduler.random.shuffle(order);
+  Communicator& group = communicators_.emplace_back();
+  for (Member* member : order) {
+    Thread& thread = threads_.emplace_back(*this, *member, group, index);
+    thread.task_ = &scheduler.spawn([&thread, &program] {
+      const Billing billing(thread.member.number);
+      try {
+        program(thread);
+      } catch (const std::exception& error) {
+        fail("process ", thread.member.number, ": ", sluice::current_call, ": ", error.what());
+      }
+    });
+  }
+}
+
+// A process that has ended polls no more, so it must have left nobody waiting.
+uint64_t Job::run(int threads, const Program& program) {
+  for (int number = 0; number < conditions.ranks(); ++number) {
+    members_.emplace_back(*this, number, threads > 1);
+  }
+  for (int index = 0; index < threads; ++index) start_threads(index, program);
+  scheduler.run();
+  for (const Member& member : members_) member.require_buffers_returned();
+  threads_.clear();
+  members_.clear();
+  network.require_settled();
+  return scheduler.digest();
+}
+
+std::string Job::describe_waits() const {
+  std::string report;
+  for (const Member& member : members_) {
+    for (const Thread* thread : member.threads) {
+      if (!thread->call_) continue;
+      report += sluice::text("\nprocess ", member.number, ", thread ", thread->index, " (rank ",
+                             thread->rank_, ") is in ", thread->call_);
+    }
+    if (!member.last_words.empty()) report += "\n" + member.last_words;
+  }
+  return report;
+}
+
+}  // namespace sim

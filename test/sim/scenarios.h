@@ -1,0 +1,30 @@
+// Programs aimed at one promise each. They draw their conditions, and return the history's digest.
+#pragma once
+
+#include "test/model/random.h"
+
+namespace sim {
+
+// All ranks flood each other, or one of them, from threads that share an epoch. Nothing is lost,
+// and each thread's accumulates stay in order.
+uint64_t run_flood(model::Random& random);
+
+// Readers never see half of a writer's epoch, and no two writers overlap.
+uint64_t run_readers_and_writers(model::Random& random);
+
+// Locks taken in one global order, over two windows, cannot deadlock however they are then used.
+uint64_t run_lock_order(model::Random& random);
+
+// Holders of lock_all take their locks lazily and in any order, with writers queued at each.
+uint64_t run_lock_all_and_writers(model::Random& random);
+
+// Batches that pile up behind a lock or a fence in one window do not hold up another window.
+uint64_t run_gated_window(model::Random& random);
+
+// An access outside a dynamic window's memory fails its own epoch and no other.
+uint64_t run_refusals(model::Random& random);
+
+// Two ranks take two locks in opposite orders. This must fail, as a deadlock.
+uint64_t run_staged_deadlock(model::Random& random);
+
+}  // namespace sim

@@ -1,0 +1,88 @@
+// Runs a range of seeds of one scenario, or of a mix in which the seed chooses the scenario too.
+#include <unistd.h>
+
+#include <charconv>
+#include <cinttypes>
+#include <csignal>
+#include <optional>
+
+#include "test/sim/random_programs.h"
+#include "test/sim/scenarios.h"
+#include "test/sim/scheduler.h"
+#include "test/sim/verdict.h"
+
+namespace {
+
+using namespace sim;
+
+struct Scenario {
+  std::string_view name;
+  uint64_t (*run)(model::Random&);
+  uint64_t share;  // of the mix
+};
+
+constexpr std::array kScenarios{
+    Scenario{"model", run_random_programs, 13},
+    Scenario{"flood", run_flood, 2},
+    Scenario{"readers-writers", run_readers_and_writers, 1},
+    Scenario{"lock-order", run_lock_order, 1},
+    Scenario{"lock-all-writers", run_lock_all_and_writers, 1},
+    Scenario{"gated-window", run_gated_window, 1},
+    Scenario{"refusals", run_refusals, 1},
+    Scenario{"staged-deadlock", run_staged_deadlock, 0},
+};
+
+const Scenario* find_scenario(std::string_view name, uint64_t seed) {
+  uint64_t shares = 0;
+  for (const Scenario& scenario : kScenarios) shares += scenario.share;
+  uint64_t turn = seed % shares;
+  for (const Scenario& scenario : kScenarios) {
+    if (name == "mix" ? turn < scenario.share : name == scenario.name) return &scenario;
+    turn -= scenario.share;
+  }
+  return nullptr;
+}
+
+std::optional<uint64_t> parse_number(std::string_view typed) {
+  uint64_t number = 0;
+  const auto [end, error] = std::from_chars(typed.begin(), typed.end(), number);
+  if (error != std::errc{} || end != typed.end()) return {};
+  return number;
+}
+
+int usage() {
+  std::fputs("usage: simulate SCENARIO FIRST_SEED COUNT [--trace]\nscenarios: mix", stderr);
+  for (const Scenario& scenario : kScenarios) std::fprintf(stderr, " %s", scenario.name.data());
+  std::fputs("\n", stderr);
+  return 2;
+}
+
+// A crash, or a time limit, must name its seed too.
+void name_the_run(int signal) {
+  constexpr std::string_view kEnding = ": ended by a signal\n";
+  for (const std::string_view part : {std::string_view(run_title), kEnding}) {
+    if (write(STDERR_FILENO, part.data(), part.size()) < 0) break;
+  }
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): an exception is a failure
+  Scheduler::tracing = argc == 5 && std::string_view(argv[4]) == "--trace";
+  if (argc != 4 && !Scheduler::tracing) return usage();
+  const auto first = parse_number(argv[2]);
+  const auto count = parse_number(argv[3]);
+  if (!first || !count || !find_scenario(argv[1], 0)) return usage();
+  for (const int signal : {SIGSEGV, SIGBUS, SIGABRT, SIGTERM}) std::signal(signal, name_the_run);
+
+  for (uint64_t seed = *first; seed - *first < *count; ++seed) {
+    const Scenario& scenario = *find_scenario(argv[1], seed);
+    run_title = "simulate " + std::string(scenario.name) + " " + std::to_string(seed) + " 1";
+    model::Random random(seed);
+    const uint64_t digest = scenario.run(random);
+    if (seed - *first == *count - 1) std::printf("ok, last history %016" PRIx64 "\n", digest);
+  }
+  return 0;
+}
