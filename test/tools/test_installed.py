@@ -34,7 +34,8 @@ class Installed(InFolder):
         subprocess.run(["mpicc", HERE / "named-windows.c", "-o", self.folder / "app"], check=True)
         result = self.sluice("run", *self.placement, *options, "./app", *names)
         self.assertEqual(result.stdout, "ok\n")
-        return result.stderr
+        # mpirun prints this when its own child reaches exec first; it says nothing of the job.
+        return re.sub(r".*Warning: setpgid.*\n", "", result.stderr)
 
 
 class OneHost(Installed):

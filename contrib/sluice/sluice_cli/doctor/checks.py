@@ -174,8 +174,9 @@ def after_launch(host: Host, installation: Installation) -> dict[str, Finding]:
     served = {"test window": window(host, installation)}
     if not host.facts["sluice"]:
         return served
-    return {**served, "UCX": ucx(host), "transports": transports(host),
-            "assist thread": assist_thread(host)}
+    # A rank with no peer starts no assist thread.
+    assist = {"assist thread": assist_thread(host)} if host.transports else {}
+    return {**served, "UCX": ucx(host), "transports": transports(host), **assist}
 
 
 def across_hosts(hosts: Sequence[Host]) -> Iterator[tuple[str, Finding]]:

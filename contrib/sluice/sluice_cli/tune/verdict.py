@@ -29,7 +29,8 @@ class Change:
         return Change(statistics.fmean(log_ratios), t * statistics.stdev(log_ratios) / count ** 0.5)
 
     def __str__(self) -> str:
-        return f"{math.expm1(self.gain):+.1%} (noise {math.expm1(min(self.noise, 9)):.1%})"
+        noise = f"{math.expm1(self.noise):.1%}" if self.noise < math.log(2) else "over 100%"
+        return f"{math.expm1(self.gain):+.1%} (noise {noise})"
 
 
 @dataclass(frozen=True)
