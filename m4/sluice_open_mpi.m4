@@ -30,7 +30,9 @@ AC_DEFUN([SLUICE_OPEN_MPI], [
 AC_DEFUN([_SLUICE_OPEN_MPI_HEADERS], [
   for sluice_dir in `"$MPICC" --showme:incdirs`; do
     MPI_CPPFLAGS="$MPI_CPPFLAGS -isystem $sluice_dir"
-    AS_IF([test -d "$sluice_dir/openmpi"], [OMPI_CPPFLAGS="$OMPI_CPPFLAGS -isystem $sluice_dir/openmpi"])
+    for sluice_inner in "$sluice_dir/openmpi" "$sluice_dir/openshmem"; do
+      AS_IF([test -d "$sluice_inner"], [OMPI_CPPFLAGS="$OMPI_CPPFLAGS -isystem $sluice_inner"])
+    done
   done
   for sluice_dir in `"$MPICC" --showme:libdirs`; do
     MPI_LIBS="$MPI_LIBS -L$sluice_dir"
@@ -51,7 +53,8 @@ AC_DEFUN([_SLUICE_OPEN_MPI_HEADERS], [
   AC_CHECK_HEADER([ompi/win/win.h], [],
     [SLUICE_MISSING([Open MPI's internal headers], [libopenmpi-dev], [--with-ompi-source=DIR])],
     [#include "ompi_config.h"])
+  CPPFLAGS="$CPPFLAGS -I$srcdir/oshmem/stand-ins"
   AS_IF([test -n "$OSHCC"], [AC_CHECK_HEADER([oshmem/mca/spml/spml.h], [sluice_have_oshmem=yes], [],
-    [#include "ompi_config.h"])])
+    [#include "oshmem_config.h"])])
   CPPFLAGS=$sluice_saved_flags
 ])

@@ -19,6 +19,9 @@ class Maker {
     Roster roster = exchange_offers();
     Descriptor segment;
     if (roster.any_segment) segment = share_segment(roster);
+    if (roster.flavor == Flavor::kAllocate && plan_.base && roster.neighbours.size() == 1) {
+      roster.flavor = Flavor::kCreate;
+    }
 
     // The window serves messages before any peer can learn that it is ready.
     std::unique_ptr<Window> window;

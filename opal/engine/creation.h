@@ -19,7 +19,7 @@ class Collectives {
 
 struct WindowPlan {
   Flavor flavor = Flavor::kCreate;
-  std::byte* base = nullptr;
+  std::byte* base = nullptr;  // with kAllocate: what a rank without neighbours exposes instead
   uint64_t bytes = 0;
   uint32_t unit = 1;
   uint64_t alignment = 1;       // a power of two

@@ -86,6 +86,13 @@ unsigned Process::poll_for_host() {
   return events;
 }
 
+void Process::send_open_batches() {
+  for (const auto& worker : workers()) {
+    const Guard guard(worker->mutex);
+    worker->reclaim();
+  }
+}
+
 void Process::poll_and_yield() {
   const unsigned events = poll();
   host.poll();

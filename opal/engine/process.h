@@ -34,9 +34,14 @@ class Process {
   unsigned poll();
   // The same for the host's progress loop, where nobody else watches over requests.
   unsigned poll_for_host();
+  // For a caller that will now wait for its peers, and so has nothing more to append.
+  void send_open_batches();
   // For calls that programs spin on, given how often that call has been made.
+  bool nudge_due(uint64_t calls) const {
+    return (calls & nudge_mask_.load(std::memory_order_relaxed)) == 0;
+  }
   void nudge(uint64_t calls) {
-    if ((calls & nudge_mask_.load(std::memory_order_relaxed)) == 0) [[unlikely]] {
+    if (nudge_due(calls)) [[unlikely]] {
       poll_and_yield();
     }
   }

@@ -1,0 +1,45 @@
+AM_CPPFLAGS = -I$(top_srcdir) -I$(srcdir)/stand-ins $(OMPI_CPPFLAGS) $(PMIX_CFLAGS) \
+  $(HWLOC_CFLAGS) $(LIBEVENT_CFLAGS)
+AM_CFLAGS = $(WARNINGS) -pthread -fno-plt
+AM_CXXFLAGS = $(WARNINGS) -pthread -fno-semantic-interposition
+# Never unloaded: spml/sluice leaves handlers for fork behind.
+AM_LDFLAGS = -module -avoid-version -Wl,-Bsymbolic-functions -Wl,-z,nodelete \
+  '-Wl,-rpath,$$ORIGIN/..'
+
+noinst_HEADERS = \
+  mca/common/sluice/version.h \
+  stand-ins/ompi/include/mpi.h \
+  stand-ins/oshmem/include/shmem.h
+
+mcadir = $(libdir)/openmpi
+if HAVE_OSHMEM
+mca_LTLIBRARIES = mca_spml_sluice.la mca_atomic_sluice.la
+endif
+
+mca_spml_sluice_la_LIBADD = ../ompi/libsluice.la -loshmem $(MPI_LIBS)
+mca_spml_sluice_la_SOURCES = \
+  symmetric/door.cc \
+  symmetric/door.h \
+  symmetric/sharing.cc \
+  symmetric/sharing.h \
+  symmetric/space.cc \
+  symmetric/space.h \
+  symmetric/static_data.cc \
+  symmetric/static_data.h \
+  symmetric/watch.cc \
+  symmetric/watch.h \
+  mca/spml/sluice/communication.c \
+  mca/spml/sluice/component.c \
+  mca/spml/sluice/memory.c \
+  mca/spml/sluice/spml_sluice.h \
+  mca/spml/sluice/waits.c
+
+mca_atomic_sluice_la_LIBADD = -loshmem $(MPI_LIBS)
+mca_atomic_sluice_la_SOURCES = mca/atomic/sluice/component.c
+
+# Open MPI would try to load libtool's archives as components too.
+install-data-hook:
+	rm -f '$(DESTDIR)$(mcadir)'/mca_spml_sluice.la '$(DESTDIR)$(mcadir)'/mca_atomic_sluice.la
+
+uninstall-hook:
+	rm -f '$(DESTDIR)$(mcadir)'/mca_spml_sluice.so '$(DESTDIR)$(mcadir)'/mca_atomic_sluice.so

@@ -1,0 +1,67 @@
+/* What Open MPI loads. */
+#include "oshmem/mca/spml/sluice/spml_sluice.h"
+
+#include "sluice_version.h"
+
+static bool holds_engine;
+
+static int component_register(void) {
+  if (!sluice_common_fits_runtime()) return OSHMEM_ERR_NOT_AVAILABLE;
+  sluice_common_register();
+  return OSHMEM_SUCCESS;
+}
+
+static int enable(bool on) {
+  (void)on;
+  sluice_common_warn_of_misspellings();
+  return sluice_common_acquire(&holds_engine) ? OSHMEM_SUCCESS : OSHMEM_ERR_OUT_OF_RESOURCE;
+}
+
+/* The engine connects to a PE when it is first addressed. */
+static int ignore_procs(struct oshmem_group_t* group, size_t count) {
+  (void)group, (void)count;
+  return OSHMEM_SUCCESS;
+}
+
+SINCE_5(static int decline(void) { return OSHMEM_ERR_NOT_IMPLEMENTED; })
+
+/* Open MPI has no teams of its own, and calls these without a test for null. */
+#define DECLINE(name) \
+  .spml_team_##name = (mca_spml_base_module_team_##name##_fn_t)(void (*)(void))decline,
+
+static mca_spml_base_module_t module = {
+    .spml_enable = enable,
+    .spml_add_procs = ignore_procs,
+    .spml_del_procs = ignore_procs,
+    .self = (void*)&sluice_shmem_atomics,
+    SINCE_5(DECLINE(sync) DECLINE(my_pe) DECLINE(n_pes) DECLINE(get_config) DECLINE(translate_pe)
+                DECLINE(split_strided) DECLINE(split_2d) DECLINE(destroy) DECLINE(get)
+                    DECLINE(create_ctx) DECLINE(alltoall) DECLINE(alltoalls) DECLINE(broadcast)
+                        DECLINE(collect) DECLINE(fcollect) DECLINE(reduce))};
+
+/* Open MPI asks only a component that the user has named, so there is nobody to outrank. */
+static mca_spml_base_module_t* component_init(int* priority, bool progress_threads, bool threads) {
+  (void)progress_threads, (void)threads;
+  *priority = 1;
+  spml_sluice_offer_memory(&module);
+  spml_sluice_offer_communication(&module);
+  spml_sluice_offer_waits(&module);
+  return &module;
+}
+
+static int component_finalize(void) {
+  sluice_common_release(&holds_engine);
+  return OSHMEM_SUCCESS;
+}
+
+mca_spml_base_component_t mca_spml_sluice_component = {
+    .spmlm_version =
+        {
+            MCA_SPML_BASE_VERSION_2_0_0,
+            .mca_component_name = "sluice",
+            MCA_BASE_MAKE_VERSION(component, SLUICE_MAJOR, SLUICE_MINOR, SLUICE_RELEASE),
+            .mca_register_component_params = component_register,
+        },
+    .spmlm_init = component_init,
+    .spmlm_finalize = component_finalize,
+};

@@ -1,0 +1,4 @@
+/* Open MPI's OpenSHMEM headers include this path, which only its build tree has. */
+#pragma once
+
+#include <shmem.h>

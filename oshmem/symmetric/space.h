@@ -1,0 +1,109 @@
+// The symmetric memory of all PEs: one window for the heap and one for each stretch of static data.
+// The windows have no epochs. They are open to every PE from start to end.
+#pragma once
+
+#include "opal/engine/completion.h"
+#include "opal/engine/creation.h"
+#include "opal/engine/issue.h"
+#include "opal/engine/wait.h"
+#include "oshmem/symmetric/static_data.h"
+
+namespace sluice::shmem {
+
+class Space {
+ public:
+  // Collective. `refusal` is why this PE cannot take part, if so.
+  Space(Process& process, Collectives& pes, Pages heap, const std::optional<Failure>& refusal);
+  // Collective.
+  void close();
+
+  void reserve(std::span<std::byte> memory) const;
+  void* pointer(const void* symmetric, int pe);
+
+  // Atomics copy their operands at once. Other buffers are free on return only if `blocking`.
+  [[gnu::always_inline]] void issue(Effect effect, const void* symmetric, int pe,
+                                    const void* operands, void* results, uint64_t bytes,
+                                    bool blocking) {
+    const auto [window, target, offset] = locate(symmetric, bytes, pe);
+    const bool direct = target.direct();
+    const bool by_rdma = !direct && !effect.atomic() && bytes >= target.rdma_threshold;
+    if (!direct) {
+      if (target.access.open_in.load(std::memory_order_relaxed) < stamp(by_rdma)) [[unlikely]] {
+        honour_fence(window, target, by_rdma);
+      }
+      spinning_.store(false, std::memory_order_relaxed);
+    }
+    issue_contiguous(window, target, effect, offset, static_cast<const std::byte*>(operands),
+                     static_cast<std::byte*>(results), bytes);
+    if (!blocking) return;
+    if (direct ? effect.action == Action::kGet : effect.fetches() || by_rdma) {
+      flush_local(window, target);
+    }
+  }
+
+  // Waits for nothing: the next operation to each PE does, if it could overtake an earlier one.
+  void fence() { fences_.fetch_add(1); }
+  void quiet();
+
+  // For variables of this PE. `done` is called until it holds.
+  template <class Done>
+  void wait(Done done);
+  // A look at them has found nothing.
+  void missed();
+  // A look has found something. Returns once the batch that brought it is applied to its end, so
+  // that the caller sees all that came before, and may overwrite it.
+  void found();
+
+ private:
+  struct Segment {
+    Pages pages;
+    std::unique_ptr<Window> window;
+  };
+  struct Place {
+    Window& window;
+    Target& target;
+    uint64_t offset;
+  };
+
+  [[gnu::always_inline]] Place locate(const void* symmetric, uint64_t bytes, int pe) {
+    if (static_cast<Rank>(pe) >= pes_) [[unlikely]] {
+      refuse_pe(pe);
+    }
+    for (const auto& [pages, window] : segments_) {
+      const uint64_t offset =
+          reinterpret_cast<uintptr_t>(symmetric) - reinterpret_cast<uintptr_t>(pages.data());
+      if (offset >= pages.size()) continue;
+      Target& target = window->target(pe);
+      if (offset >= target.bytes || bytes > target.bytes - offset) break;
+      return {*window, target, offset};
+    }
+    refuse_address(symmetric, bytes, pe);
+  }
+
+  // A target whose `open_in` has reached this needs no wait. RDMA asks more than a batch does.
+  uint64_t stamp(bool by_rdma) const {
+    return 2 * fences_.load(std::memory_order_relaxed) + by_rdma;
+  }
+  void honour_fence(Window& window, Target& target, bool by_rdma);
+
+  Window& add_segment(Collectives& pes, Pages pages, const char* name, WindowPlan plan);
+  Window& heap() const { return *segments_.front().window; }
+  [[noreturn]] void refuse_pe(int pe) const;
+  [[noreturn]] static void refuse_address(const void* symmetric, uint64_t bytes, int pe);
+
+  Process& process_;
+  const Rank pes_;
+  std::vector<Segment> segments_;
+  bool short_of_room_ = false;  // the node's segments cannot all be filled
+  std::atomic<uint64_t> fences_{1};
+  alignas(kCacheLine) std::atomic<bool> spinning_{false};  // nothing was issued since the last miss
+};
+
+template <class Done>
+void Space::wait(Done done) {
+  if (done()) return;
+  process_.send_open_batches();
+  wait_until(heap(), {Counter::kEpochWaitNs, heap().rank(), "a peer to change its variable"}, done);
+}
+
+}  // namespace sluice::shmem
