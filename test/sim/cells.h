@@ -80,8 +80,8 @@ class Cells {
                Results results) {
       const auto count = static_cast<uint32_t>(std::max(values.size(), results.size()));
       thread_.call(name, [&] {
-        if (window_.try_plain(action, op, values.data(), results.data(), count, kType, rank,
-                              cell)) {
+        if (try_plain(window_, action, op, values.data(), results.data(), count, kType, rank,
+                      cell)) {
           return;
         }
         window_.communicate({action,

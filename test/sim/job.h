@@ -108,6 +108,12 @@ class Thread final : public sluice::Collectives {
   Nanos busy_at_ = 0;
 };
 
+// In the order of the C door: without waiting, then with. False leaves it to communicate().
+template <class... Arguments>
+bool try_plain(sluice::rma::Window& window, const Arguments&... arguments) {
+  return window.try_plain<false>(arguments...) || window.try_plain<true>(arguments...);
+}
+
 class Job {
  public:
   using Program = std::function<void(Thread&)>;

@@ -147,8 +147,8 @@ class Backend final : public model::Backend {
     const rma::Datatype there = datatype_of(operation.target_layout, operation.element);
     if (!operation.by_request && there.predefined && operation.origin_layout.runs.empty() &&
         operation.result_layout.runs.empty() &&
-        window_->try_plain(action, op, buffers.origin, buffers.result,
-                           operation.target_layout.count, there, target, displacement)) {
+        try_plain(*window_, action, op, buffers.origin, buffers.result,
+                  operation.target_layout.count, there, target, displacement)) {
       return;
     }
     const rma::Datatype origin = datatype_of(operation.origin_layout, operation.element);
