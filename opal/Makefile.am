@@ -104,6 +104,8 @@ libengine_la_SOURCES = \
 
 libsystem_la_LIBADD = $(UCX_LIBS)
 libsystem_la_SOURCES = \
+  fabric/link_watch.cc \
+  fabric/link_watch.h \
   fabric/single_copy.cc \
   fabric/single_copy.h \
   fabric/ucx_endpoint.cc \

@@ -1,7 +1,5 @@
 #include "opal/fabric/ucx_endpoint.h"
 
-#include <cstdio>
-#include <cstdlib>
 #include <set>
 #include <utility>
 
@@ -34,14 +32,16 @@ Outcome outcome_of(bool succeeded) { return succeeded ? Outcome::kDone : Outcome
 
 }  // namespace
 
-UcxEndpoint::UcxEndpoint(ucp_worker_h worker, Bytes address, bool same_node)
-    : lane_(same_node ? Lane::kSameNode : Lane::kMessages) {
+UcxEndpoint::UcxEndpoint(ucp_worker_h worker, const Peer& peer, LinkWatch::Seconds patience)
+    : lane_(peer.same_node ? Lane::kSameNode : Lane::kMessages),
+      link_(peer.host),
+      patience_(patience) {
   ucp_ep_params_t params{};
   params.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
                       UCP_EP_PARAM_FIELD_ERR_HANDLER;
-  params.address = reinterpret_cast<const ucp_address_t*>(address.data());
+  params.address = reinterpret_cast<const ucp_address_t*>(peer.address.data());
   // Peer failure handling would silently replace shared memory with TCP.
-  params.err_mode = same_node ? UCP_ERR_HANDLING_MODE_NONE : UCP_ERR_HANDLING_MODE_PEER;
+  params.err_mode = peer.same_node ? UCP_ERR_HANDLING_MODE_NONE : UCP_ERR_HANDLING_MODE_PEER;
   params.err_handler.cb = [](void* self, ucp_ep_h /*handle*/, ucs_status_t status) {
     static_cast<UcxEndpoint*>(self)->status_ = status;
   };
@@ -54,18 +54,9 @@ UcxEndpoint::UcxEndpoint(ucp_worker_h worker, Bytes address, bool same_node)
   }
 }
 
-// UCX 1.13 tells an endpoint's transports only in print, on lines like
-// "lane[0]:  1:rc_verbs/mlx5_0:1.0 md[1] -> md[1]/ib/sysdev[255] rma#0 am".
+// The lines are like "lane[0]:  1:rc_verbs/mlx5_0:1.0 md[1] -> md[1]/ib/sysdev[255] rma_bw#0 am".
 void UcxEndpoint::read_lanes() {
-  char* printed = nullptr;
-  size_t length = 0;
-  FILE* stream = open_memstream(&printed, &length);
-  if (!stream) throw std::bad_alloc();
-  ucp_ep_print_info(handle_, stream);
-  std::fclose(stream);
-  std::istringstream lines(printed);
-  std::free(printed);
-
+  std::istringstream lines(printed_by([&](FILE* stream) { ucp_ep_print_info(handle_, stream); }));
   std::set<std::string> names;
   for (std::string line; std::getline(lines, line);) {
     const size_t label = line.find("lane[");
@@ -84,7 +75,18 @@ void UcxEndpoint::read_lanes() {
 }
 
 std::string UcxEndpoint::failure() const {
+  if (severed_) {
+    return text("its host has not answered for ", patience_.count(), " s (UCX_KEEPALIVE_INTERVAL)");
+  }
   return status_ == UCS_OK ? "" : text("UCX reports: ", ucs_status_string(status_));
+}
+
+// The other transports give up by themselves.
+void UcxEndpoint::probe() {
+  if (lane_ == Lane::kSameNode || transports_.find("tcp/") == std::string::npos) return;
+  if (status_ != UCS_OK || link_.silence() < patience_) return;
+  severed_ = true;
+  status_ = UCS_ERR_ENDPOINT_TIMEOUT;
 }
 
 ucp_request_param_t UcxEndpoint::call_params() {

@@ -3,6 +3,7 @@
 
 #include <unordered_map>
 
+#include "opal/fabric/link_watch.h"
 #include "opal/fabric/ucx_handles.h"
 
 namespace sluice {
@@ -11,12 +12,19 @@ class UcxEndpoint final : public Endpoint {
  public:
   static constexpr unsigned kMessageId = 0;
 
-  UcxEndpoint(ucp_worker_h worker, Bytes address, bool same_node);
+  struct Peer {
+    Bytes address;
+    std::vector<IpAddress> host;
+    bool same_node;
+  };
+
+  // The peer is lost when its host has been silent for `patience`.
+  UcxEndpoint(ucp_worker_h worker, const Peer& peer, LinkWatch::Seconds patience);
 
   Lane lane() const override { return lane_; }
   std::string transports() const override { return transports_; }
   std::string failure() const override;
-  void probe() override {}
+  void probe() override;
 
   Outcome send(Bytes message, const Registration* registration, Completion& done) override;
   std::unique_ptr<RemoteKey> unpack(Bytes key, Reach reach) override;
@@ -37,6 +45,9 @@ class UcxEndpoint final : public Endpoint {
   ucs_status_t status_ = UCS_OK;
   Lane lane_;
   std::string transports_;
+  LinkWatch link_;
+  LinkWatch::Seconds patience_;
+  bool severed_ = false;
   std::unordered_map<void*, Completion*> pending_;  // by UCX request
   bool has_put_ = false;
 };

@@ -12,6 +12,31 @@
 namespace sluice {
 namespace {
 
+using Config = UcxHandle<ucp_config_t, ucp_config_release>;
+using Context = UcxHandle<ucp_context, ucp_cleanup>;
+
+Config read_config() {
+  ucp_config_t* config = nullptr;
+  check_ucx(ucp_config_read(nullptr, nullptr, &config), "reading UCX's settings");
+  return Config(config);
+}
+
+Context start_ucx(const ucp_config_t* config) {
+  ucp_params_t params{};
+  params.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED;
+  params.features = UCP_FEATURE_AM | UCP_FEATURE_RMA | UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64 |
+                    UCP_FEATURE_WAKEUP;
+  params.mt_workers_shared = 1;
+  ucp_context_h context = nullptr;
+  check_ucx(ucp_init(&params, config, &context), "starting UCX");
+  return Context(context);
+}
+
+bool has_tcp(ucp_context_h context) {
+  const auto print = [=](FILE* stream) { ucp_context_print_info(context, stream); };
+  return printed_by(print).find(" tcp/") != std::string::npos;
+}
+
 // TCP's 8 KiB segments would cut every batch into many system calls.
 void widen_tcp_segments(ucp_config_t* config) {
   constexpr const char* kSegment = "129k";  // the default batch and UCX's own headers
@@ -20,6 +45,19 @@ void widen_tcp_segments(ucp_config_t* config) {
     check_ucx(ucp_config_modify(config, ucx_setting_name("TCP", setting).c_str(), kSegment),
               "setting the TCP segment size");
   }
+}
+
+// UCX prints a time in microseconds, or "inf".
+LinkWatch::Seconds keepalive_interval(const ucp_config_t* config) {
+  constexpr std::string_view kName = "UCX_KEEPALIVE_INTERVAL=";
+  const std::string settings = printed_by(
+      [=](FILE* stream) { ucp_config_print(config, stream, nullptr, UCS_CONFIG_PRINT_CONFIG); });
+  const size_t line = settings.find(kName);
+  uint64_t microseconds = 0;
+  if (line != std::string::npos) {
+    std::istringstream(settings.substr(line + kName.size())) >> microseconds;
+  }
+  return microseconds > 0 ? std::chrono::microseconds(microseconds) : LinkWatch::Seconds::max();
 }
 
 std::string locked_memory_limit() {
@@ -31,23 +69,18 @@ std::string locked_memory_limit() {
 class UcxFabric final : public Fabric {
  public:
   explicit UcxFabric(Host& host) : host_(host) {
-    ucp_config_t* read = nullptr;
-    check_ucx(ucp_config_read(nullptr, nullptr, &read), "reading UCX's settings");
-    const UcxHandle<ucp_config_t, ucp_config_release> config(read);
-    widen_tcp_segments(read);
-
-    ucp_params_t params{};
-    params.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED;
-    params.features = UCP_FEATURE_AM | UCP_FEATURE_RMA | UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64 |
-                      UCP_FEATURE_WAKEUP;
-    params.mt_workers_shared = 1;
-    ucp_context_h context = nullptr;
-    check_ucx(ucp_init(&params, read, &context), "starting UCX");
-    context_.reset(context);
+    const Config config = read_config();
+    patience_ = keepalive_interval(config.get());
+    widen_tcp_segments(config.get());
+    context_ = start_ucx(config.get());
+    if (has_tcp(context_.get())) return;
+    // UCX would warn of settings that no transport has taken.
+    context_.reset();
+    context_ = start_ucx(read_config().get());
   }
 
   std::unique_ptr<Port> open_port(Receiver& receiver) override {
-    return std::make_unique<UcxPort>(context_.get(), receiver);
+    return std::make_unique<UcxPort>(context_.get(), receiver, patience_);
   }
 
   std::unique_ptr<Registration> enroll(std::span<std::byte> memory, Reach reach) override {
@@ -65,7 +98,8 @@ class UcxFabric final : public Fabric {
 
  private:
   Host& host_;
-  UcxHandle<ucp_context, ucp_cleanup> context_;
+  Context context_;
+  LinkWatch::Seconds patience_{};
   std::atomic<bool> warned_{false};
 };
 

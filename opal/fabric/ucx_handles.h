@@ -3,6 +3,9 @@
 
 #include <ucp/api/ucp.h>
 
+#include <cstdio>
+#include <cstdlib>
+
 #include "opal/base/failure.h"
 #include "opal/fabric/fabric.h"
 
@@ -10,6 +13,19 @@ namespace sluice {
 
 inline void check_ucx(ucs_status_t status, const char* doing) {
   if (status != UCS_OK) fail(Cause::kSystem, doing, " failed: ", ucs_status_string(status));
+}
+
+// Some things UCX tells only in print. `print` takes a FILE*.
+template <class Print>
+std::string printed_by(Print print) {
+  char* printed = nullptr;
+  size_t length = 0;
+  FILE* stream = open_memstream(&printed, &length);
+  if (!stream) throw std::bad_alloc();
+  print(stream);
+  std::fclose(stream);
+  const std::unique_ptr<char, decltype(&std::free)> owner(printed, std::free);
+  return {printed, length};
 }
 
 template <auto kRelease>

@@ -12,7 +12,8 @@ ucs_status_t on_message(void* receiver, const void* /*header*/, size_t /*header_
 
 }  // namespace
 
-UcxPort::UcxPort(ucp_context_h context, Receiver& receiver) {
+UcxPort::UcxPort(ucp_context_h context, Receiver& receiver, LinkWatch::Seconds patience)
+    : patience_(patience) {
   ucp_worker_params_t params{};
   params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
   params.thread_mode = UCS_THREAD_MODE_SERIALIZED;
@@ -36,18 +37,30 @@ UcxPort::~UcxPort() {
   for (const auto& endpoint : endpoints_) endpoint->disown_calls();
 }
 
+// The number of the host's IP addresses, those, and then UCX's own address.
 std::vector<std::byte> UcxPort::address() const {
+  const std::vector<IpAddress> host = own_ip_addresses();
+  std::vector<std::byte> packed(sizeof(uint32_t));
+  store(packed.data(), static_cast<uint32_t>(host.size()));
+  for (const IpAddress& ip : host) packed.insert(packed.end(), ip.begin(), ip.end());
+
   ucp_address_t* address = nullptr;
   size_t bytes = 0;
   check_ucx(ucp_worker_get_address(worker_.get(), &address, &bytes), "getting the address");
   const auto* start = reinterpret_cast<const std::byte*>(address);
-  std::vector<std::byte> copy(start, start + bytes);
+  packed.insert(packed.end(), start, start + bytes);
   ucp_worker_release_address(worker_.get(), address);
-  return copy;
+  return packed;
 }
 
 Endpoint& UcxPort::connect(Bytes address, bool same_node) {
-  return *endpoints_.emplace_back(std::make_unique<UcxEndpoint>(worker_.get(), address, same_node));
+  UcxEndpoint::Peer peer{address.subspan(sizeof(uint32_t)), {}, same_node};
+  peer.host.resize(load<uint32_t>(address.data()));
+  for (IpAddress& ip : peer.host) {
+    ip = load<IpAddress>(peer.address.data());
+    peer.address = peer.address.subspan(sizeof ip);
+  }
+  return *endpoints_.emplace_back(std::make_unique<UcxEndpoint>(worker_.get(), peer, patience_));
 }
 
 }  // namespace sluice
