@@ -31,6 +31,8 @@ libsluice_la_SOURCES = \
   rma/door_types.cc \
   rma/door_window.cc \
   mca/common/sluice/common_sluice.h \
+  mca/common/sluice/deaths.c \
+  mca/common/sluice/deaths.h \
   mca/common/sluice/parameters.c \
   mca/common/sluice/runtime.c \
   mca/common/sluice/version.h

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "ompi/mca/common/sluice/deaths.h"
 #include "opal/base/causes.h"
 #include "opal/runtime/opal_progress.h"
 
@@ -34,8 +35,13 @@ static void complete_waiter(void* request, int error_code) {
 
 static void abort_job(void) { ompi_mpi_abort(MPI_COMM_WORLD, MPI_ERR_OTHER); }
 
+static int poll_engine(void) {
+  sluice_ask_about_deaths();
+  return sluice_poll();
+}
+
 void sluice_common_join_progress(void) {
-  if (!in_progress_loop) opal_progress_register(sluice_poll);
+  if (!in_progress_loop) opal_progress_register(poll_engine);
   in_progress_loop = true;
 }
 
@@ -56,6 +62,7 @@ static bool start_engine(void) {
   };
   if (!sluice_start(&runtime)) return false;
   sluice_common_join_progress();
+  sluice_listen_for_deaths();
   return true;
 }
 
@@ -75,8 +82,9 @@ void sluice_common_release(bool* held) {
   if (*held) holders--;
   *held = false;
   if (holders == 0) {
-    if (in_progress_loop) opal_progress_unregister(sluice_poll);
+    if (in_progress_loop) opal_progress_unregister(poll_engine);
     in_progress_loop = false;
+    sluice_stop_listening_for_deaths();
     sluice_stop();
   }
   pthread_mutex_unlock(&mutex);

@@ -4,6 +4,7 @@
 #include "ompi_config.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "mpi.h"
 #include "ompi/runtime/mpiruntime.h"
@@ -13,9 +14,11 @@
 #if OMPI_MAJOR_VERSION >= 5
 
 #include "ompi/instance/instance.h"
+#include "opal/mca/pmix/pmix-internal.h"
 
 /* Weak, so that Open MPI 4 can load this build far enough to be told that it is the wrong one. */
 #pragma weak ompi_instance_count
+#pragma weak opal_pmix_convert_nspace
 
 typedef const char* info_text;
 enum { LONGEST_SUBSCRIBED_KEY = OPAL_MAX_INFO_KEY };
@@ -34,7 +37,16 @@ static inline uint32_t ranks_in_job(void) { return opal_process_info.num_procs; 
 
 static inline bool runtime_is_ending(void) { return ompi_instance_count == 0; }
 
+static inline bool find_job(char* nspace, opal_jobid_t* job) {
+  return opal_pmix_convert_nspace(job, nspace) == OPAL_SUCCESS;
+}
+
+static inline bool deaths_go_unannounced(void) { return false; }
+
 #else
+
+/* Weak, so that Open MPI 5 can load this build far enough to be told that it is the wrong one. */
+#pragma weak opal_convert_string_to_jobid
 
 typedef char* info_text;
 enum { LONGEST_SUBSCRIBED_KEY = OPAL_MAX_INFO_KEY - sizeof OPAL_INFO_SAVE_PREFIX };
@@ -53,6 +65,15 @@ static inline uint32_t ranks_in_job(void) {
 
 static inline bool runtime_is_ending(void) {
   return ompi_mpi_state >= OMPI_MPI_STATE_FINALIZE_PAST_COMM_SELF_DESTRUCT;
+}
+
+static inline bool find_job(char* nspace, opal_jobid_t* job) {
+  return opal_convert_string_to_jobid(job, nspace) == OPAL_SUCCESS;
+}
+
+/* Only this option lets survivors live. PMIx 4 then rejects the launcher's notices as malformed. */
+static inline bool deaths_go_unannounced(void) {
+  return getenv("OMPI_MCA_orte_enable_recovery") != NULL;
 }
 
 #endif
