@@ -45,11 +45,13 @@ AC_CONFIG_FILES([
   contrib/examples/Makefile
   contrib/sluice/Makefile
   test/Makefile
+  test/faults/Makefile
   test/fuzz/Makefile
   test/mpi/Makefile
   test/shmem/Makefile
   test/sim/Makefile
   test/unit/Makefile
+  test/verbs/Makefile
   docs/Makefile
 ])
 AC_OUTPUT

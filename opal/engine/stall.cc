@@ -62,12 +62,12 @@ std::string describe_outstanding(Window& window, Rank peer) {
               channel.outbox.cleared() ? "" : "; it has not yet granted this epoch");
 }
 
-std::string describe_own_locks(const Window& window) {
+std::string describe_own_locks(const Window& window, Awaited awaited) {
   Listing locks;
   for (const Target* target : window.targets()) {
     const LockMode mode = target->access.lock;
     if (mode == LockMode::kNone) continue;
-    bool granted = true;
+    bool granted = awaited.timer != Counter::kLockWaitNs || awaited.peer != target->rank;
     if (!target->direct()) {
       const Guard guard(target->channel->mutex);
       granted = target->channel->outbox.cleared();
@@ -114,7 +114,7 @@ std::string describe_stall(Window& window, const char* call, Awaited awaited, Na
   return text(window.title(), ": ", call, ": stalled for ", waited / kSecond, " s on ",
               peer_name(window, awaited.peer), ", waiting for ", awaited.what, "\n  ",
               describe_outstanding(window, awaited.peer),
-              "\n  locks of this rank as origin: ", describe_own_locks(window),
+              "\n  locks of this rank as origin: ", describe_own_locks(window, awaited),
               "\n  the lock on this rank's memory is ", describe_lock(window.control()),
               "\n  remote lockers: ", describe_remote_lockers(window));
 }

@@ -1,0 +1,98 @@
+/* Waits that last: the list checks what they print. */
+#include <pthread.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "../mpi/support/observe.h"
+#include "../mpi/support/scenario.h"
+
+static struct window open_ledger(MPI_Aint bytes) {
+  struct window window = open_window(bytes);
+  MPI_Win_set_name(window.win, "ledger");
+  return window;
+}
+
+/* Each rank holds its own lock and asks for the other's. Only stall_abort ends this. */
+static void deadlock(void) {
+  struct window window = open_ledger(8);
+  MPI_Win_lock(MPI_LOCK_EXCLUSIVE, rank, 0, window.win);
+  MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Win_lock(MPI_LOCK_EXCLUSIVE, right, 0, window.win);
+  put_word(&window, right, 0, 1);
+  expect(true, false, "the lock was granted twice");
+}
+
+/* Rank 1 keeps its own lock for the amount, in ms, while rank 0 waits to read its word. */
+static void outwait(int64_t (*read)(const struct window*)) {
+  struct window window = open_ledger(8);
+  if (rank == 1) MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, window.win);
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank == 0) {
+    MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, window.win);
+    expect(read(&window), 7, "the word");
+  } else if (rank == 1) {
+    pause_ms(amount_or(2500));
+    *(int64_t*)window.base = 7;
+  }
+  if (rank <= 1) MPI_Win_unlock(1, window.win);
+  close_window(&window);
+}
+
+static int64_t read_by_flush(const struct window* window) { return get_word(window, 1, 0); }
+
+static int64_t read_by_request(const struct window* window) {
+  int64_t word = -1;
+  MPI_Request request;
+  MPI_Rget(&word, 1, MPI_INT64_T, 1, word_at(window, 1, 0), 1, MPI_INT64_T, window->win, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  return word;
+}
+
+static void slow_lock(void) { outwait(read_by_flush); }
+static void slow_request(void) { outwait(read_by_request); }
+
+static void* continue_later(void* pid) {
+  pause_ms(amount_or(30) * 1000);
+  kill(*(pid_t*)pid, SIGCONT);
+  return NULL;
+}
+
+/* Rank 0 stops rank 1 for the amount, in seconds, and sends it more than the network can hold. */
+static void stopped(void) {
+  enum { WORDS = 1 << 16, ROUNDS = 32 };
+  static int64_t ones[WORDS];
+  for (long word = 0; word < WORDS; word++) ones[word] = 1;
+  struct window window = open_ledger(sizeof ones);
+  pid_t sleeper = getpid();
+  MPI_Bcast(&sleeper, 1, MPI_INT, 1, MPI_COMM_WORLD);
+  begin_ring_epoch(&window, LOCK_ALL);
+  get_word(&window, right, 0);
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank == 0) {
+    const double start = MPI_Wtime();
+    pthread_t waker;
+    kill(sleeper, SIGSTOP);
+    pthread_create(&waker, NULL, continue_later, &sleeper);
+    for (int round = 0; round < ROUNDS; round++)
+      MPI_Accumulate(ones, WORDS, MPI_INT64_T, 1, word_at(&window, 1, 0), WORDS, MPI_INT64_T,
+                     MPI_SUM, window.win);
+    MPI_Win_flush(1, window.win);
+    expect_at_least(MPI_Wtime() - start, amount_or(30), "seconds until the flush returned");
+    pthread_join(waker, NULL);
+  }
+  end_ring_epoch(&window, LOCK_ALL);
+  for (long word = 0; rank == 1 && word < WORDS; word++)
+    expect(own_word(&window, word), ROUNDS, "word %ld", word);
+  close_window(&window);
+}
+
+int main(int argc, char** argv) {
+  static const struct scenario scenarios[] = {
+      {"deadlock", deadlock},
+      {"slow-lock", slow_lock},
+      {"slow-request", slow_request},
+      {"stopped", stopped},
+      {NULL, NULL},
+  };
+  return run_scenarios(argc, argv, scenarios);
+}

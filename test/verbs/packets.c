@@ -1,0 +1,68 @@
+/* Counts the packets, ACKs included, that Soft-RoCE carries for each operation of the benchmark.
+ *
+ *   packets WORKLOAD[=MOST]...     prints "WORKLOAD packets"; with MOST, Sluice must stay within it
+ *
+ * All hosts share one device, so its counter covers both directions. Run it with pml/ob1, whose
+ * barriers go by TCP.
+ */
+#define main yardstick_main
+#include "../../contrib/bench/yardstick.c" /* NOLINT(bugprone-suspicious-include) */
+#undef main
+
+static long packets_sent(void) {
+  FILE* file = fopen("/sys/class/infiniband/rxe0/ports/1/hw_counters/sent_pkts", "r");
+  require(file != NULL, "there is no Soft-RoCE device");
+  long packets = 0;
+  require(fscanf(file, "%ld", &packets) == 1, "the packet counter");
+  fclose(file);
+  return packets;
+}
+
+/* The kernel caches the counter for 10 ms. */
+static long settled_packets(void) {
+  compute_for(0.05);
+  return packets_sent();
+}
+
+/* The median, in the benchmark's way: a slow guest now and then retransmits. */
+static double counted_round(long count) {
+  const long before = settled_packets();
+  timed_round(count);
+  return (double)(settled_packets() - before);
+}
+
+static double packets_per_operation(void) {
+  const int bulk = strncmp(chosen->name, "bulk", 4) == 0;
+  const long count = bulk || chosen->operations > 1 ? 2 : 100;
+  steps = 0;
+  fill_window(0);
+  MPI_Win_lock_all(0, win);
+  timed_round(2); /* connects, takes the lock and fetches the key */
+  const double per_step = median_seconds_per_step(counted_round, count);
+  MPI_Win_unlock_all(win);
+  const int counts = chosen->effect == COUNTS || (chosen->effect == COUNTS_ON_RANK_1 && rank == 1);
+  require_window(counts ? steps : 0, counts ? steps * chosen->written : 0);
+  return per_step / chosen->operations / (chosen->origins == ALL ? size : 1);
+}
+
+int main(int argc, char** argv) {
+  MPI_Init(&argc, &argv);
+  set_up("allocate");
+  for (int next = 1; next < argc; next++) {
+    const char* name = strtok(argv[next], "=");
+    const char* most = strtok(NULL, "");
+    chosen = NULL;
+    for (int i = 0; i < WORKLOADS; i++)
+      if (strcmp(name, workloads[i].name) == 0) chosen = &workloads[i];
+    require(chosen && chosen->epoch == LOCK_ALL, "not a workload under MPI_Win_lock_all");
+    const double packets = packets_per_operation();
+    if (rank != 0) continue;
+    printf("%s %.3f\n", name, packets);
+    fflush(stdout);
+    require(!most || (served_by_sluice() && packets > 0 && packets <= strtod(most, NULL)), name);
+  }
+  MPI_Win_free(&win);
+  MPI_Finalize();
+  if (rank == 0) puts("ok");
+  return 0;
+}
