@@ -58,14 +58,18 @@ static int or_flush(int code, int target) {
   (capture(), expect_refusal(or_flush(call, target), MPI_ERR_RMA_RANGE, \
                              flavor == DYNAMIC ? "MPI_" : #call, #call))
 
+static void watch(MPI_Win watched) {
+  MPI_Errhandler handler;
+  MPI_Win_create_errhandler(count_call, &handler);
+  MPI_Win_set_errhandler(watched, handler);
+  MPI_Errhandler_free(&handler);
+  MPI_Win_set_name(watched, "ledger");
+}
+
 static void begin_with(MPI_Info info) {
   window = open_window_on(MPI_COMM_WORLD, BYTES, info);
   win = window.win;
-  MPI_Errhandler handler;
-  MPI_Win_create_errhandler(count_call, &handler);
-  MPI_Win_set_errhandler(win, handler);
-  MPI_Errhandler_free(&handler);
-  MPI_Win_set_name(win, "ledger");
+  watch(win);
   for (int i = 0; i < WORDS; i++) source[i] = -1;
 }
 
@@ -192,19 +196,13 @@ static void out_of_range(void) {
 /* 2^61 units of 8 bytes wrap round to offset 0. */
 static void displacement_that_wraps(void) {
   begin();
-  MPI_Win proper = win;
-  MPI_Errhandler handler;
-  MPI_Win_get_errhandler(proper, &handler);
   MPI_Win_create(window.base, BYTES, 8, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
-  MPI_Win_set_errhandler(win, handler);
-  MPI_Errhandler_free(&handler);
-  MPI_Win_set_name(win, "ledger");
+  watch(win);
   MPI_Win_lock_all(0, win);
   OUT_OF_RANGE(right,
                MPI_Put(source, 1, MPI_INT64_T, right, (MPI_Aint)1 << 61, 1, MPI_INT64_T, win));
   MPI_Win_unlock_all(win);
   MPI_Win_free(&win);
-  win = proper;
   end();
 }
 
