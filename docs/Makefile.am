@@ -1,0 +1,15 @@
+AM_CPPFLAGS = -I$(top_srcdir)
+AM_CXXFLAGS = $(WARNINGS)
+
+dist_doc_DATA = architecture.md compatibility.md contributing.md fast-rma.md installing.md \
+  openshmem.md performance.md reference.md reliability.md switching.md tools.md troubleshooting.md
+chartsdir = $(docdir)/charts
+dist_charts_DATA =
+
+check_PROGRAMS = write-reference
+write_reference_SOURCES = write-reference.cc
+write_reference_LDADD = ../ompi/librma.la ../opal/libengine.la
+
+.PHONY: reference
+reference: write-reference$(EXEEXT)
+	./write-reference >$(srcdir)/reference.md

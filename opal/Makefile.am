@@ -113,6 +113,8 @@ libsystem_la_SOURCES = \
   fabric/ucx_fabric.cc \
   fabric/ucx_fabric.h \
   fabric/ucx_handles.h \
+  fabric/ucx_pinning.cc \
+  fabric/ucx_pinning.h \
   fabric/ucx_port.cc \
   fabric/ucx_port.h \
   fabric/ucx_version.h \

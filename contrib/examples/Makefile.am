@@ -7,4 +7,10 @@ examplesdir = $(docdir)/examples
 nobase_dist_examples_DATA = hash-table.c
 check_PROGRAMS = hash-table
 
+nobase_dist_examples_DATA += histogram.c
+if HAVE_OSHMEM
+check_PROGRAMS += histogram
+histogram_LDADD = -loshmem $(MPI_LIBS)
+endif
+
 include $(srcdir)/multishift-cg/Makefile.inc

@@ -59,7 +59,7 @@ void Window::fence_with_markers(uint32_t number) {
 void Window::fence(bool no_precede, bool no_succeed) {
   bool used = false;
   {
-    const Guard guard(mutex_);
+    const GuardIf guard = guard_state();
     used = epochs_.fence(!no_succeed);
   }
   const Roster& roster = engine_.roster;
@@ -86,7 +86,7 @@ uint64_t Window::rank_of(ProcessName name) {
   if (names.regular()) {
     if (const auto rank = names.position(name)) return *rank;
   } else {
-    const Guard guard(mutex_);
+    const GuardIf guard = guard_state();
     for (Rank rank = irregular_ranks_.size(); rank < size_; ++rank)
       irregular_ranks_[names[rank]] = rank;
     if (const auto found = irregular_ranks_.find(name); found != irregular_ranks_.end()) {
@@ -100,13 +100,13 @@ uint64_t Window::rank_of(ProcessName name) {
 void Window::await_post(const Target& target) {
   if (!target.direct()) return;
   wait_until(engine_, {Counter::kEpochWaitNs, target.rank, "its post"},
-             [&] { return target.handshake->exposed(); });
+             [&] { return target.handshake.exposed(); });
 }
 
 void Window::start(Group targets) {
   for (size_t i = 0; i < targets.size(); ++i) engine_.target(targets[i]);
   {
-    const Guard guard(mutex_);
+    const GuardIf guard = guard_state();
     epochs_.start();
     targets_ = std::move(targets);
   }
@@ -124,7 +124,7 @@ void Window::start(Group targets) {
 
 void Window::complete() {
   {
-    const Guard guard(mutex_);
+    const GuardIf guard = guard_state();
     epochs_.complete();
   }
   std::vector<Channel*> remote;
@@ -136,47 +136,47 @@ void Window::complete() {
       continue;
     }
     if (target.channel) sluice::flush(engine_, target);
-    raise(target.handshake->completes);
+    raise(*target.handshake.completes);
   }
   if (!remote.empty()) end_epoch(engine_, remote, ending(wire::kComplete));
   engine_.raise_refusal();
 }
 
-Handshake& Window::handshake_with(Rank origin) {
+Handshake Window::handshake_with(Rank origin) {
   const Neighbourhood& nearby = engine_.neighbourhood;
   if (const auto place = nearby.place_of(origin))
     return nearby.handshake(nearby.own_place(), *place);
-  return engine_.channels.channel(origin).inbox.handshake;
+  return engine_.channels.channel(origin).inbox.handshake();
 }
 
 void Window::post(Group origins) {
   {
-    const Guard guard(mutex_);
+    const GuardIf guard = guard_state();
     epochs_.post();
     origins_ = std::move(origins);
   }
-  for (size_t i = 0; i < origins_.size(); ++i) raise(handshake_with(origins_[i]).posts);
+  for (size_t i = 0; i < origins_.size(); ++i) raise(*handshake_with(origins_[i]).posts);
   engine_.channels.revisit();
 }
 
 void Window::wait() {
   {
-    const Guard guard(mutex_);
+    const GuardIf guard = guard_state();
     epochs_.require_posted();
   }
   for (size_t i = 0; i < origins_.size(); ++i) {
     const auto origin = static_cast<Rank>(origins_[i]);
-    const Handshake& handshake = handshake_with(origin);
+    const Handshake handshake = handshake_with(origin);
     wait_until(engine_, {Counter::kEpochWaitNs, origin, "its complete"},
                [&] { return !handshake.exposed(); });
   }
-  const Guard guard(mutex_);
+  const GuardIf guard = guard_state();
   epochs_.end_exposure();
 }
 
 bool Window::test() {
   engine_.process.nudge(0);
-  const Guard guard(mutex_);
+  const GuardIf guard = guard_state();
   epochs_.require_posted();
   for (size_t i = 0; i < origins_.size(); ++i) {
     if (handshake_with(origins_[i]).exposed()) return false;

@@ -9,87 +9,83 @@ namespace {
 static_assert(SLUICE_GET_ACCUMULATE == static_cast<int>(Action::kFetchAccumulate));
 static_assert(SLUICE_USER_OP == kOps && SLUICE_BAND == static_cast<int>(Op::kBitAnd));
 
-[[gnu::noinline]] void communicate_plainly(sluice_window* window, Action action, Op op,
-                                           const void* origin, void* result, int count,
-                                           const sluice_type* type, int rank,
-                                           int64_t displacement) {
-  window->communicate({action,
-                       op,
-                       {origin, count, type},
-                       {result, count, type},
-                       rank,
-                       displacement,
-                       {nullptr, count, type}});
-}
-
-[[gnu::always_inline]] inline void plainly(sluice_window* window, Action action, Op op,
-                                           const void* origin, void* result, int count,
-                                           const sluice_type* type, int rank,
-                                           int64_t displacement) {
-  if (!window->try_plain(action, op, origin, result, count, *type, rank, displacement)) {
-    communicate_plainly(window, action, op, origin, result, count, type, rank, displacement);
-  }
-}
-
 // One element's operands. As a copy, they also survive a result buffer that is the origin buffer.
 using Operands = std::array<std::byte, 2 * kLargestElement>;
 
-[[gnu::always_inline]] inline void require_predefined(const sluice_type* type) {
-  if (!type || !type->predefined) fail(Cause::kType, "the datatype must be a predefined one");
+// All that the quick path leaves.
+template <Action kAction>
+[[gnu::noinline]] int patiently(const void* origin, int count, const sluice_type* type, int rank,
+                                int64_t displacement, sluice_window* window, Op op, void* result) {
+  constexpr std::array kCalls{"MPI_Put", "MPI_Get", "MPI_Accumulate", "MPI_Fetch_and_op",
+                              "MPI_Compare_and_swap"};
+  return serve(kCalls[static_cast<size_t>(kAction)], window, [=] {
+    if (!type || !type->predefined) fail(Cause::kType, "the datatype must be a predefined one");
+    if (window->try_plain(kAction, op, origin, result, count, *type, rank, displacement)) return;
+    window->communicate({kAction,
+                         op,
+                         {origin, count, type},
+                         {result, count, type},
+                         rank,
+                         displacement,
+                         {nullptr, count, type}});
+  });
+}
+
+template <Action kAction>
+[[gnu::always_inline]] inline int plainly(const void* origin, int count, const sluice_type* type,
+                                          int rank, int64_t displacement, sluice_window* window,
+                                          Op op = Op::kNone, void* result = nullptr) {
+  if (window->try_plain<false>(kAction, op, origin, result, count, *type, rank, displacement)) {
+    return 0;
+  }
+  return patiently<kAction>(origin, count, type, rank, displacement, window, op, result);
+}
+
+int refuse_null_type(const char* call, sluice_window* window) {
+  return serve(call, window, [] { fail(Cause::kType, "the datatype is null or not committed"); });
 }
 
 Side side_of(const sluice_side& side) { return {side.address, side.count, side.type}; }
 
 }  // namespace
 
-#define INLINED __attribute__((always_inline))
-
 int sluice_put(const void* origin, int count, const sluice_type* type, int rank,
                int64_t displacement, sluice_window* window) {
-  return serve("MPI_Put", window, [=]() INLINED {
-    plainly(window, Action::kPut, Op::kNone, origin, nullptr, count, type, rank, displacement);
-  });
+  return plainly<Action::kPut>(origin, count, type, rank, displacement, window);
 }
 
 int sluice_get(void* result, int count, const sluice_type* type, int rank, int64_t displacement,
                sluice_window* window) {
-  return serve("MPI_Get", window, [=]() INLINED {
-    plainly(window, Action::kGet, Op::kNone, nullptr, result, count, type, rank, displacement);
-  });
+  return plainly<Action::kGet>(nullptr, count, type, rank, displacement, window, Op::kNone, result);
 }
 
 int sluice_accumulate(const void* origin, int count, const sluice_type* type, int rank,
                       int64_t displacement, sluice_window* window, sluice_op op) {
-  return serve("MPI_Accumulate", window, [=]() INLINED {
-    plainly(window, Action::kAccumulate, static_cast<Op>(op), origin, nullptr, count, type, rank,
-            displacement);
-  });
+  return plainly<Action::kAccumulate>(origin, count, type, rank, displacement, window,
+                                      static_cast<Op>(op));
 }
 
 int sluice_fetch_and_op(const void* origin, void* result, const sluice_type* type, int rank,
                         int64_t displacement, sluice_window* window, sluice_op op) {
-  return serve("MPI_Fetch_and_op", window, [=]() INLINED {
-    require_predefined(type);
-    Operands copy;
-    const bool copied = origin == result && op != SLUICE_NO_OP;
-    if (copied) std::memcpy(copy.data(), origin, footprint(type->element));
-    plainly(window, Action::kFetchAccumulate, static_cast<Op>(op), copied ? copy.data() : origin,
-            result, 1, type, rank, displacement);
-  });
+  if (!type) return refuse_null_type("MPI_Fetch_and_op", window);
+  Operands copy;
+  if (origin == result && op != SLUICE_NO_OP && type->predefined) {
+    origin = std::memcpy(copy.data(), origin, footprint(type->element));
+  }
+  return plainly<Action::kFetchAccumulate>(origin, 1, type, rank, displacement, window,
+                                           static_cast<Op>(op), result);
 }
 
 int sluice_compare_and_swap(const void* origin, const void* expected, void* result,
                             const sluice_type* type, int rank, int64_t displacement,
                             sluice_window* window) {
-  return serve("MPI_Compare_and_swap", window, [=]() INLINED {
-    require_predefined(type);
-    Operands both;
-    const size_t bytes = type->plain_bytes;
-    copy_bytes(both.data(), static_cast<const std::byte*>(origin), bytes);
-    copy_bytes(both.data() + bytes, static_cast<const std::byte*>(expected), bytes);
-    plainly(window, Action::kCompareSwap, Op::kNone, both.data(), result, 1, type, rank,
-            displacement);
-  });
+  if (!type) return refuse_null_type("MPI_Compare_and_swap", window);
+  Operands both;
+  const size_t bytes = type->plain_bytes;
+  copy_bytes(both.data(), static_cast<const std::byte*>(origin), bytes);
+  copy_bytes(both.data() + bytes, static_cast<const std::byte*>(expected), bytes);
+  return plainly<Action::kCompareSwap>(both.data(), 1, type, rank, displacement, window, Op::kNone,
+                                       result);
 }
 
 int sluice_communicate(sluice_window* window, const sluice_call* call, bool* pending) {

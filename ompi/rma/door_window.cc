@@ -12,7 +12,7 @@ LockOrder lock_order;
 
 Hints read_hints(const sluice_window_plan& plan) {
   Hints hints(the_process().settings);
-  for (const char* key : Hints::keys()) {
+  for (const auto& [key, values, help] : Hints::table()) {
     std::array<char, 256> value;
     if (plan.find_hint(plan.info, key, value.data(), value.size())) hints.set(key, value.data());
   }
@@ -57,7 +57,7 @@ int sluice_free_window(sluice_window* window, bool alone) {
 }
 
 const char* sluice_hint_key(size_t index) {
-  return index < Hints::keys().size() ? Hints::keys()[index] : nullptr;
+  return index < Hints::table().size() ? Hints::table()[index].key : nullptr;
 }
 
 const char* sluice_hint(sluice_window* window, const char* key, const char* typed) {

@@ -4,16 +4,6 @@
 
 namespace sluice::rma {
 
-Epochs::Access Epochs::access() const {
-  return explicit_ == Access::kNone && fenced_ ? Access::kFence : explicit_;
-}
-
-void Epochs::set_access(Access access) {
-  explicit_ = access;
-  passive_.store(access == Access::kLocks || access == Access::kLockAll, std::memory_order_relaxed);
-  number_.store(number() + 1, std::memory_order_release);
-}
-
 void Epochs::require_no_access() const {
   if (explicit_ == Access::kGroup) fail(Cause::kSync, "the epoch of MPI_Win_start is still open");
   if (explicit_ == Access::kLocks) fail(Cause::kSync, "the epoch of MPI_Win_lock is still open");
@@ -27,31 +17,9 @@ void Epochs::require_no_exposure() const {
   if (posted_) fail(Cause::kSync, "the epoch of MPI_Win_post is still open");
 }
 
-void Epochs::lock() {
-  if (locks_ == 0) {
-    require_no_access();
-    set_access(Access::kLocks);
-  }
-  ++locks_;
-}
-
-void Epochs::unlock() {
-  if (--locks_ == 0) set_access(Access::kNone);
-}
-
-void Epochs::lock_all() {
-  require_no_access();
-  set_access(Access::kLockAll);
-}
-
 void Epochs::unlock_all() {
   if (explicit_ != Access::kLockAll) fail(Cause::kSync, "no epoch of MPI_Win_lock_all is open");
   set_access(Access::kNone);
-}
-
-void Epochs::start() {
-  require_no_access();
-  set_access(Access::kGroup);
 }
 
 void Epochs::complete() {

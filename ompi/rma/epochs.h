@@ -15,13 +15,20 @@ class Epochs {
   uint64_t number() const { return number_.load(std::memory_order_acquire); }
   // Needs no lock.
   bool passive() const { return passive_.load(std::memory_order_relaxed); }
-  Access access() const;
+  Access access() const {
+    return explicit_ == Access::kNone && fenced_ ? Access::kFence : explicit_;
+  }
 
-  void lock();
-  void unlock();
-  void lock_all();
+  void lock() {
+    if (locks_ == 0) begin(Access::kLocks);
+    ++locks_;
+  }
+  void unlock() {
+    if (--locks_ == 0) set_access(Access::kNone);
+  }
+  void lock_all() { begin(Access::kLockAll); }
   void unlock_all();
-  void start();
+  void start() { begin(Access::kGroup); }
   void complete();
   void post();
   void require_posted() const;
@@ -34,7 +41,16 @@ class Epochs {
  private:
   void require_no_access() const;
   void require_no_exposure() const;
-  void set_access(Access access);
+  void begin(Access access) {
+    if (explicit_ != Access::kNone || fence_used_) require_no_access();
+    set_access(access);
+  }
+  void set_access(Access access) {
+    explicit_ = access;
+    passive_.store(access == Access::kLocks || access == Access::kLockAll,
+                   std::memory_order_relaxed);
+    number_.store(number() + 1, std::memory_order_release);
+  }
 
   std::atomic<uint64_t> number_{1};
   std::atomic<bool> passive_{false};

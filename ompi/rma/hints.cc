@@ -10,15 +10,25 @@
 namespace sluice::rma {
 namespace {
 
-constexpr std::array kKeys{"no_locks",
-                           "accumulate_ordering",
-                           "accumulate_ops",
-                           "same_size",
-                           "same_disp_unit",
-                           "alloc_shared_noncontig",
-                           "acc_single_intrinsic",
-                           "mpi_minimum_memory_alignment",
-                           "sluice_version"};
+constexpr const char* kFlag = "true or false";
+constexpr std::array kTable{
+    HintInfo{"no_locks", kFlag, "The window refuses passive-target epochs"},
+    HintInfo{"accumulate_ordering", "none, or a list of rar, raw, war and waw",
+             "With none, the atomics of acc_single_intrinsic overlap. Batches keep every order "
+             "at no cost"},
+    HintInfo{"accumulate_ops", "same_op or same_op_no_op", "Only reported"},
+    HintInfo{"same_size", kFlag, "Only reported: equal sizes are found, and stored once"},
+    HintInfo{"same_disp_unit", kFlag, "Only reported, for the same reason"},
+    HintInfo{"alloc_shared_noncontig", kFlag,
+             "Each rank's part of a shared window starts on a page of its own. Read at creation, "
+             "and all ranks must set it"},
+    HintInfo{"acc_single_intrinsic", kFlag,
+             "Atomics on 32- and 64-bit elements use UCP's atomics, on all ranks. Read at "
+             "creation, and all ranks must set it"},
+    HintInfo{"mpi_minimum_memory_alignment", "a power of two up to 1G",
+             "The alignment of allocated memory. Read at creation"},
+    HintInfo{"sluice_version", "read only", "Present if, and only if, Sluice serves the window"},
+};
 constexpr std::array<std::string_view, 4> kOrders{"rar", "raw", "war", "waw"};
 constexpr int64_t kLargestAlignment = int64_t{1} << 30;
 
@@ -45,7 +55,7 @@ std::string show_ordering(unsigned orders) {
 
 }  // namespace
 
-std::span<const char* const> Hints::keys() { return kKeys; }
+std::span<const HintInfo> Hints::table() { return kTable; }
 
 Hints::Hints(const Settings& settings)
     : no_locks(settings.no_locks != 0),

@@ -8,9 +8,15 @@
 
 namespace sluice::rma {
 
+struct HintInfo {
+  const char* key;
+  const char* values;
+  const char* help;
+};
+
 class Hints {
  public:
-  static std::span<const char* const> keys();
+  static std::span<const HintInfo> table();
 
   explicit Hints(const Settings& settings);
 

@@ -44,7 +44,7 @@ void Window::lock(int rank, LockMode mode, bool unchecked) {
   Target& target = engine_.target(rank);
   if (!unchecked) lock_order_.settle();
   {
-    const Guard guard(mutex_);
+    const GuardIf guard = guard_state();
     require_locks_allowed();
     if (epochs_.access() == Epochs::Access::kLocks && target.access.lock != LockMode::kNone) {
       fail(Cause::kSync, "rank ", rank, " is already locked");
@@ -54,7 +54,7 @@ void Window::lock(int rank, LockMode mode, bool unchecked) {
     target.access.unchecked = unchecked;
   }
   if (target.direct()) {
-    await_fence(target);
+    if (ever_fenced()) await_fence(target);
     if (!unchecked) acquire_directly(target, mode);
   } else {
     if (!unchecked) request_lock(*target.channel, mode);
@@ -68,7 +68,7 @@ void Window::unlock(int rank) {
   require_rank(rank);
   Target* target = if_open(rank);
   {
-    const Guard guard(mutex_);
+    const GuardIf guard = guard_state();
     if (!target || epochs_.access() != Epochs::Access::kLocks) {
       fail(Cause::kSync, "rank ", rank, " is not locked by MPI_Win_lock");
     }
@@ -76,7 +76,7 @@ void Window::unlock(int rank) {
   }
   // The epoch ends even if its target is lost.
   const auto end = [&] {
-    const Guard guard(mutex_);
+    const GuardIf guard = guard_state();
     target->access.lock.store(LockMode::kNone, std::memory_order_relaxed);
     epochs_.unlock();
   };
@@ -101,7 +101,7 @@ void Window::unlock(int rank) {
 void Window::lock_all(bool unchecked) {
   if (!unchecked) lock_order_.settle();
   {
-    const Guard guard(mutex_);
+    const GuardIf guard = guard_state();
     require_locks_allowed();
     epochs_.lock_all();
     lock_all_unchecked_ = unchecked;
@@ -118,7 +118,7 @@ void Window::lock_all(bool unchecked) {
 void Window::open_under_lock_all(Target& target) {
   if (lock_all_unchecked_) return;
   if (target.direct()) acquire_directly(target, LockMode::kShared);
-  const Guard guard(mutex_);
+  const GuardIf guard = guard_state();
   if (target.access.lock != LockMode::kNone) {
     if (target.direct()) target.control->lock.release(LockMode::kShared);
     return;
@@ -131,7 +131,7 @@ void Window::open_under_lock_all(Target& target) {
 void Window::unlock_all() {
   std::vector<Target*> touched;
   {
-    const Guard guard(mutex_);
+    const GuardIf guard = guard_state();
     epochs_.unlock_all();
     touched.swap(touched_);
     for (Target* target : touched)

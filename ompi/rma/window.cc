@@ -39,7 +39,7 @@ Window::~Window() {
 }
 
 void Window::require_closable() {
-  const Guard guard(mutex_);
+  const GuardIf guard = guard_state();
   epochs_.require_all_closed();
 }
 
@@ -49,14 +49,14 @@ void Window::close() {
 }
 
 const char* Window::set_hint(std::string_view key, std::string_view typed) {
-  const Guard guard(mutex_);
+  const GuardIf guard = guard_state();
   hints_.set(key, typed);
   engine_.atomics_ordered = hints_.ordering != 0;
   return hints_.get(key);
 }
 
 const char* Window::hint(std::string_view key) {
-  const Guard guard(mutex_);
+  const GuardIf guard = guard_state();
   return hints_.get(key);
 }
 
@@ -67,10 +67,8 @@ void Window::require_flavor(Flavor flavor) const {
   }
 }
 
-void Window::require_rank(int rank) const {
-  if (static_cast<Rank>(rank) >= size_) {
-    fail(Cause::kRank, "rank ", rank, " is not in the window, which has ", size_, " ranks");
-  }
+void Window::refuse_rank(int rank) const {
+  fail(Cause::kRank, "rank ", rank, " is not in the window, which has ", size_, " ranks");
 }
 
 void Window::attach(void* base, uint64_t bytes) {
@@ -90,7 +88,9 @@ Segment Window::shared_query(std::optional<int> rank) const {
   Rank owner = rank.value_or(0);
   while (!rank && owner < size_ && roster.bytes[owner] == 0) ++owner;
   if (owner == size_) owner = 0;
-  return {engine_.neighbourhood.base(owner), roster.bytes[owner],
+  // Among contiguous segments an empty one still has a place, which programs compute with.
+  const bool nowhere = roster.scattered && roster.bytes[owner] == 0;
+  return {nowhere ? nullptr : engine_.neighbourhood.base(owner), roster.bytes[owner],
           static_cast<uint32_t>(roster.units[owner])};
 }
 

@@ -65,7 +65,9 @@ class Window {
   void notify(int rank, Request* request);
 
   // The common call: `count` of one predefined type on all sides. False, with nothing done, for
-  // all that needs more thought, which then goes to communicate().
+  // all that needs more thought, which then goes to communicate(). So does all that would wait,
+  // unless `kMayWait`; without that it cannot fail.
+  template <bool kMayWait = true>
   [[gnu::always_inline]] bool try_plain(Action action, Op op, const void* origin, void* result,
                                         uint32_t count, const Datatype& type, int rank,
                                         int64_t displacement) {
@@ -80,8 +82,10 @@ class Window {
         offset > target->bytes || bytes > target->bytes - offset) [[unlikely]] {
       return false;
     }
-    issue_contiguous(engine_, *target, effect, offset, static_cast<const std::byte*>(origin),
-                     static_cast<std::byte*>(result), bytes);
+    const auto* operands = static_cast<const std::byte*>(origin);
+    auto* results = static_cast<std::byte*>(result);
+    if (!kMayWait) return try_issue(engine_, *target, effect, offset, operands, results, bytes);
+    issue(engine_, *target, {effect, offset, bytes, operands, results});
     return true;
   }
 
@@ -113,6 +117,8 @@ class Window {
   bool test();
 
  private:
+  GuardIf guard_state() { return {engine_.threads, mutex_}; }
+
   // The target, if this epoch has already admitted operations on it.
   Target* if_open(int rank) const {
     if (static_cast<Rank>(rank) >= size_) return nullptr;
@@ -137,7 +143,10 @@ class Window {
     }
   }
   [[noreturn]] void refuse_outside_passive(int rank) const;
-  void require_rank(int rank) const;
+  [[noreturn]] void refuse_rank(int rank) const;
+  void require_rank(int rank) const {
+    if (static_cast<Rank>(rank) >= size_) refuse_rank(rank);
+  }
   void require_flavor(Flavor flavor) const;
   Target& open(int rank);
 
@@ -146,12 +155,13 @@ class Window {
   void acquire_directly(Target& target, LockMode mode);
   void release_directly(Target& target, LockMode mode, bool unchecked);
 
+  bool ever_fenced() const { return engine_.channels.exposure.fences_passed() != 0; }
   void await_fence(const Target& target);
   void await_post(const Target& target);
   void fence_with_markers(uint32_t number);
   void meet_neighbours(uint32_t number);
   wire::Flags ending(wire::Flags flag) const;
-  Handshake& handshake_with(Rank origin);
+  Handshake handshake_with(Rank origin);
 
   std::shared_ptr<sluice::Window> owned_engine_;
   sluice::Window& engine_;

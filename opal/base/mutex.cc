@@ -21,7 +21,7 @@ void Mutex::contend() {
   }
 }
 
-void Mutex::wake() {
+void Mutex::wake() noexcept {
   sleepers_.store(0);
   syscall(SYS_futex, &held_, FUTEX_WAKE, INT32_MAX, nullptr, nullptr, 0);
 }

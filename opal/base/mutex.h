@@ -17,13 +17,12 @@ inline void spin_hint() {
 // All zeros is unlocked. Nobody waits for a peer while holding one.
 class Mutex {
  public:
-  bool try_lock() {
-    return held_.load(std::memory_order_relaxed) == 0 &&
-           held_.exchange(1, std::memory_order_acquire) == 0;
-  }
+  // For a lock that is probably free; try_lock() looks before it writes.
+  bool grab() { return held_.exchange(1, std::memory_order_acquire) == 0; }
+  bool try_lock() { return held_.load(std::memory_order_relaxed) == 0 && grab(); }
 
   void lock() {
-    if (held_.exchange(1, std::memory_order_acquire) != 0) [[unlikely]] {
+    if (!grab()) [[unlikely]] {
       contend();
     }
   }
@@ -39,7 +38,7 @@ class Mutex {
 
  private:
   void contend();
-  void wake();
+  [[gnu::cold]] void wake() noexcept;
 
   std::atomic<uint32_t> held_{0};
   std::atomic<uint32_t> sleepers_{0};
@@ -54,6 +53,22 @@ class Guard {
 
  private:
   Mutex& mutex_;
+};
+
+// For state that only application threads touch, where there may be just one of those.
+class GuardIf {
+ public:
+  GuardIf(bool needed, Mutex& mutex) : mutex_(needed ? &mutex : nullptr) {
+    if (mutex_) mutex_->lock();
+  }
+  GuardIf(const GuardIf&) = delete;
+  GuardIf& operator=(const GuardIf&) = delete;
+  ~GuardIf() {
+    if (mutex_) mutex_->unlock();
+  }
+
+ private:
+  Mutex* mutex_;
 };
 
 }  // namespace sluice

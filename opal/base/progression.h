@@ -33,7 +33,8 @@ class Progression {
   std::optional<size_t> position(uint64_t value) const {
     const auto distance = static_cast<int64_t>(value - first_);
     const auto step = static_cast<int64_t>(step_);
-    const auto index = static_cast<size_t>(step == 0 || step == 1 ? distance : distance / step);
+    // Multiplying by -1 wraps where dividing by it would trap.
+    const size_t index = step_ + 1 <= 2 ? (value - first_) * step_ : distance / step;
     if (index < count_ && (*this)[index] == value) return index;
     return {};
   }

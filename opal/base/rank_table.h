@@ -44,7 +44,7 @@ class RankTable {
   }
 
  private:
-  static constexpr Rank kPageRanks = 64;
+  static constexpr Rank kPageRanks = 16;  // small, since a rank's peers may lie far apart
   using Page = std::array<std::atomic<T*>, kPageRanks>;
 
   std::vector<std::atomic<Page*>> index_;

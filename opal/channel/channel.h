@@ -65,6 +65,8 @@ class Channel {
   Inbox inbox;
   Transfers transfers;
 
+  // Set, without the lock, by the one thread whose checks and checked records are being appended.
+  std::atomic<bool> checking{false};
   Nanos opened_at = 0;
   Link<Channel> due_link, open_link, lazy_link, stalled_link, active_link;
 

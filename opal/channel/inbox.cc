@@ -88,7 +88,7 @@ void Inbox::advance() {
 // What this has acquired stays acquired when a later step fails.
 bool Inbox::admit(const wire::Header& header) {
   if (!at_least(exposure_.fences_passed(), header.fences)) return false;
-  if ((header.flags & wire::kAwaitPost) && !handshake.exposed()) return false;
+  if ((header.flags & wire::kAwaitPost) && !handshake().exposed()) return false;
   const LockMode mode = requested_lock(header.flags);
   if (mode != LockMode::kNone && lock_ == LockMode::kNone && !acquire_lock(mode)) return false;
   if (header.reply_bytes == 0) return true;
@@ -115,7 +115,8 @@ void Inbox::apply(const wire::Header& header, Bytes body) {
     const Buffer fetched =
         reply_ ? reply_->buffer.subspan(sizeof header, header.reply_bytes) : Buffer{};
     const Guard guard(exposure_.control->atomicity);
-    const wire::Fault fault = wire::apply_batch(body, exposure_.regions, station_.fabric, fetched);
+    const wire::Fault fault =
+        wire::apply_batch(body, exposure_.regions, station_.fabric, fetched, check_failed_);
     if (fault != wire::Fault::kNone && !std::exchange(receipt.fault_unsent, true)) {
       receipt.fault = fault;
       ++receipt.faults;
@@ -138,7 +139,7 @@ void Inbox::take_endings(wire::Flags flags) {
   if ((flags & wire::kUnlock) && lock_ != LockMode::kNone) {
     exposure_.control->lock.release(std::exchange(lock_, LockMode::kNone));
   }
-  if (flags & wire::kComplete) ++handshake.completes;
+  if (flags & wire::kComplete) ++completes;
   if (flags & wire::kFence) ++fences;
 }
 

@@ -28,7 +28,9 @@ class Inbox {
   LockMode awaits() const;
 
   // The application reads these, and raises the posts, without the lock.
-  Handshake handshake;
+  Handshake handshake() { return {&posts, &completes}; }
+  std::atomic<uint32_t> posts{0};
+  std::atomic<uint32_t> completes{0};
   std::atomic<uint32_t> fences{0};
   std::atomic<uint32_t> signals{0};
 
@@ -51,6 +53,7 @@ class Inbox {
   LockWord::Attempt attempt_;
   LockMode lock_ = LockMode::kNone;
   bool stalled_ = false;
+  bool check_failed_ = false;
   enum class Resend : uint8_t { kNo, kDue, kRequested } resend_ = Resend::kNo;
   // Solicitations that overtook their batches: every batch up to this one is acknowledged.
   std::optional<uint32_t> solicited_;

@@ -10,6 +10,7 @@ Outbox::Outbox(Depot& depot, Courier& courier, const Exposure& exposure, Tallies
       courier_(courier),
       exposure_(exposure),
       tallies_(tallies),
+      batch_bytes_(exposure.terms.batch_bytes),
       sealed_(exposure.terms.first_sequence),
       asked_(sealed_),
       gated_(sealed_),
@@ -38,11 +39,11 @@ Buffer Outbox::take_buffer(size_t bytes) {
 }
 
 Buffer Outbox::usable(Buffer buffer) const {
-  return buffer.first(std::min<size_t>(buffer.size(), exposure_.terms.batch_bytes));
+  return buffer.first(std::min<size_t>(buffer.size(), batch_bytes_));
 }
 
 void Outbox::grow(size_t more) {
-  const size_t limit = exposure_.terms.batch_bytes;
+  const size_t limit = batch_bytes_;
   if (writer.capacity() == limit) return;
   const Buffer larger = take_buffer(std::min(limit, writer.capacity() + more));
   if (larger.empty()) return;
@@ -52,7 +53,7 @@ void Outbox::grow(size_t more) {
 
 Outbox::Room Outbox::open_batch(size_t wanted) {
   size_t bytes = std::clamp<size_t>(std::max(last_size_, sizeof(wire::Header) + wanted),
-                                    Pool::kSmallest, exposure_.terms.batch_bytes);
+                                    Pool::kSmallest, batch_bytes_);
   Buffer buffer = take_buffer(bytes);
   while (buffer.empty() && bytes > Pool::kSmallest) {
     bytes = std::bit_ceil(bytes) / 2;
@@ -65,7 +66,7 @@ Outbox::Room Outbox::open_batch(size_t wanted) {
   open_ = &depot_.make();
   open_->pool = &depot_.outgoing;
   open_->buffer = buffer;
-  writer.begin(usable(buffer), exposure_.terms.reply_limit());
+  writer.begin(usable(buffer), batch_bytes_ - sizeof(wire::Header));
   return Room::kReady;
 }
 
@@ -81,7 +82,7 @@ void Outbox::seal(wire::Flags flags) {
     last_size_ = writer.capacity() - writer.room();
     tallies_[Counter::kBatchesSent].add(1);
     tallies_[Counter::kBatchBytesSent].add(batch.bytes);
-    tallies_[Counter::kBatchBytesOffered].add(terms.batch_bytes);
+    tallies_[Counter::kBatchBytesOffered].add(batch_bytes_);
     withdraw();
   }
   if (clearance_unsent() || (flags & (wire::kComplete | wire::kFence))) gated_ = sealed_;

@@ -22,6 +22,9 @@ class Outbox {
 
   Outbox(Depot& depot, Courier& courier, const Exposure& exposure, Tallies& tallies);
 
+  // Before the first batch.
+  void limit_batches(uint32_t bytes) { batch_bytes_ = std::min(batch_bytes_, bytes); }
+
   // Grows the open batch, or sends it and opens another.
   Room make_room(Need need);
 
@@ -71,6 +74,7 @@ class Outbox {
   Courier& courier_;
   const Exposure& exposure_;
   Tallies& tallies_;
+  uint32_t batch_bytes_;
   Message* open_ = nullptr;
   MessageQueue sent_;
   size_t last_size_ = 0;  // the next batch starts as large as the last one became

@@ -124,8 +124,9 @@ int sluice_poll() {
 }
 
 void sluice_note_death(uint64_t name) {
+  // The news may come in the middle of a call, which must keep its name.
   guarded(
-      "progress", [] { return nullptr; }, [=] { the_process().note_death(name); });
+      current_call, [] { return nullptr; }, [=] { the_process().note_death(name); });
 }
 
 uint64_t sluice_read_counter(size_t index) {

@@ -25,7 +25,8 @@ Need need_for(Effect effect, uint64_t left) {
           head_bytes(effect) + effect.operand_bytes(left), effect.fetches() ? least : 0};
 }
 
-void append_piece(wire::Writer& writer, const Operation& operation, Pieces& pieces) {
+void append_piece(wire::Writer& writer, const Operation& operation, Pieces& pieces,
+                  wire::Form form) {
   const Effect effect = operation.effect;
   uint64_t most = pieces.left();
   if (effect.has_operand()) most = std::min<uint64_t>(most, writer.room() - head_bytes(effect));
@@ -35,13 +36,60 @@ void append_piece(wire::Writer& writer, const Operation& operation, Pieces& piec
     most = std::min({most, in_one_run, uint64_t{writer.reply_room()}});
   }
   const Run run = pieces.next(most);
-  pieces.gather_operands(writer.add(effect, run), run.bytes());
+  pieces.gather_operands(writer.add(effect, run, form), run.bytes());
   for (uint64_t unplaced = effect.fetches() ? run.bytes() : 0; unplaced > 0;) {
     const Run delivery = pieces.results().take(unplaced);
     writer.expect(operation.results, delivery);
     unplaced -= delivery.bytes();
   }
 }
+
+void append_pieces(Window& window, Channel& channel, const Operation& operation, wire::Form form) {
+  Outbox& outbox = channel.outbox;
+  Pieces pieces(operation);
+  Need need = need_for(operation.effect, pieces.left());
+  for (;;) {
+    {
+      const auto lock = await_room(window, channel, need);
+      do {
+        append_piece(outbox.writer, operation, pieces, form);
+        if (pieces.left() == 0) {
+          ++outbox.unflushed_operations;
+          return;
+        }
+        need = need_for(operation.effect, pieces.left());
+      } while (outbox.writer.room() >= need.least &&
+               outbox.writer.reply_room() >= need.least_reply);
+    }
+    // Earlier chunks move on, and replies come in, while the next is copied.
+    window.process.poll();
+  }
+}
+
+void append_checks(Window& window, Channel& channel, const Operation& operation) {
+  wire::Writer& writer = channel.outbox.writer;
+  wire::Form form = wire::Form::kFirstCheck;
+  for (Pieces pieces(operation); pieces.left() > 0;) {
+    const auto lock = await_room(window, channel, {kRecordHead, kRecordHead, 0});
+    while (pieces.left() > 0 && writer.room() >= kRecordHead) {
+      writer.add(operation.effect, pieces.next(wire::kLongestCheck),
+                 std::exchange(form, wire::Form::kCheck));
+    }
+  }
+}
+
+class TurnToCheck {
+ public:
+  TurnToCheck(Window& window, Channel& channel) : channel_(channel) {
+    wait_until(window, {Counter::kCreditWaitNs, channel.peer, "another thread's operation"},
+               [&] { return !channel.checking.exchange(true, std::memory_order_acquire); });
+  }
+  TurnToCheck(const TurnToCheck&) = delete;
+  ~TurnToCheck() { channel_.checking.store(false, std::memory_order_release); }
+
+ private:
+  Channel& channel_;
+};
 
 }  // namespace
 
@@ -56,25 +104,13 @@ std::unique_lock<Mutex> await_room(Window& window, Channel& channel, Need need) 
 }
 
 void append_in_batches(Window& window, Channel& channel, const Operation& operation) {
-  Outbox& outbox = channel.outbox;
-  Pieces pieces(operation);
-  Need need = need_for(operation.effect, pieces.left());
-  for (;;) {
-    {
-      const auto lock = await_room(window, channel, need);
-      do {
-        append_piece(outbox.writer, operation, pieces);
-        if (pieces.left() == 0) {
-          ++outbox.unflushed_operations;
-          return;
-        }
-        need = need_for(operation.effect, pieces.left());
-      } while (outbox.writer.room() >= need.least &&
-               outbox.writer.reply_room() >= need.least_reply);
-    }
-    // Earlier chunks move on, and replies come in, while the next is copied.
-    window.process.poll();
+  const bool uncut = operation.contiguous() && operation.bytes <= kUncutBytes;
+  if (uncut || !window.dynamic() || !operation.effect.has_operand()) {
+    return append_pieces(window, channel, operation, wire::Form::kStrided);
   }
+  const TurnToCheck turn(window, channel);
+  append_checks(window, channel, operation);
+  append_pieces(window, channel, operation, wire::Form::kChecked);
 }
 
 }  // namespace sluice

@@ -34,9 +34,7 @@ void flatten(Shape& shape, Start& start) {
   }
 }
 
-}  // namespace
-
-bool detail::issue_counted(Window& window, Target& target, const Operation& operation) {
+bool route(Window& window, Target& target, const Operation& operation) {
   const Effect effect = operation.effect;
   if (effect.atomic() && window.roster.native_atomics &&
       issue_natively(window, target, operation)) {
@@ -45,7 +43,8 @@ bool detail::issue_counted(Window& window, Target& target, const Operation& oper
   }
   if (target.direct()) {
     apply_directly(window, target, operation);
-    if (effect.fetches()) window.nudge();
+    if (effect.fetches())
+      window.process.nudge(target.operations[Target::kind_of(effect.action)].read());
     return false;
   }
   if (!effect.atomic() && operation.contiguous() && operation.bytes >= target.rdma_threshold &&
@@ -57,13 +56,15 @@ bool detail::issue_counted(Window& window, Target& target, const Operation& oper
   return effect.fetches();
 }
 
+}  // namespace
+
 bool issue(Window& window, Target& target, const Operation& operation) {
   detail::count(window, target, operation.effect.action, operation.bytes);
   Operation plain = operation;
   if (!is_padded(plain.effect.element)) flatten(plain.target_shape, plain.offset);
   flatten(plain.operand_shape, plain.operands);
   flatten(plain.result_shape, plain.results);
-  return detail::issue_counted(window, target, plain);
+  return route(window, target, plain);
 }
 
 void prepare_target(Window& window, Target& target) {

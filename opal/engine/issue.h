@@ -21,10 +21,8 @@ namespace detail {
 // No atomic holds the target's lock for longer than this many bytes take.
 inline constexpr uint64_t kLongestHold = uint64_t{64} * 1024;
 
-bool issue_counted(Window& window, Target& target, const Operation& operation);
-
-[[gnu::always_inline]] inline uint64_t count(const Window& window, Target& target, Action action,
-                                             uint64_t bytes) {
+[[gnu::always_inline]] inline void count(const Window& window, Target& target, Action action,
+                                         uint64_t bytes) {
   const size_t kind = Target::kind_of(action);
   if (window.threads) [[unlikely]] {
     target.operations[kind].add_concurrently(1);
@@ -33,42 +31,67 @@ bool issue_counted(Window& window, Target& target, const Operation& operation);
     target.operations[kind].add(1);
     target.moved[kind].add(bytes);
   }
-  return target.operations[kind].read();
 }
 
-[[gnu::always_inline]] inline void append(Outbox& outbox, Effect effect, uint64_t offset,
-                                          const std::byte* operands, std::byte* results,
-                                          uint64_t bytes) {
+[[gnu::always_inline]] inline bool try_append(const Window& window, Target& target, Effect effect,
+                                              uint64_t offset, const std::byte* operands,
+                                              std::byte* results, uint64_t bytes) {
+  if (!effect.atomic() && bytes >= target.rdma_threshold) return false;
+  Mutex& mutex = target.channel->mutex;
+  Outbox& outbox = target.channel->outbox;
+  if (!mutex.grab()) return false;
+  if (!outbox.writer.fits(effect, bytes)) [[unlikely]] {
+    mutex.unlock();
+    return false;
+  }
+  count(window, target, effect.action, bytes);
+  ++outbox.unflushed_operations;
   std::byte* slot =
       outbox.writer.add({effect, wire::Form::kPlain, static_cast<uint32_t>(bytes)}, offset);
-  ++outbox.unflushed_operations;
   if (effect.fetches()) outbox.writer.expect(results, bytes);
-  if (effect.has_operand()) copy_bytes(slot, operands, effect.operand_bytes(bytes));
+  if (effect.has_operand()) copy_bytes(slot, operands, bytes);
+  if (effect.action == Action::kCompareSwap) copy_bytes(slot + bytes, operands + bytes, bytes);
+  mutex.unlock();
+  return true;
+}
+
+[[gnu::always_inline]] inline bool try_apply(const Window& window, Target& target, Effect effect,
+                                             uint64_t offset, const std::byte* operands,
+                                             std::byte* results, uint64_t bytes) {
+  Mutex& mutex = target.control->atomicity;
+  if (effect.atomic()) {
+    // Programs spin on fetching atomics, so now and then one takes the path that polls.
+    const Tally& issued = target.operations[Target::kind_of(effect.action)];
+    if (effect.fetches() && window.process.nudge_due(issued.read() + 1)) return false;
+    if (bytes > kLongestHold || !mutex.grab()) return false;
+  }
+  count(window, target, effect.action, bytes);
+  apply(effect, target.base + offset, operands, results, bytes);
+  if (effect.atomic()) mutex.unlock();
+  return true;
 }
 
 }  // namespace detail
 
-// issue() for contiguous buffers of an element without padding.
+// For contiguous buffers of an element without padding. False, with nothing done, if it would have
+// to wait, poll or allocate.
+[[gnu::always_inline]] inline bool try_issue(const Window& window, Target& target, Effect effect,
+                                             uint64_t offset, const std::byte* operands,
+                                             std::byte* results, uint64_t bytes) {
+  const Route route = target.route(effect);
+  if (route == Route::kBatched) {
+    return detail::try_append(window, target, effect, offset, operands, results, bytes);
+  }
+  return route == Route::kDirect &&
+         detail::try_apply(window, target, effect, offset, operands, results, bytes);
+}
+
 [[gnu::always_inline]] inline void issue_contiguous(Window& window, Target& target, Effect effect,
                                                     uint64_t offset, const std::byte* operands,
                                                     std::byte* results, uint64_t bytes) {
-  const uint64_t issued = detail::count(window, target, effect.action, bytes);
-  const Route route = target.route(effect);
-  if (route == Route::kDirect && (!effect.atomic() || bytes <= detail::kLongestHold)) {
-    if (effect.atomic()) target.control->atomicity.lock();
-    apply(effect, target.base + offset, operands, results, bytes);
-    if (effect.atomic()) target.control->atomicity.unlock();
-    if (effect.atomic() && effect.fetches()) window.process.nudge(issued);
-    return;
+  if (!try_issue(window, target, effect, offset, operands, results, bytes)) [[unlikely]] {
+    issue(window, target, {effect, offset, bytes, operands, results});
   }
-  if (route == Route::kBatched && (effect.atomic() || bytes < target.rdma_threshold)) {
-    Channel& channel = *target.channel;
-    const Guard guard(channel.mutex);
-    if (channel.outbox.writer.fits(effect, bytes)) [[likely]] {
-      return detail::append(channel.outbox, effect, offset, operands, results, bytes);
-    }
-  }
-  detail::issue_counted(window, target, {effect, offset, bytes, operands, results});
 }
 
 }  // namespace sluice

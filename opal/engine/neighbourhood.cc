@@ -7,9 +7,13 @@
 namespace sluice {
 namespace {
 
+uint64_t row_bytes(size_t neighbours) {
+  return round_up(2 * neighbours * sizeof(uint32_t), kCacheLine);
+}
+
 // A segment holds the controls, then the handshakes, then each neighbour's memory.
 uint64_t head_bytes(size_t neighbours) {
-  return neighbours * sizeof(Control) + neighbours * neighbours * sizeof(Handshake);
+  return neighbours * (sizeof(Control) + row_bytes(neighbours));
 }
 
 // Where each neighbour's memory starts, and last where the segment ends.
@@ -33,7 +37,7 @@ uint64_t Neighbourhood::segment_bytes(const Roster& roster) { return plan(roster
 Neighbourhood::Neighbourhood(const Roster& roster, std::byte* given)
     : ranks_{roster.rank}, bases_{given}, private_(std::make_unique<Private>()) {
   controls_ = &private_->control;
-  handshakes_ = &private_->handshake;
+  counts_ = private_->counts.data();
   if (roster.flavor != Flavor::kAllocate && roster.flavor != Flavor::kShared) return;
   const uint64_t bytes = roster.bytes[roster.rank];
   const uint64_t alignment = std::max(roster.alignment, kCacheLine);
@@ -51,7 +55,8 @@ Neighbourhood::Neighbourhood(const Roster& roster, const Descriptor& segment, bo
   if (!sparse) commit_pages(segment, starts[own_place_], roster.bytes[roster.rank]);
   segment_ = Mapping(starts.back(), roster.alignment, segment);
   controls_ = reinterpret_cast<Control*>(segment_.start());
-  handshakes_ = reinterpret_cast<Handshake*>(controls_ + size());
+  counts_ = reinterpret_cast<std::atomic<uint32_t>*>(controls_ + size());
+  row_length_ = row_bytes(size()) / sizeof *counts_;
   for (size_t place = 0; place < size(); ++place)
     bases_.push_back(segment_.start() + starts[place]);
 }

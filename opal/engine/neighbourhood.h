@@ -2,6 +2,7 @@
 // segment those of the node's other ranks.
 #pragma once
 
+#include <array>
 #include <cstdlib>
 #include <memory>
 #include <optional>
@@ -29,14 +30,16 @@ class Neighbourhood {
 
   std::byte* base(size_t place) const { return bases_[place]; }
   Control& control(size_t place) const { return controls_[place]; }
-  Handshake& handshake(size_t target, size_t origin) const {
-    return handshakes_[target * size() + origin];
+  // Each rank writes only its own row of counts, which shares no cache line with another's.
+  Handshake handshake(size_t target, size_t origin) const {
+    return {&counts_[target * row_length_ + origin],
+            &counts_[origin * row_length_ + size() + target]};
   }
 
  private:
   struct Private {
     Control control;
-    Handshake handshake;
+    std::array<std::atomic<uint32_t>, 2> counts{};
   };
   struct Freer {
     void operator()(std::byte* memory) const { std::free(memory); }
@@ -46,7 +49,8 @@ class Neighbourhood {
   size_t own_place_ = 0;
   std::vector<std::byte*> bases_;
   Control* controls_ = nullptr;
-  Handshake* handshakes_ = nullptr;
+  std::atomic<uint32_t>* counts_ = nullptr;
+  size_t row_length_ = 0;
 
   Mapping segment_;
   std::unique_ptr<Private> private_;

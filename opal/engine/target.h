@@ -39,7 +39,7 @@ struct Target {
 
   std::byte* base = nullptr;
   Control* control = nullptr;
-  Handshake* handshake = nullptr;  // the target's with this rank as origin
+  Handshake handshake;  // the target's with this rank as origin
 
   Channel* channel = nullptr;  // null for a direct target, unless atomics are native
   Lane lane = Lane::kMessages;

@@ -11,18 +11,24 @@ Waiter::Waiter(Window& window, Awaited awaited)
       next_watch_(since_ + kWatchInterval),
       yielding_(window.process.identity.crowded) {}
 
+// A wait in shared memory alone that ends before its first look at the clock is too short to time.
 Waiter::~Waiter() {
+  if (spins_ < spins_per_host_poll() && !window_.roster.needs_fabric()) return;
   window_.waits[awaited_.timer].add_concurrently(window_.process.host.now() - since_);
 }
 
+// The host's progress has costs of its own, which would delay the end of a short wait.
+uint32_t Waiter::spins_per_host_poll() const {
+  if (yielding_) return 4;
+  return window_.process.workers().empty() ? 256 : 32;
+}
+
 void Waiter::spin() {
-  // The host's progress costs system calls of its own, which would delay our replies.
-  constexpr uint32_t kSpinsPerHostPoll = 32;
   // Longer than any round trip: the thread that we wait for may need this core.
   constexpr Nanos kYieldAfter = 100 * kMicrosecond;
   Process& process = window_.process;
   if (process.poll() == 0 && yielding_) process.host.yield();
-  if (++spins_ % (yielding_ ? kSpinsPerHostPoll / 8 : kSpinsPerHostPoll) != 0) return;
+  if ((++spins_ & (spins_per_host_poll() - 1)) != 0) return;
   process.host.poll();
   const Nanos now = process.host.now();
   yielding_ |= now - since_ > kYieldAfter;

@@ -20,6 +20,7 @@ class Waiter {
   void spin();
 
  private:
+  uint32_t spins_per_host_poll() const;  // a power of two
   void watch(Nanos now);
 
   Window& window_;
@@ -32,12 +33,16 @@ class Waiter {
 };
 
 template <class Done>
-void wait_until(Window& window, Awaited awaited, Done done) {
-  if (done()) return;
+[[gnu::noinline]] void spin_until(Window& window, Awaited awaited, Done& done) {
   Waiter waiter(window, awaited);
   do {
     waiter.spin();
   } while (!done());
+}
+
+template <class Done>
+[[gnu::always_inline]] inline void wait_until(Window& window, Awaited awaited, Done done) {
+  if (!done()) spin_until(window, awaited, done);
 }
 
 }  // namespace sluice

@@ -65,7 +65,7 @@ Target& Window::make_target(Rank rank) {
     if (const auto place = neighbourhood.place_of(rank)) {
       target->base = neighbourhood.base(*place);
       target->control = &neighbourhood.control(*place);
-      target->handshake = &neighbourhood.handshake(*place, neighbourhood.own_place());
+      target->handshake = neighbourhood.handshake(*place, neighbourhood.own_place());
       target->copy_route = target->atomic_route = dynamic() ? Route::kSpecial : Route::kDirect;
     } else if (!settings.enable_nonblocking_accumulate ||
                settings.outstanding_ops_flush_threshold > 0) {
@@ -81,6 +81,9 @@ void Window::connect(Target& target) {
   target.channel = &channels.channel(target.rank);
   const Guard guard(target.channel->mutex);
   target.lane = target.channel->courier.endpoint().lane();
+  // UCX would cut a larger batch into segments of shared memory, and copy it together again.
+  constexpr uint32_t kSharedSegment = 8192;
+  if (target.lane == Lane::kSameNode) target.channel->outbox.limit_batches(kSharedSegment);
   const int64_t chosen = process.settings.rdma_threshold;
   target.rdma_threshold = chosen == Settings::kAuto ? default_rdma_threshold(target.lane) : chosen;
 }

@@ -32,10 +32,8 @@ Outcome outcome_of(bool succeeded) { return succeeded ? Outcome::kDone : Outcome
 
 }  // namespace
 
-UcxEndpoint::UcxEndpoint(ucp_worker_h worker, const Peer& peer, LinkWatch::Seconds patience)
-    : lane_(peer.same_node ? Lane::kSameNode : Lane::kMessages),
-      link_(peer.host),
-      patience_(patience) {
+UcxEndpoint::UcxEndpoint(ucp_worker_h worker, const Peer& peer, UcxTerms& terms)
+    : lane_(peer.same_node ? Lane::kSameNode : Lane::kMessages), link_(peer.host), terms_(terms) {
   ucp_ep_params_t params{};
   params.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
                       UCP_EP_PARAM_FIELD_ERR_HANDLER;
@@ -76,7 +74,8 @@ void UcxEndpoint::read_lanes() {
 
 std::string UcxEndpoint::failure() const {
   if (severed_) {
-    return text("its host has not answered for ", patience_.count(), " s (UCX_KEEPALIVE_INTERVAL)");
+    return text("its host has not answered for ", terms_.patience.count(),
+                " s (UCX_KEEPALIVE_INTERVAL)");
   }
   return status_ == UCS_OK ? "" : text("UCX reports: ", ucs_status_string(status_));
 }
@@ -84,7 +83,7 @@ std::string UcxEndpoint::failure() const {
 // The other transports give up by themselves.
 void UcxEndpoint::probe() {
   if (lane_ == Lane::kSameNode || transports_.find("tcp/") == std::string::npos) return;
-  if (status_ != UCS_OK || link_.silence() < patience_) return;
+  if (status_ != UCS_OK || link_.silence() < terms_.patience) return;
   severed_ = true;
   status_ = UCS_ERR_ENDPOINT_TIMEOUT;
 }
@@ -110,11 +109,21 @@ Outcome UcxEndpoint::track(ucs_status_ptr_t started, Completion& done) {
   return Outcome::kPending;
 }
 
+// A put or get fails at once, on a sound endpoint, when its local buffer cannot be registered.
+Outcome UcxEndpoint::track_copy(ucs_status_ptr_t started, Completion& done) {
+  if (UCS_PTR_IS_ERR(started) && status_ == UCS_OK) {
+    terms_.pinning.warn_once(
+        text("starting RDMA failed: ", ucs_status_string(UCS_PTR_STATUS(started))));
+  }
+  return track(started, done);
+}
+
 void UcxEndpoint::disown_calls() {
   for (const auto& [request, done] : std::exchange(pending_, {})) ucp_request_free(request);
 }
 
 Outcome UcxEndpoint::send(Bytes message, const Registration* registration, Completion& done) {
+  constexpr size_t kNeverRegistered = 512;  // UCX copies so short a message by itself
   if (status_ != UCS_OK) return Outcome::kFailed;
   ucp_request_param_t params = call_params();
   params.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
@@ -122,6 +131,9 @@ Outcome UcxEndpoint::send(Bytes message, const Registration* registration, Compl
   if (registration) {
     params.op_attr_mask |= UCP_OP_ATTR_FIELD_MEMH;
     params.memh = static_cast<const UcxRegistration*>(registration)->handle();
+  } else if (lane_ == Lane::kHardware && message.size() > kNeverRegistered) {
+    params.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
+    params.datatype = terms_.pinning.copied_bytes();
   }
   return track(
       ucp_am_send_nbx(handle_, kMessageId, nullptr, 0, message.data(), message.size(), &params),
@@ -144,8 +156,9 @@ Outcome UcxEndpoint::put(Bytes from, RemoteMemory into, Completion& done) {
   if (status_ != UCS_OK) return Outcome::kFailed;
   has_put_ = true;
   const ucp_request_param_t params = call_params();
-  return track(ucp_put_nbx(handle_, from.data(), from.size(), into.address, rkey_of(into), &params),
-               done);
+  const QuietUcx quiet;
+  return track_copy(
+      ucp_put_nbx(handle_, from.data(), from.size(), into.address, rkey_of(into), &params), done);
 }
 
 Outcome UcxEndpoint::get(std::span<std::byte> into, RemoteMemory from, Completion& done) {
@@ -154,8 +167,9 @@ Outcome UcxEndpoint::get(std::span<std::byte> into, RemoteMemory from, Completio
   }
   if (status_ != UCS_OK) return Outcome::kFailed;
   const ucp_request_param_t params = call_params();
-  return track(ucp_get_nbx(handle_, into.data(), into.size(), from.address, rkey_of(from), &params),
-               done);
+  const QuietUcx quiet;
+  return track_copy(
+      ucp_get_nbx(handle_, into.data(), into.size(), from.address, rkey_of(from), &params), done);
 }
 
 Outcome UcxEndpoint::atomic(NativeAtomic& atomic, RemoteMemory cell, Completion& done) {

@@ -4,9 +4,15 @@
 #include <unordered_map>
 
 #include "opal/fabric/link_watch.h"
-#include "opal/fabric/ucx_handles.h"
+#include "opal/fabric/ucx_pinning.h"
 
 namespace sluice {
+
+// What all endpoints of a fabric share.
+struct UcxTerms {
+  PinningFallback pinning;
+  LinkWatch::Seconds patience{};  // a peer is lost when its host has been silent for so long
+};
 
 class UcxEndpoint final : public Endpoint {
  public:
@@ -18,8 +24,7 @@ class UcxEndpoint final : public Endpoint {
     bool same_node;
   };
 
-  // The peer is lost when its host has been silent for `patience`.
-  UcxEndpoint(ucp_worker_h worker, const Peer& peer, LinkWatch::Seconds patience);
+  UcxEndpoint(ucp_worker_h worker, const Peer& peer, UcxTerms& terms);
 
   Lane lane() const override { return lane_; }
   std::string transports() const override { return transports_; }
@@ -39,6 +44,7 @@ class UcxEndpoint final : public Endpoint {
  private:
   ucp_request_param_t call_params();
   Outcome track(ucs_status_ptr_t started, Completion& done);
+  Outcome track_copy(ucs_status_ptr_t started, Completion& done);
   void read_lanes();
 
   ucp_ep_h handle_ = nullptr;
@@ -46,7 +52,7 @@ class UcxEndpoint final : public Endpoint {
   Lane lane_;
   std::string transports_;
   LinkWatch link_;
-  LinkWatch::Seconds patience_;
+  UcxTerms& terms_;
   bool severed_ = false;
   std::unordered_map<void*, Completion*> pending_;  // by UCX request
   bool has_put_ = false;

@@ -1,8 +1,5 @@
 #include "opal/fabric/ucx_fabric.h"
 
-#include <sys/resource.h>
-
-#include <atomic>
 #include <cstdlib>
 
 #include "opal/fabric/single_copy.h"
@@ -24,8 +21,8 @@ Config read_config() {
 Context start_ucx(const ucp_config_t* config) {
   ucp_params_t params{};
   params.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED;
-  params.features = UCP_FEATURE_AM | UCP_FEATURE_RMA | UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64 |
-                    UCP_FEATURE_WAKEUP;
+  params.features =
+      UCP_FEATURE_AM | UCP_FEATURE_RMA | UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64 | UCP_FEATURE_WAKEUP;
   params.mt_workers_shared = 1;
   ucp_context_h context = nullptr;
   check_ucx(ucp_init(&params, config, &context), "starting UCX");
@@ -60,17 +57,11 @@ LinkWatch::Seconds keepalive_interval(const ucp_config_t* config) {
   return microseconds > 0 ? std::chrono::microseconds(microseconds) : LinkWatch::Seconds::max();
 }
 
-std::string locked_memory_limit() {
-  rlimit limit{};
-  getrlimit(RLIMIT_MEMLOCK, &limit);
-  return limit.rlim_cur == RLIM_INFINITY ? "unlimited" : text(limit.rlim_cur / 1024, " KiB");
-}
-
 class UcxFabric final : public Fabric {
  public:
-  explicit UcxFabric(Host& host) : host_(host) {
+  explicit UcxFabric(Host& host) : terms_{PinningFallback(host)} {
     const Config config = read_config();
-    patience_ = keepalive_interval(config.get());
+    terms_.patience = keepalive_interval(config.get());
     widen_tcp_segments(config.get());
     context_ = start_ucx(config.get());
     if (has_tcp(context_.get())) return;
@@ -80,27 +71,23 @@ class UcxFabric final : public Fabric {
   }
 
   std::unique_ptr<Port> open_port(Receiver& receiver) override {
-    return std::make_unique<UcxPort>(context_.get(), receiver, patience_);
+    return std::make_unique<UcxPort>(context_.get(), receiver, terms_);
   }
 
   std::unique_ptr<Registration> enroll(std::span<std::byte> memory, Reach reach) override {
     if (reach == Reach::kSingleCopy) return enroll_single_copy();
     try {
+      const QuietUcx quiet;
       return std::make_unique<UcxRegistration>(context_.get(), memory);
     } catch (const Failure& failure) {
-      if (!warned_.exchange(true)) {
-        host_.say(text("warning: ", failure.what(), " (the locked-memory limit, ulimit -l, is ",
-                       locked_memory_limit(), "); batches serve that memory instead of RDMA"));
-      }
+      terms_.pinning.warn_once(failure.what());
       return nullptr;
     }
   }
 
  private:
-  Host& host_;
+  UcxTerms terms_;
   Context context_;
-  LinkWatch::Seconds patience_{};
-  std::atomic<bool> warned_{false};
 };
 
 }  // namespace

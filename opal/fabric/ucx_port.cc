@@ -12,8 +12,7 @@ ucs_status_t on_message(void* receiver, const void* /*header*/, size_t /*header_
 
 }  // namespace
 
-UcxPort::UcxPort(ucp_context_h context, Receiver& receiver, LinkWatch::Seconds patience)
-    : patience_(patience) {
+UcxPort::UcxPort(ucp_context_h context, Receiver& receiver, UcxTerms& terms) : terms_(terms) {
   ucp_worker_params_t params{};
   params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
   params.thread_mode = UCS_THREAD_MODE_SERIALIZED;
@@ -60,7 +59,7 @@ Endpoint& UcxPort::connect(Bytes address, bool same_node) {
     ip = load<IpAddress>(peer.address.data());
     peer.address = peer.address.subspan(sizeof ip);
   }
-  return *endpoints_.emplace_back(std::make_unique<UcxEndpoint>(worker_.get(), peer, patience_));
+  return *endpoints_.emplace_back(std::make_unique<UcxEndpoint>(worker_.get(), peer, terms_));
 }
 
 }  // namespace sluice

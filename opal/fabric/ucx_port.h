@@ -7,7 +7,7 @@ namespace sluice {
 
 class UcxPort final : public Port {
  public:
-  UcxPort(ucp_context_h context, Receiver& receiver, LinkWatch::Seconds patience);
+  UcxPort(ucp_context_h context, Receiver& receiver, UcxTerms& terms);
   ~UcxPort() override;
 
   std::vector<std::byte> address() const override;
@@ -19,7 +19,7 @@ class UcxPort final : public Port {
  private:
   std::vector<std::unique_ptr<UcxEndpoint>> endpoints_;  // outlive the worker, which calls them
   UcxHandle<ucp_worker, ucp_worker_destroy> worker_;
-  LinkWatch::Seconds patience_;
+  UcxTerms& terms_;
   int descriptor_ = -1;
 };
 

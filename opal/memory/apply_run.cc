@@ -8,7 +8,11 @@ void apply_run(Effect effect, std::byte* base, Run run, const std::byte* operand
                std::byte* results) {
   if (effect.action == Action::kPut) return scatter_run(base, run, operands);
   if (effect.action == Action::kAccumulate) {
-    const Kernel kernel = kernels_for(effect.element, effect.op).for_run(run.block);
+    const Kernels& kernels = kernels_for(effect.element, effect.op);
+    if (kernels.strided && run.block == packed_bytes(effect.element)) {
+      return kernels.strided(displaced(base, run.offset), operands, run.blocks, run.stride);
+    }
+    const Kernel kernel = kernels.for_run(run.block);
     return for_each_block(base, run, [=](std::byte* cells, uint64_t done) {
       kernel(cells, operands + done, run.block);
     });

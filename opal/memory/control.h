@@ -20,10 +20,10 @@ struct alignas(kCacheLine) Control {
 
 // The exposure epochs that one target has opened to one origin, and those the origin has ended.
 struct Handshake {
-  std::atomic<uint32_t> posts{0};
-  std::atomic<uint32_t> completes{0};
+  std::atomic<uint32_t>* posts = nullptr;
+  std::atomic<uint32_t>* completes = nullptr;
 
-  bool exposed() const { return !at_least(completes.load(), posts.load()); }
+  bool exposed() const { return !at_least(completes->load(), posts->load()); }
 };
 
 }  // namespace sluice

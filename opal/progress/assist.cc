@@ -78,6 +78,7 @@ Assist::Assist(Host& host, const Settings& settings,
   }
   const SignalsBlocked blocked;
   thread_ = std::thread([this] { run(); });
+  pthread_setname_np(thread_.native_handle(), "sluice-assist");
 }
 
 Assist::~Assist() {
@@ -104,7 +105,6 @@ Assist::Event Assist::make_event(int descriptor, short what) {
 }
 
 void Assist::run() {
-  pthread_setname_np(pthread_self(), "sluice-assist");
   try {
     const std::string cpus = place_assist_thread(settings_.progress_thread_cpu);
     if (settings_.verbose) host_.say("assist thread on CPUs " + cpus);

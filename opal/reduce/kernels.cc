@@ -49,9 +49,25 @@ template <class T, Op kOp>
 
 template <class T, Op kOp>
 void narrow(std::byte* cells, const std::byte* operands, size_t bytes) {
-  for (size_t at = 0; at < bytes; at += sizeof(T)) {
+  size_t at = 0;
+  // Sums are most of all accumulates, and every CPU has vectors of 16 bytes.
+  if constexpr (kOp == Op::kSum && std::is_arithmetic_v<T> && sizeof(T) <= 8) {
+    typedef T Vector __attribute__((vector_size(16)));
+    for (; at + sizeof(Vector) <= bytes; at += sizeof(Vector)) {
+      store(cells + at, load<Vector>(cells + at) + load<Vector>(operands + at));
+    }
+  }
+  for (; at < bytes; at += sizeof(T)) {
     combine_at<T, kOp>(cells + at, operands + at);
     asm("" : "+r"(at));  // keeps the loop scalar: a vector prologue costs more than a short run
+  }
+}
+
+template <class T, Op kOp>
+void strided(std::byte* cells, const std::byte* operands, size_t count, ptrdiff_t stride) {
+  for (; count > 0; --count, operands += sizeof(T), cells = displaced(cells, stride)) {
+    combine_at<T, kOp>(cells, operands);
+    asm("" : "+r"(count));
   }
 }
 
@@ -157,7 +173,7 @@ class TableMaker {
 
   template <class T, Op... kOp>
   void add(Element element) {
-    ((at(element, kOp) = {narrow<T, kOp>, wide<T, kOp>(unit_)}), ...);
+    ((at(element, kOp) = {narrow<T, kOp>, wide<T, kOp>(unit_), strided<T, kOp>}), ...);
   }
 
   template <class Value, class Index, Op... kOp>

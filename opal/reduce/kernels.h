@@ -10,11 +10,16 @@ namespace sluice {
 // Combines `bytes` of packed operands into the cells. A padded pair comes one at a time.
 using Kernel = void (*)(std::byte* cells, const std::byte* operands, size_t bytes);
 
+// The same for `count` single elements that lie `stride` apart.
+using StridedKernel = void (*)(std::byte* cells, const std::byte* operands, size_t count,
+                               ptrdiff_t stride);
+
 struct Kernels {
   static constexpr size_t kWideBytes = 128;
 
-  Kernel narrow = nullptr;  // scalar; null where the op does not apply to the element
+  Kernel narrow = nullptr;  // for short runs; null where the op does not apply to the element
   Kernel wide = nullptr;    // vectorized, which only pays for longer runs
+  StridedKernel strided = nullptr;  // only for reductions of numbers
 
   Kernel for_run(size_t bytes) const { return bytes < kWideBytes ? narrow : wide; }
 };

@@ -53,7 +53,14 @@ enum class Form : uint8_t {
   kStrided,
   kSingleCopyKey,  // fetches a Description of the region around the offset
   kRdmaKey,
+  // A write that is cut into several records must not land in part, and only its owner knows the
+  // bounds of a dynamic window. So all its runs go ahead as checks, with a Stride and no operands.
+  kFirstCheck,
+  kCheck,
+  kChecked,  // strided, and refused if a check has failed since the last kFirstCheck
 };
+
+inline constexpr uint64_t kLongestCheck = uint64_t{64} * 1024;  // bytes
 
 // What the records of a group have in common, in one word so that an append compares once.
 struct Pattern {

@@ -9,7 +9,7 @@ namespace {
 
 bool well_formed(const Pattern& pattern) {
   const auto [action, element, op] = pattern.effect;
-  if (action > Action::kCompareSwap || pattern.form > Form::kRdmaKey || pattern.block == 0 ||
+  if (action > Action::kCompareSwap || pattern.form > Form::kChecked || pattern.block == 0 ||
       static_cast<size_t>(element) >= kElements || static_cast<size_t>(op) >= kOps) {
     return false;
   }
@@ -28,8 +28,13 @@ uint64_t block_footprint(const Pattern& pattern) {
 
 class Reader {
  public:
-  Reader(Bytes body, Regions& regions, Registrar& registrar, std::span<std::byte> reply)
-      : body_(body), reply_(reply), regions_(regions), registrar_(registrar) {}
+  Reader(Bytes body, Regions& regions, Registrar& registrar, std::span<std::byte> reply,
+         bool& check_failed)
+      : body_(body),
+        reply_(reply),
+        regions_(regions),
+        registrar_(registrar),
+        check_failed_(check_failed) {}
 
   Fault read() {
     while (!body_.empty()) {
@@ -69,10 +74,9 @@ class Reader {
     malformed_ = !well_formed(pattern);
     if (malformed_) return false;
     if (pattern.form == Form::kPlain) return read_plain(pattern, group.records);
+    const bool keys = pattern.form == Form::kSingleCopyKey || pattern.form == Form::kRdmaKey;
     for (uint32_t i = 0; i < group.records; ++i) {
-      if (!(pattern.form == Form::kStrided ? read_strided(pattern) : read_key(pattern.form))) {
-        return false;
-      }
+      if (!(keys ? read_key(pattern.form) : read_strided(pattern))) return false;
     }
     return true;
   }
@@ -123,16 +127,27 @@ class Reader {
     if (!claim(kOffsetBytes + sizeof(Stride), 0, head)) return false;
     const auto stride = load<Stride>(head.records + kOffsetBytes);
     const Run run{load<int64_t>(head.records), pattern.block, stride.blocks, stride.stride};
+    if (pattern.form == Form::kFirstCheck || pattern.form == Form::kCheck)
+      return check(pattern, run);
     const uint64_t operand_bytes = pattern.effect.operand_bytes(run.bytes());
     const uint64_t result_bytes = pattern.effect.fetches() ? run.bytes() : 0;
     // Work stays in proportion to the bytes that travel.
     malformed_ = operand_bytes == 0 && result_bytes == 0;
     if (malformed_ || !claim(operand_bytes, result_bytes, data)) return false;
-    if (regions_.covers(run, block_footprint(pattern))) {
+    const bool vetoed = pattern.form == Form::kChecked && check_failed_;
+    if (!vetoed && regions_.covers(run, block_footprint(pattern))) {
       apply_run(pattern.effect, regions_.base(), run, data.records, data.results);
     } else {
       refuse(data.results, result_bytes);
     }
+    return true;
+  }
+
+  bool check(const Pattern& pattern, const Run& run) {
+    malformed_ = run.blocks == 0 || run.bytes() > kLongestCheck;
+    if (malformed_) return false;
+    if (pattern.form == Form::kFirstCheck) check_failed_ = false;
+    check_failed_ |= !regions_.covers(run, block_footprint(pattern));
     return true;
   }
 
@@ -148,14 +163,16 @@ class Reader {
   std::span<std::byte> reply_;
   Regions& regions_;
   Registrar& registrar_;
+  bool& check_failed_;
   Fault fault_ = Fault::kNone;
   bool malformed_ = false;
 };
 
 }  // namespace
 
-Fault apply_batch(Bytes body, Regions& regions, Registrar& registrar, std::span<std::byte> reply) {
-  return Reader(body, regions, registrar, reply).read();
+Fault apply_batch(Bytes body, Regions& regions, Registrar& registrar, std::span<std::byte> reply,
+                  bool& check_failed) {
+  return Reader(body, regions, registrar, reply, check_failed).read();
 }
 
 }  // namespace sluice::wire

@@ -8,7 +8,8 @@ namespace sluice::wire {
 
 // Applies the records in order, and fills all of `reply`. A record that reaches outside `regions`
 // touches nothing and fetches zeros; a malformed one ends the batch. The caller holds the
-// window's atomicity lock.
-Fault apply_batch(Bytes body, Regions& regions, Registrar& registrar, std::span<std::byte> reply);
+// window's atomicity lock. `check_failed` lasts from one batch of a channel to the next.
+Fault apply_batch(Bytes body, Regions& regions, Registrar& registrar, std::span<std::byte> reply,
+                  bool& check_failed);
 
 }  // namespace sluice::wire

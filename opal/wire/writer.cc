@@ -21,11 +21,13 @@ void Writer::move_to(std::span<std::byte> larger) {
   buffer_ = larger;
 }
 
-std::byte* Writer::add(Effect effect, const Run& run) {
+std::byte* Writer::add(Effect effect, const Run& run, Form form) {
   const auto block = static_cast<uint32_t>(run.block);
-  if (run.blocks == 1) return add({effect, Form::kPlain, block}, run.offset);
-  std::byte* stride = add_record({effect, Form::kStrided, block}, run.offset,
-                                 sizeof(Stride) + effect.operand_bytes(run.bytes()));
+  if (form == Form::kStrided && run.blocks == 1)
+    return add({effect, Form::kPlain, block}, run.offset);
+  const bool checks = form == Form::kFirstCheck || form == Form::kCheck;
+  std::byte* stride = add_record({effect, form, block}, run.offset,
+                                 sizeof(Stride) + (checks ? 0 : effect.operand_bytes(run.bytes())));
   store(stride, Stride{run.stride, static_cast<uint32_t>(run.blocks)});
   return stride + sizeof(Stride);
 }

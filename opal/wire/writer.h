@@ -36,7 +36,7 @@ class Writer {
   [[gnu::always_inline]] std::byte* add(Pattern pattern, uint64_t offset) {
     return add_record(pattern, offset, pattern.effect.operand_bytes(pattern.block));
   }
-  std::byte* add(Effect effect, const Run& run);
+  std::byte* add(Effect effect, const Run& run, Form form = Form::kStrided);
 
   [[gnu::always_inline]] void expect(std::byte* into, uint32_t bytes) {
     back_ -= sizeof(Delivery);

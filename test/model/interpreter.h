@@ -172,9 +172,9 @@ class Interpreter {
   void differs(std::size_t step, int target, int zone, std::size_t index, Value got, Value want) {
     using std::to_string;
     const auto text = [](Value v) { return to_string(v.first) + "," + to_string(v.second); };
-    fail(step, traits(program_.ranks[target].zones[zone].element).name +
-                   (" " + to_string(index) + " read from zone " + to_string(zone) + " of rank " +
-                    to_string(target) + " is " + text(got) + ", expected " + text(want)));
+    fail(step, std::string(traits(program_.ranks[target].zones[zone].element).name) + " " +
+                   to_string(index) + " read from zone " + to_string(zone) + " of rank " +
+                   to_string(target) + " is " + text(got) + ", expected " + text(want));
   }
 
   void fail(std::size_t step, const std::string& what) {

@@ -160,9 +160,11 @@ static void clashing_epochs(void) {
 
 static void refuse_ranges_on(int target) {
   const MPI_Aint start = window.starts[target], last = start + BYTES - 8;
-  MPI_Datatype word = MPI_INT64_T, wide, backward;
+  MPI_Datatype word = MPI_INT64_T, wide, backward, ragged;
   MPI_Type_vector(2, 1, WORDS, word, &wide);
   MPI_Type_vector(2, 1, -1, word, &backward);
+  MPI_Type_indexed(3, (int[]){1, 2, 1}, (int[]){1, 4, WORDS}, word, &ragged);
+  MPI_Type_commit(&ragged);
   MPI_Type_commit(&wide);
   MPI_Type_commit(&backward);
   OUT_OF_RANGE(target, MPI_Put(source, 2, word, target, last, 2, word, win));
@@ -171,6 +173,9 @@ static void refuse_ranges_on(int target) {
   OUT_OF_RANGE(target, MPI_Put(source, WORDS, word, target, start + 8, WORDS, word, win));
   OUT_OF_RANGE(target, MPI_Put(source, 2, word, target, start, 1, wide, win));
   OUT_OF_RANGE(target, MPI_Put(source, 2, word, target, start, 1, backward, win));
+  OUT_OF_RANGE(target, MPI_Put(source, 4, word, target, start, 1, ragged, win));
+  OUT_OF_RANGE(target, MPI_Get_accumulate(source, WORDS, word, result, WORDS, word, target,
+                                          start + 8, WORDS, word, MPI_SUM, win));
   OUT_OF_RANGE(target, MPI_Get(result, 2, word, target, last, 2, word, win));
   OUT_OF_RANGE(target, MPI_Get(result, WORDS, word, target, start + 8, WORDS, word, win));
   OUT_OF_RANGE(target, MPI_Accumulate(source, 2, word, target, last, 2, word, MPI_SUM, win));
@@ -180,6 +185,7 @@ static void refuse_ranges_on(int target) {
   OUT_OF_RANGE(target, MPI_Compare_and_swap(source, source, result, word, target, last + 4, win));
   ACCEPTED(or_flush(MPI_Get(result, 2, word, target, start + 8, 1, backward, win), target));
   ACCEPTED(or_flush(MPI_Get(result, 1, word, target, last, 1, word, win), target));
+  MPI_Type_free(&ragged);
   MPI_Type_free(&wide);
   MPI_Type_free(&backward);
 }

@@ -26,6 +26,7 @@ static void check_segments(const char* noncontiguous) {
   for (int owner = 0; owner < ranks; owner++) {
     MPI_Win_shared_query(win, owner, &size, &unit, &base);
     expect(size, bytes_of(owner), "size of segment %d", owner);
+    if (apart) expect(base == NULL, size == 0, "segment %d has no address", owner);
     if (size == 0) continue;
     expect(unit, owner + 1, "unit of segment %d", owner);
     if (owner == rank) expect(base == own, true, "own segment is where it was allocated");

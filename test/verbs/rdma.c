@@ -142,7 +142,7 @@ static void asleep(void) {
   MPI_Barrier(MPI_COMM_WORLD);
   if (rank == 0) {
     MPI_Recv(&sleeper, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    put_and_get_back(window.win, 0, 1);
+    put_and_get_back(window.win, word_at(&window, 1, 0), 1);
     tgkill(sleeper, sleeper, SIGURG);
   } else if (rank == 1) {
     MPI_Send(&sleeper, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
@@ -157,7 +157,7 @@ static long pinned_kib(void) { return (long)status_field("/proc/self/status", "V
 
 /* Needs UCX's registration cache off, which would keep pages pinned after Sluice lets go. */
 static void released(void) {
-  enum { WINDOW_KIB = 16 << 10 };
+  enum { WINDOW_KIB = 4 << 10 };
   for (int round = 0; round < 2; round++) {
     struct window window = open_window(WINDOW_KIB << 10);
     begin_ring_epoch(&window, LOCK_ALL);
@@ -169,24 +169,23 @@ static void released(void) {
   }
 }
 
-/* Root would be exempt. The capability belongs to the thread, so the assist thread must be off. */
-static void limit_locked_memory(long kib) {
+/* Root is exempt from `ulimit -l`. Verbs refuse a process that changes its rights after opening. */
+static void give_up_exemption(void) {
   struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
   struct __user_cap_data_struct capabilities[_LINUX_CAPABILITY_U32S_3];
   expect(syscall(SYS_capget, &header, capabilities), 0, "capget");
   capabilities[0].effective &= ~CAP_TO_MASK(CAP_IPC_LOCK);
   expect(syscall(SYS_capset, &header, capabilities), 0, "capset");
-  const struct rlimit limit = {kib << 10, kib << 10};
-  expect(setrlimit(RLIMIT_MEMLOCK, &limit), 0, "setrlimit");
 }
 
-/* UCX has what it needs to run. The limit leaves the amount, in KiB, beyond that. */
+/* After `lone`, UCX has what it needs to run. Rank 0 may then pin nothing more: neither its window,
+ * nor its batches, nor the buffers of its puts and gets. */
 static void low_limit(void) {
-  lone();
-  limit_locked_memory(pinned_kib() + amount_or(0));
+  const rlim_t pinned = pinned_kib() << 10;
+  if (rank == 0) expect(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){pinned, pinned}), 0, "limit");
   const long long before = counter("rdma_bytes");
   for (int round = 0; round < 2; round++) {
-    struct window window = open_window(64 << 20);
+    struct window window = open_window(BULK);
     begin_ring_epoch(&window, LOCK_ALL);
     put_and_get_back(window.win, word_at(&window, right, 0), round);
     end_ring_epoch(&window, LOCK_ALL);
@@ -201,5 +200,6 @@ int main(int argc, char** argv) {
       {"intrinsic", intrinsic}, {"asleep", asleep}, {"released", released},
       {"low-limit", low_limit}, {NULL, NULL},
   };
+  give_up_exemption();
   return run_scenarios(argc, argv, scenarios);
 }

@@ -1,0 +1,65 @@
+#include "opal/fabric/ucx_pinning.h"
+
+#include <sys/resource.h>
+#include <ucs/debug/log_def.h>
+
+#include <algorithm>
+#include <mutex>
+
+namespace sluice {
+namespace {
+
+thread_local bool quiet = false;
+
+ucs_log_func_rc_t filter_log(const char* /*file*/, unsigned /*line*/, const char* /*function*/,
+                             ucs_log_level_t level, const ucs_log_component_config_t* /*component*/,
+                             const char* /*format*/, va_list /*arguments*/) {
+  const bool complaint = level == UCS_LOG_LEVEL_ERROR || level == UCS_LOG_LEVEL_WARN;
+  return quiet && complaint ? UCS_LOG_FUNC_RC_STOP : UCS_LOG_FUNC_RC_CONTINUE;
+}
+
+std::string locked_memory_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_MEMLOCK, &limit);
+  return limit.rlim_cur == RLIM_INFINITY ? "unlimited" : text(limit.rlim_cur / 1024, " KiB");
+}
+
+// Only ever sent. The state of a send is a copy of its Bytes.
+constexpr ucp_generic_dt_ops_t kCopiedBytes{
+    .start_pack = [](void* /*context*/, const void* start, size_t count) noexcept -> void* {
+      return new Bytes(static_cast<const std::byte*>(start), count);
+    },
+    .start_unpack = nullptr,
+    .packed_size = [](void* state) { return static_cast<Bytes*>(state)->size(); },
+    .pack =
+        [](void* state, size_t offset, void* into, size_t room) {
+          const Bytes rest = static_cast<Bytes*>(state)->subspan(offset);
+          const size_t bytes = std::min(room, rest.size());
+          std::memcpy(into, rest.data(), bytes);
+          return bytes;
+        },
+    .unpack = nullptr,
+    .finish = [](void* state) { delete static_cast<Bytes*>(state); },
+};
+
+}  // namespace
+
+QuietUcx::QuietUcx() { quiet = true; }
+QuietUcx::~QuietUcx() { quiet = false; }
+
+PinningFallback::PinningFallback(Host& host) : host_(host) {
+  // The handlers are a stack that others share, so ours stays; this library is never unloaded.
+  static std::once_flag pushed;
+  std::call_once(pushed, [] { ucs_log_push_handler(filter_log); });
+  check_ucx(ucp_dt_create_generic(&kCopiedBytes, nullptr, &copied_bytes_), "making a datatype");
+}
+
+PinningFallback::~PinningFallback() { ucp_dt_destroy(copied_bytes_); }
+
+void PinningFallback::warn_once(const std::string& failure) {
+  if (warned_.exchange(true)) return;
+  host_.say(text("warning: ", failure, " (the locked-memory limit, ulimit -l, is ",
+                 locked_memory_limit(), "); batches serve that memory instead of RDMA"));
+}
+
+}  // namespace sluice

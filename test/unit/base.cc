@@ -1,0 +1,180 @@
+// Settings, quoting and progressions; the report; the assist thread's place.
+#include <fstream>
+
+#include "opal/base/progression.h"
+#include "opal/progress/placement.h"
+#include "opal/stats/report.h"
+#include "test/unit/support.h"
+
+namespace sluice {
+namespace {
+
+bool contains(std::string_view whole, std::string_view part) {
+  return whole.find(part) != std::string_view::npos;
+}
+
+TEST(Settings, ReadsSizesAndFlagsAsPeopleTypeThem) {
+  for (const char* typed : {"65536", "64k", " 64 KiB ", "64KB", "65536b"}) {
+    EXPECT_EQ(parse_size(typed), 65536) << typed;
+  }
+  EXPECT_EQ(parse_size("3G"), int64_t{3} << 30);
+  for (const char* typed : {"", "k", "1.5M", "1kk", "0x10", "8589934592G", "9223372036854775808"}) {
+    EXPECT_FALSE(parse_size(typed)) << typed;
+  }
+  EXPECT_EQ(parse_flag(" Yes\t"), true);
+  EXPECT_EQ(parse_flag("OFF"), false);
+  EXPECT_FALSE(parse_flag("2").has_value());
+}
+
+TEST(Settings, EveryNumberTakesItsBoundsAndNothingBeyond) {
+  for (const Parameter& parameter : parameters()) {
+    if (!parameter.number) continue;
+    SCOPED_TRACE(parameter.name);
+    Settings settings;
+    for (const int64_t bound : {parameter.least, parameter.most}) {
+      parameter.assign(settings, text(bound));
+      parameter.assign(settings, parameter.value_in(settings));
+      EXPECT_EQ(settings.*parameter.number, bound);
+    }
+    for (const int64_t beyond : {parameter.least - 1, parameter.most + 1}) {
+      const Failure refusal = failure_of([&] { parameter.assign(settings, text(beyond)); });
+      EXPECT_TRUE(contains(refusal.what(), parameter.name));
+      EXPECT_TRUE(contains(refusal.what(), parameter.range()));
+      EXPECT_EQ(settings.*parameter.number, parameter.most);
+    }
+  }
+}
+
+TEST(Settings, AutoAndNeverBelongToFewParameters) {
+  Settings settings;
+  find_parameter("rdma_threshold")->assign(settings, "Never");
+  EXPECT_EQ(settings.rdma_threshold, Settings::kNever);
+  EXPECT_CAUSE(Cause::kArgument, find_parameter("workers")->assign(settings, "never"));
+  EXPECT_STREQ(failure_of([&] { find_parameter("batch_bytes")->assign(settings, "auto"); }).what(),
+               R"(osc_sluice_batch_bytes is "auto"; the valid range is 256 to 16M)");
+}
+
+TEST(Settings, SuggestsTheNameThatWasMeant) {
+  for (const Parameter& parameter : parameters()) {
+    EXPECT_EQ(find_parameter(parameter.name), &parameter);
+    EXPECT_EQ(find_parameter(parameter.name + 1), nullptr);
+    EXPECT_EQ(&nearest_parameter(parameter.name + 1), &parameter);
+  }
+  EXPECT_STREQ(nearest_parameter("flush_threshold").name, "outstanding_ops_flush_threshold");
+}
+
+TEST(Quote, KeepsTextAndDisarmsControls) {
+  EXPECT_EQ(quote("größe 窓 🌊"), "\"größe 窓 🌊\"");
+  EXPECT_EQ(quote("a\"b\\"), R"("a\"b\\")");
+  EXPECT_EQ(quote({"\n\x1b\x7f\xc2\x9b\0", 6}), R"("\u000a\u001b\u007f\u009b\u0000")");
+}
+
+TEST(Quote, ReplacesEachByteOfBrokenUnicode) {
+  for (const std::string_view broken :
+       {"\x80", "\xc0\xaf", "\xe2\x82", "\xed\xa0\x80", "\xf4\x90\x80\x80", "\xff"}) {
+    std::string expected = "\"";
+    for (size_t i = 0; i < broken.size(); ++i) expected += "\\ufffd";
+    EXPECT_EQ(quote(broken), expected + '"');
+  }
+  EXPECT_EQ(quote("\xe2\"x"), R"("\ufffd\"x")");
+}
+
+TEST(Progression, ListsOnlyUnevenValues) {
+  for (const uint64_t step : {0L, 1L, -1L, 7L, -4096L, 1L << 32}) {
+    for (const size_t odd_one : {0, 1, 8, 9}) {
+      const auto value_at = [=](size_t i) { return (1UL << 40) + i * step + (i == odd_one) * 3UL; };
+      const Progression values(9, value_at);
+      EXPECT_EQ(values.regular(), odd_one == 9);
+      for (size_t i = 0; i < 9; ++i) {
+        EXPECT_EQ(values[i], value_at(i));
+        EXPECT_TRUE(!values.regular() || step == 0 || values.position(values[i]) == i);
+      }
+    }
+  }
+}
+
+TEST(Progression, FindsNoValueThatItLacks) {
+  const Progression rising(3, [](size_t i) { return 10 + 5 * i; });
+  for (const uint64_t value : {5, 11, 19, 25}) EXPECT_FALSE(rising.position(value)) << value;
+  EXPECT_FALSE(Progression().position(0));
+  const volatile uint64_t other_job = uint64_t{1} << 63;  // keeps the division for run time
+  const Progression falling(3, [&](size_t i) { return other_job + 9 - i; });
+  EXPECT_FALSE(falling.position(9));
+}
+
+std::string json_of(const Report& report) {
+  return report.json({uint64_t{77} << 32 | 3, 4, "node\"1"}, {}, 1500 * kMillisecond, {});
+}
+
+TEST(Report, KeepsUsersTextAsTextAndNumbersUngrouped) {
+  struct Grouping : std::numpunct<char> {
+    std::string do_grouping() const override { return "\3"; }
+  };
+  Report report;
+  report.add({"1f", "a\",\n", "create", 4, 1048576, 1, kSecond, {}, {{2, {1000, 8000}}}});
+  const std::locale before = std::locale::global({std::locale(), new Grouping});
+  const std::string json = json_of(report);
+  std::locale::global(before);
+  for (const char* part : {R"("job":"77","rank":3,"ranks":4,"host":"node\"1","seconds":1.5)",
+                           R"("name":"a\",\u000a")", R"("bytes":1048576,)", "[[2,1000,8000]]"}) {
+    EXPECT_TRUE(contains(json, part)) << part << " is not in " << json;
+  }
+}
+
+TEST(Report, SumsTheWindowsPastItsList) {
+  WindowSummary window{"1f", "mine", "create", 2, 100, 1, kSecond, {}, {{1, {1, 8}}}};
+  window.totals[Counter::kPuts] = 5;
+  Report report;
+  for (size_t i = 0; i < Report::kListedWindows; ++i) report.add(window);
+  EXPECT_FALSE(contains(json_of(report), "others"));
+  for (int i = 0; i < 3; ++i) report.add(window);
+  const std::string json = json_of(report);
+  const std::string last = json.substr(json.rfind("{\"id\""));
+  for (const char* part : {R"("id":"others","name":"")", R"("bytes":300,"instances":3,"seconds":3)",
+                           R"("puts":15,)", "[[1,3,24]]"}) {
+    EXPECT_TRUE(contains(last, part)) << part << " is not in " << last;
+  }
+}
+
+TEST(Report, MakesItsFolderOrSaysWhyNot) {
+  std::string folder = testing::TempDir() + "report-XXXXXX";
+  ASSERT_TRUE(mkdtemp(folder.data()));
+  const std::string path = folder + "/a b/sluice-77-3.json";
+  save_report(folder + "/a b", uint64_t{77} << 32 | 3, "{}");
+  std::string saved;
+  std::ifstream(path) >> saved;
+  EXPECT_EQ(saved, "{}");
+  EXPECT_TRUE(contains(failure_of([&] { save_report(path, 0, "{}"); }).what(), "Not a directory"));
+  for (const std::string& made : {path, folder + "/a b", folder}) std::remove(made.c_str());
+}
+
+TEST(Placement, ChoosesTheNearestCpusThatAreSpareAndAllowed) {
+  hwloc_topology_t topology = nullptr;
+  ASSERT_EQ(hwloc_topology_init(&topology), 0);
+  ASSERT_EQ(hwloc_topology_set_synthetic(topology, "package:2 core:4 pu:2"), 0);
+  ASSERT_EQ(hwloc_topology_load(topology), 0);
+  const auto cpus = [](const char* list) {
+    CpuSet set;
+    hwloc_bitmap_list_sscanf(set.get(), list);
+    return set;
+  };
+  const struct {
+    const char *why, *own, *allowed, *taken, *chosen;
+  } cases[] = {
+      {"a sibling", "2", "0-15", "0,2", "3"},
+      {"the package's spare cores", "0-1", "0-15", "0-3", "4-7"},
+      {"the other package", "0-1", "0-15", "0-11", "12-15"},
+      {"only what the job was given", "0-1", "0-3,10", "0-3", "10"},
+      {"a full node", "4-5", "0-15", "0-15", "4-5"},
+      {"unknown bindings", "4-5", "0-15", "0-", "4-5"},
+      {"an unbound rank", "0-15", "0-15", "0-15", "0-15"},
+  };
+  for (const auto& [why, own, allowed, taken, chosen] : cases) {
+    const CpuSet choice = choose_cpus(topology, cpus(own), cpus(allowed), cpus(taken));
+    EXPECT_TRUE(hwloc_bitmap_isequal(choice.get(), cpus(chosen).get())) << why;
+  }
+  hwloc_topology_destroy(topology);
+}
+
+}  // namespace
+}  // namespace sluice

@@ -1,0 +1,116 @@
+// Several ranks in one process, each with its real assist thread and any number of its own.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <chrono>
+#include <condition_variable>
+#include <thread>
+
+#include "ompi/rma/window.h"
+#include "test/unit/memory_fabric.h"
+
+struct sluice::Request {
+  std::atomic<bool> done{false};
+};
+
+namespace threaded {
+
+using namespace sluice;
+
+struct Conditions {
+  Rank ranks = 2;
+  Rank ranks_per_node = 1;
+  bool threads = true;
+  Lane lane = Lane::kMessages;
+  Settings settings{};
+};
+
+class Member final : public Host {
+ public:
+  Member(const Conditions& conditions, Rank rank, std::deque<memory_fabric::Mailbox>& mailboxes)
+      : process(*this,
+                {rank, conditions.ranks, std::to_string(rank / conditions.ranks_per_node),
+                 conditions.threads, true},
+                conditions.settings, [&mailboxes, lane = conditions.lane] {
+                  return std::make_unique<memory_fabric::MemoryFabric>(mailboxes, lane);
+                }) {}
+
+  Nanos now() override { return std::chrono::steady_clock::now().time_since_epoch().count(); }
+  void say(const std::string& line) override { ADD_FAILURE() << line; }
+  void poll() override {}
+  void yield() override { std::this_thread::yield(); }
+  void complete(Request* request, Cause outcome) override {
+    EXPECT_EQ(outcome, Cause::kNone);
+    EXPECT_FALSE(request->done.exchange(true));
+  }
+  void abort_job() override { std::abort(); }
+
+  Process process;
+  rma::LockOrder lock_order;
+};
+
+// A rank that waits here sleeps, and so leaves its peers to the assist thread.
+class Communicator {
+ public:
+  Gathered allgather(Rank rank, Rank ranks, Bytes own) {
+    std::unique_lock lock(mutex_);
+    if (!parts_) parts_ = std::make_shared<std::vector<std::byte>>(ranks * own.size());
+    auto parts = parts_;
+    std::copy(own.begin(), own.end(), parts->data() + rank * own.size());
+    if (++arrived_ % ranks == 0) {
+      parts_.reset();
+      all_arrived_.notify_all();
+    }
+    all_arrived_.wait(lock, [&] { return parts_ != parts; });
+    return parts;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable all_arrived_;
+  std::shared_ptr<std::vector<std::byte>> parts_;
+  uint64_t arrived_ = 0;
+};
+
+// One rank's view of the job. Threads that make windows at once use different communicators.
+class Seat final : public Collectives {
+ public:
+  Seat(Member& own, std::span<Communicator> communicators)
+      : member(own), communicators_(communicators) {}
+
+  Seat duplicate(size_t index) const { return {member, communicators_.subspan(1 + index)}; }
+
+  Rank rank() const override { return job_rank(member.process.identity.name); }
+  Rank size() const override { return member.process.identity.job_ranks; }
+  Gathered allgather(Bytes own) override {
+    return communicators_[0].allgather(rank(), size(), own);
+  }
+  void barrier() { allgather({}); }
+  uint64_t count(Counter counter) const { return member.process.totals()[counter]; }
+
+  Member& member;
+
+ private:
+  std::span<Communicator> communicators_;
+};
+
+inline void in_threads(size_t count, const std::function<void(size_t)>& body) {
+  std::vector<std::thread> threads;
+  threads.reserve(count);
+  for (size_t i = 0; i < count; ++i) threads.emplace_back(body, i);
+  for (std::thread& thread : threads) thread.join();
+}
+
+inline void run_job(const Conditions& conditions, const std::function<void(Seat&)>& program) {
+  std::vector<std::deque<memory_fabric::Mailbox>> mailboxes(conditions.ranks);
+  std::array<Communicator, 8> communicators;
+  in_threads(conditions.ranks, [&](size_t rank) {
+    Member member(conditions, rank, mailboxes[rank]);
+    Seat seat(member, communicators);
+    program(seat);
+    seat.barrier();
+  });
+}
+
+}  // namespace threaded

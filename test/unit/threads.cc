@@ -1,0 +1,304 @@
+// The engine under real threads. ThreadSanitizer judges the hand-offs, and the tests the values.
+#include <numeric>
+
+#include "test/unit/threaded_job.h"
+
+namespace threaded {
+namespace {
+
+constexpr size_t kThreads = 3;
+
+const rma::Datatype& long_type() {
+  static const rma::Datatype type(Layout::contiguous(sizeof(int64_t)),
+                                  rma::Basic{Element::kInt64, rma::Family::kCInteger, "MPI_LONG"},
+                                  true);
+  return type;
+}
+
+// A window of zeroed 64-bit cells. Making it and ending it are collective.
+class Cells {
+ public:
+  Cells(Seat& seat, size_t count, Flavor flavor = Flavor::kCreate)
+      : seat_(seat),
+        memory_(count),
+        window_(seat.member.process, seat.member.lock_order, seat, plan(flavor),
+                rma::Hints(seat.member.process.settings)) {
+    std::fill_n(own(), count, 0);
+    seat.barrier();
+  }
+  ~Cells() { window_.close(); }
+
+  rma::Window* operator->() { return &window_; }
+  int64_t* own() { return reinterpret_cast<int64_t*>(window_.base()); }
+
+  void add(int rank, int64_t cell, int64_t value) {
+    call(Action::kAccumulate, Op::kSum, &value, nullptr, 1, rank, cell);
+  }
+  void put(int rank, int64_t cell, std::span<const int64_t> values) {
+    call(Action::kPut, Op::kNone, values.data(), nullptr, values.size(), rank, cell);
+  }
+  void get(int rank, int64_t cell, std::span<int64_t> values) {
+    call(Action::kGet, Op::kNone, nullptr, values.data(), values.size(), rank, cell);
+  }
+  int64_t fetch_and_add(int rank, int64_t cell, int64_t value) {
+    int64_t before = -1;
+    call(Action::kFetchAccumulate, Op::kSum, &value, &before, 1, rank, cell);
+    window_.flush_local(rank);
+    return before;
+  }
+
+  void request_fetch_and_add(int rank, int64_t value, int64_t& before, Request& request) {
+    const rma::Datatype* type = &long_type();
+    if (window_.communicate({Action::kFetchAccumulate,
+                             Op::kSum,
+                             {&value, 1, type},
+                             {&before, 1, type},
+                             rank,
+                             0,
+                             {nullptr, 1, type},
+                             true})) {
+      window_.notify(rank, &request);
+    } else {
+      request.done = true;
+    }
+  }
+
+  // Runs `body` in a lock_all epoch, and returns when all ranks have ended theirs.
+  void share_epoch(const std::function<void(size_t)>& body) {
+    window_.lock_all(false);
+    in_threads(kThreads, body);
+    window_.unlock_all();
+    seat_.barrier();
+  }
+
+ private:
+  WindowPlan plan(Flavor flavor) {
+    WindowPlan made;
+    made.flavor = flavor;
+    if (flavor == Flavor::kCreate) made.base = reinterpret_cast<std::byte*>(memory_.data());
+    made.bytes = memory_.size() * sizeof(int64_t);
+    made.unit = sizeof(int64_t);
+    return made;
+  }
+
+  // The same three steps as the front door, and like it out of line.
+  [[gnu::noinline]] void call(Action action, Op op, const int64_t* origin, int64_t* result,
+                              uint32_t count, int rank, int64_t cell) {
+    const rma::Datatype& type = long_type();
+    if (window_.try_plain<false>(action, op, origin, result, count, type, rank, cell)) return;
+    if (window_.try_plain(action, op, origin, result, count, type, rank, cell)) return;
+    window_.communicate({action,
+                         op,
+                         {origin, count, &type},
+                         {result, count, &type},
+                         rank,
+                         cell,
+                         {nullptr, count, &type}});
+  }
+
+  Seat& seat_;
+  std::vector<int64_t> memory_;
+  rma::Window window_;
+};
+
+struct Variant {
+  const char* name;
+  std::vector<std::pair<const char*, const char*>> settings;
+  Lane lane = Lane::kMessages;
+};
+
+std::ostream& operator<<(std::ostream& out, const Variant& variant) { return out << variant.name; }
+
+class Threads : public testing::TestWithParam<Variant> {
+ protected:
+  static Conditions with_ranks(Rank ranks) {
+    Conditions conditions{.ranks = ranks, .lane = GetParam().lane};
+    for (const auto& [name, value] : GetParam().settings) {
+      find_parameter(name)->assign(conditions.settings, value);
+    }
+    conditions.settings.first_sequence = UINT32_MAX - 20;
+    return conditions;
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(Engine, Threads,
+                         testing::Values(Variant{"Defaults", {}},
+                                         Variant{"Starved",
+                                                 {{"batch_bytes", "256"},
+                                                  {"max_outstanding_batches", "1"},
+                                                  {"buffer_budget", "16k"},
+                                                  {"batch_age_us", "0"},
+                                                  {"workers", "1"}}},
+                                         Variant{"Rdma",
+                                                 {{"rdma_threshold", "512"}, {"workers", "2"}},
+                                                 Lane::kHardware}),
+                         testing::PrintToStringParamName());
+
+TEST_P(Threads, AppendsFlushesAndCounterReadsShareAnEpoch) {
+  constexpr int kAdds = 600;
+  Conditions conditions = with_ranks(3);
+  conditions.ranks_per_node = 2;
+  for (const Flavor flavor : {Flavor::kCreate, Flavor::kAllocate}) {
+    run_job(conditions, [flavor](Seat& seat) {
+      Cells cells(seat, 1, flavor);
+      cells.share_epoch([&](size_t thread) {
+        uint64_t counted = 0;
+        for (int i = 0; i < kAdds; ++i) {
+          cells.add(i % 3, 0, 1);
+          if (thread == 0 && i % 100 == 0) cells->flush(i / 100 % 3);
+          if (thread == 1 && i % 150 == 0) cells->flush_all();
+          if (thread == 2 && i % 20 == 0) {
+            const uint64_t before = std::exchange(counted, seat.count(Counter::kAccumulates));
+            EXPECT_GT(counted, before);
+          }
+        }
+      });
+      EXPECT_EQ(cells.own()[0], kAdds * kThreads);
+      EXPECT_EQ(seat.count(Counter::kAccumulates), kAdds * kThreads);
+    });
+  }
+}
+
+TEST_P(Threads, EachRequestEndsOnceWithATicketOfItsOwn) {
+  constexpr size_t kEach = 40;
+  run_job(with_ranks(2), [](Seat& seat) {
+    Cells cells(seat, 1);
+    std::vector<int64_t> tickets(kThreads * kEach, -1);
+    std::vector<Request> requests(tickets.size());
+    cells.share_epoch([&](size_t thread) {
+      const size_t first = thread * kEach;
+      for (size_t i = first; i < first + kEach; ++i) {
+        cells.request_fetch_and_add(seat.rank() == 0, 1, tickets[i], requests[i]);
+      }
+      for (size_t i = first; i < first + kEach; ++i) {
+        while (!requests[i].done) {
+          if (seat.member.process.poll_for_host() == 0) std::this_thread::yield();
+        }
+        EXPECT_GT(tickets[i], i == first ? -1 : tickets[i - 1]);
+      }
+    });
+    std::sort(tickets.begin(), tickets.end());
+    for (size_t i = 0; i < tickets.size(); ++i) EXPECT_EQ(tickets[i], i);
+  });
+}
+
+TEST_P(Threads, AFlushCompletesItsThreadsTransfersWhateverOthersIssue) {
+  constexpr int64_t kStripe = 200;
+  run_job(with_ranks(2), [](Seat& seat) {
+    Cells cells(seat, kThreads * kStripe);
+    const int peer = seat.rank() == 0;
+    cells.share_epoch([&](size_t thread) {
+      const int64_t stripe = static_cast<int64_t>(thread) * kStripe;
+      for (int64_t round = 0; round < 6; ++round) {
+        std::vector<int64_t> sent(round % 2 == 0 ? kStripe : 1);
+        std::vector<int64_t> seen(sent.size());
+        std::iota(sent.begin(), sent.end(), stripe + 1000 * round + 1);
+        cells.put(peer, stripe, sent);
+        cells->flush(peer);
+        cells.get(peer, stripe, seen);
+        cells->flush_local_all();
+        EXPECT_EQ(seen, sent);
+      }
+    });
+    EXPECT_EQ(seat.count(Counter::kRdmaOperations) > 0, GetParam().lane == Lane::kHardware);
+  });
+}
+
+TEST_P(Threads, ExclusiveLocksLoseNoIncrement) {
+  constexpr int kRounds = 8;
+  run_job(with_ranks(kThreads), [](Seat& seat) {
+    Cells cells(seat, 1);
+    in_threads(kThreads, [&](size_t thread) {
+      const auto target = static_cast<int>(thread);
+      for (int round = 0; round < kRounds; ++round) {
+        int64_t value = -1;
+        cells->lock(target, LockMode::kExclusive, false);
+        cells.get(target, 0, {&value, 1});
+        cells->flush(target);
+        ++value;
+        cells.put(target, 0, {&value, 1});
+        cells->unlock(target);
+      }
+    });
+    seat.barrier();
+    EXPECT_EQ(cells.own()[0], kRounds * kThreads);
+  });
+}
+
+TEST_P(Threads, WindowsComeAndGoBesideTraffic) {
+  constexpr int kRounds = 4;
+  run_job(with_ranks(2), [](Seat& seat) {
+    Cells lasting(seat, 1);
+    const int peer = seat.rank() == 0;
+    lasting.share_epoch([&](size_t thread) {
+      Seat own = seat.duplicate(thread);
+      for (int round = 1; round <= kRounds; ++round) {
+        lasting.add(peer, 0, 1);
+        Cells brief(own, 1);
+        brief->fence(true, false);
+        brief.add(peer, 0, round);
+        brief->fence(false, true);
+        EXPECT_EQ(brief.own()[0], round);
+        EXPECT_GE(seat.count(Counter::kAccumulates), 2 * round);
+      }
+    });
+    EXPECT_EQ(lasting.own()[0], kRounds * kThreads);
+    EXPECT_EQ(seat.count(Counter::kAccumulates), 2 * kRounds * kThreads);
+  });
+}
+
+TEST_P(Threads, EarlyBatchesWaitForThePost) {
+  run_job(with_ranks(2), [](Seat& seat) {
+    Cells cells(seat, 1);
+    const int peer = seat.rank() == 0;
+    const rma::Group group(1, [=](size_t) { return peer; });
+    for (int round = 1; round <= 5; ++round) {
+      cells.own()[0] = 0;
+      cells->post(group);
+      cells->start(group);
+      in_threads(kThreads, [&](size_t) {
+        for (int i = 0; i < 30; ++i) cells.add(peer, 0, round);
+      });
+      cells->complete();
+      cells->wait();
+      EXPECT_EQ(cells.own()[0], 30 * round * kThreads);
+    }
+  });
+}
+
+TEST_P(Threads, TheAssistThreadServesATargetThatNeverPolls) {
+  constexpr int kFetches = 20;
+  Conditions conditions = with_ranks(2);
+  conditions.threads = false;
+  run_job(conditions, [](Seat& seat) {
+    Cells cells(seat, 1);
+    if (seat.rank() == 0) {
+      cells->lock(1, LockMode::kExclusive, false);
+      for (int i = 0; i < kFetches; ++i) EXPECT_EQ(cells.fetch_and_add(1, 0, 1), i);
+      cells->unlock(1);
+    }
+    seat.barrier();
+    EXPECT_EQ(cells.own()[0], seat.rank() * kFetches);
+    // The thread counts a turn's batches before it gives up the worker.
+    for (const auto& worker : seat.member.process.workers()) const Guard guard(worker->mutex);
+    EXPECT_EQ(seat.count(Counter::kAssistBatches), seat.count(Counter::kBatchesApplied));
+  });
+}
+
+TEST_P(Threads, TheAssistThreadSendsAnAgedBatch) {
+  Conditions conditions = with_ranks(2);
+  conditions.threads = false;
+  run_job(conditions, [](Seat& seat) {
+    Cells cells(seat, 1);
+    cells->lock_all(false);
+    if (seat.rank() == 0) cells.add(1, 0, 7);
+    while (seat.rank() == 1 && cells.fetch_and_add(1, 0, 0) != 7) std::this_thread::yield();
+    seat.barrier();
+    EXPECT_EQ(seat.count(Counter::kBatchesSent), seat.rank() == 0);
+    EXPECT_EQ(seat.count(Counter::kFlushes), 0);
+    cells->unlock_all();
+  });
+}
+
+}  // namespace
+}  // namespace threaded
