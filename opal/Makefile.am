@@ -6,6 +6,8 @@ noinst_LTLIBRARIES = libengine.la libsystem.la
 
 libengine_la_LIBADD = $(HWLOC_LIBS) $(PMIX_LIBS) $(LIBEVENT_LIBS) -lpthread
 libengine_la_SOURCES = \
+  base/biased_lock.cc \
+  base/biased_lock.h \
   base/causes.h \
   base/failure.cc \
   base/failure.h \

@@ -1,5 +1,7 @@
 #include "opal/channel/channel.h"
 
+#include <limits>
+
 #include "opal/channel/channel_set.h"
 
 namespace sluice {
@@ -19,7 +21,6 @@ Channel::Channel(ChannelSet& set, Worker& worker, Rank rank, ProcessName name)
 void Channel::update_lists() {
   if (!outbox.open()) {
     worker_.open.remove(*this);
-    urgent_ = false;
   } else if (!open_link.listed) {
     opened_at = worker_.station.host.now();
     worker_.open.add(*this);
@@ -118,7 +119,12 @@ Ticket Channel::end_epoch(wire::Flags flags) {
 void Channel::notify(Request* request) {
   if (notices_.empty()) notices_since_ = worker_.station.host.now();
   notices_.push_back({{outbox.last_fetch(), transfers.started()}, request});
-  urgent_ |= outbox.writer.reply_bytes() > 0;
+  if (outbox.writer.reply_bytes() > 0) {
+    // As the oldest of all, the open batch leaves with the next poll.
+    opened_at = std::numeric_limits<Nanos>::min();
+    worker_.open.remove(*this);
+    worker_.open.insert_after(nullptr, *this);
+  }
   worker_.due.add(*this);
   worker_.wake_assist_if_needed();
 }
@@ -148,7 +154,7 @@ void Channel::receive(const wire::Header& header, Bytes body) {
     case wire::Kind::kReply: outbox.take_reply(header.sequence, body); break;
     case wire::Kind::kSolicit: inbox.take_solicitation(header.sequence); break;
     case wire::Kind::kResend: resends_.push_back(header.sequence); break;
-    case wire::Kind::kSignal: ++inbox.signals; break;
+    case wire::Kind::kSignal:
     case wire::Kind::kAck: break;
   }
   // A refusal is noted before its batch retires, so the wait that this ends will find it.
@@ -163,7 +169,6 @@ void Channel::receive(const wire::Header& header, Bytes body) {
 }
 
 void Channel::serve() {
-  if (urgent_) outbox.seal(wire::kWantAck);
   inbox.answer();
   for (const uint32_t sequence : resends_) outbox.resend(sequence);
   resends_.clear();
@@ -194,7 +199,7 @@ const std::string& Channel::check_peer() {
 
 void Channel::break_off(const std::string& reason) {
   failure_ = reason;
-  urgent_ = courier.receipt.owed = false;
+  courier.receipt.owed = false;
   resends_.clear();
   outbox.abandon();
   inbox.abandon();

@@ -88,7 +88,6 @@ class Channel {
   Worker& worker_;
   Tallies& tallies_;
   bool active_ = false;
-  bool urgent_ = false;  // a request needs the open batch
   uint32_t heard_applied_;
   uint8_t heard_faults_ = 0;
   std::vector<uint32_t> resends_;

@@ -32,6 +32,7 @@ bool ChannelSet::close() {
     channel->break_off("the window was freed");
     released &= channel->courier.drained() && !channel->transfers.failed();
   }
+  for (const auto& herald : heralds_) released &= herald->drained();
   exposure.regions.forget_registrations();
   return released;
 }
@@ -55,6 +56,16 @@ std::vector<Channel*> ChannelSet::active() const {
     listed.push_back(channel);
   }
   return listed;
+}
+
+const Courier& ChannelSet::signal(uint32_t round, Rank peer) {
+  Worker& worker = worker_for(peer);
+  if (round == heralds_.size()) {
+    heralds_.push_back(std::make_unique<Courier>(worker.station, exposure, names[peer]));
+  }
+  const Guard guard(worker.mutex);
+  heralds_[round]->send_notice(wire::Kind::kSignal, round);
+  return *heralds_[round];
 }
 
 void ChannelSet::revisit() {

@@ -32,7 +32,6 @@ class Inbox {
   std::atomic<uint32_t> posts{0};
   std::atomic<uint32_t> completes{0};
   std::atomic<uint32_t> fences{0};
-  std::atomic<uint32_t> signals{0};
 
  private:
   uint32_t next() const { return courier_.receipt.applied + 1; }

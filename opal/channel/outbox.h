@@ -4,6 +4,7 @@
 // returns its credit.
 #pragma once
 
+#include "opal/base/biased_lock.h"
 #include "opal/channel/courier.h"
 #include "opal/wire/writer.h"
 
@@ -58,6 +59,8 @@ class Outbox {
   // Needs no lock.
   uint32_t retired() const { return retired_.load(std::memory_order_acquire); }
 
+  // Where application threads never call at once, they may append holding only this lock.
+  BiasedLock appending;
   wire::Writer writer;
   uint64_t unflushed_operations = 0;
 

@@ -32,6 +32,7 @@ void Worker::receive(Bytes message) {
   const auto header = load<wire::Header>(message.data());
   const auto window = windows_.find(header.window);
   if (window == windows_.end() || !window->second->routes(header.source, *this)) return;
+  if (header.kind == wire::Kind::kSignal) return window->second->hear_signal(header.sequence);
   try {
     window->second->channel(header.source).receive(header, message.subspan(sizeof header));
   } catch (const std::exception&) {
@@ -39,11 +40,11 @@ void Worker::receive(Bytes message) {
   }
 }
 
-unsigned Worker::poll() {
+unsigned Worker::poll(Poller poller) {
   unsigned events = station.port->progress();
   if (!stalled.empty()) events += revisit();
   if (!due.empty()) events += serve_due();
-  if (!open.empty()) send_aged();
+  if (!open.empty()) send_aged(poller);
   return events;
 }
 
@@ -62,9 +63,26 @@ unsigned Worker::serve_due() {
   return served;
 }
 
-void Worker::send_aged() {
+void Worker::send_aged(Poller poller) {
   const Nanos opened_by = station.host.now() - batch_age_;
+  if (open.front()->opened_at > opened_by) return;
+  if (poller == Poller::kAssist) return seize_and_send(opened_by);
   while (!open.empty() && open.front()->opened_at <= opened_by) open.front()->seal(wire::kWantAck);
+}
+
+// A batch that is being appended to just now stays for the next poll.
+void Worker::seize_and_send(Nanos opened_by) {
+  std::vector<Channel*> aged;
+  for (Channel* channel = open.front(); channel && channel->opened_at <= opened_by;
+       channel = decltype(open)::next(*channel)) {
+    aged.push_back(channel);
+  }
+  for (Channel* channel : aged) channel->outbox.appending.claim();
+  BiasedLock::publish_claims();
+  for (Channel* channel : aged) {
+    if (channel->outbox.appending.won()) channel->seal(wire::kWantAck);
+    channel->outbox.appending.release();
+  }
 }
 
 void Worker::reclaim() {

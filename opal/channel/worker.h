@@ -15,6 +15,8 @@ struct Finished {
 // The caller holds `mutex`, except where noted.
 class Worker final : Receiver {
  public:
+  enum class Poller : uint8_t { kApplication, kAssist };
+
   struct Setup {
     size_t index;
     uint64_t budget;
@@ -30,7 +32,7 @@ class Worker final : Receiver {
   void delist(const ChannelSet& set);
 
   // Receives, answers and sends aged batches. Returns how many things happened.
-  unsigned poll();
+  unsigned poll(Poller poller = Poller::kApplication);
   // Retries the batches that wait at a gate.
   unsigned revisit();
   // Sets every outgoing buffer on its way back to the pool.
@@ -66,7 +68,8 @@ class Worker final : Receiver {
  private:
   void receive(Bytes message) override;
   unsigned serve_due();
-  void send_aged();
+  void send_aged(Poller poller);
+  void seize_and_send(Nanos opened_by);
   void ring();
 
   Nanos batch_age_;

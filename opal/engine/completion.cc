@@ -43,9 +43,9 @@ Ticket flush_transfers(Channel& channel) {
   return {channel.outbox.retired(), channel.transfers.flush()};
 }
 
-void drain(Window& window, Channel& channel) {
-  wait_until(window, {Counter::kEpochWaitNs, channel.peer, "the network to take a message"},
-             [&] { return channel.courier.drained(); });
+void drain(Window& window, Rank peer, const Courier& courier) {
+  wait_until(window, {Counter::kEpochWaitNs, peer, "the network to take a message"},
+             [&] { return courier.drained(); });
 }
 
 void barrier_in_memory(Window& window, uint32_t number) {
@@ -57,19 +57,16 @@ void barrier_in_memory(Window& window, uint32_t number) {
   }
 }
 
-// Dissemination. Each round hears from a different rank, so one count for each channel will do.
+// Dissemination.
 void barrier_by_signals(Window& window, uint32_t number) {
   const Rank size = window.size();
-  for (Rank distance = 1; distance < size; distance *= 2) {
-    Channel& ahead = window.channels.channel((window.rank() + distance) % size);
-    Channel& behind = window.channels.channel((window.rank() + size - distance) % size);
-    {
-      const Guard guard(ahead.mutex);
-      ahead.courier.send_notice(wire::Kind::kSignal);
-    }
-    wait_until(window, {Counter::kEpochWaitNs, behind.peer, "it to make the same call"},
-               [&] { return at_least(behind.inbox.signals, number); });
-    drain(window, ahead);
+  for (Rank round = 0, distance = 1; distance < size; ++round, distance *= 2) {
+    const Rank ahead = (window.rank() + distance) % size;
+    const Rank behind = (window.rank() + size - distance) % size;
+    const Courier& courier = window.channels.signal(round, ahead);
+    wait_until(window, {Counter::kEpochWaitNs, behind, "it to make the same call"},
+               [&] { return at_least(window.channels.signals_heard(round), number); });
+    drain(window, ahead, courier);
   }
 }
 
@@ -120,7 +117,7 @@ void end_epoch(Window& window, std::span<Channel* const> channels, wire::Flags f
       const Guard guard(channel->mutex);
       return channel->outbox.in_flight() <= credits;
     });
-    drain(window, *channel);
+    drain(window, channel->peer, channel->courier);
   }
 }
 
@@ -133,7 +130,8 @@ void barrier(Window& window) {
 void close_window(Window& window) {
   if (window.channels.any_active()) flush_channels(window);
   barrier(window);
-  for (Channel* channel : window.channels.channels()) drain(window, *channel);
+  for (Channel* channel : window.channels.channels())
+    drain(window, channel->peer, channel->courier);
 }
 
 }  // namespace sluice

@@ -59,7 +59,7 @@ bool route(Window& window, Target& target, const Operation& operation) {
 }  // namespace
 
 bool issue(Window& window, Target& target, const Operation& operation) {
-  detail::count(window, target, operation.effect.action, operation.bytes);
+  detail::count(window.threads, target, operation.effect.action, operation.bytes);
   Operation plain = operation;
   if (!is_padded(plain.effect.element)) flatten(plain.target_shape, plain.offset);
   flatten(plain.operand_shape, plain.operands);

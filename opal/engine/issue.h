@@ -21,10 +21,10 @@ namespace detail {
 // No atomic holds the target's lock for longer than this many bytes take.
 inline constexpr uint64_t kLongestHold = uint64_t{64} * 1024;
 
-[[gnu::always_inline]] inline void count(const Window& window, Target& target, Action action,
+[[gnu::always_inline]] inline void count(bool threads, Target& target, Action action,
                                          uint64_t bytes) {
   const size_t kind = Target::kind_of(action);
-  if (window.threads) [[unlikely]] {
+  if (threads) [[unlikely]] {
     target.operations[kind].add_concurrently(1);
     target.moved[kind].add_concurrently(bytes);
   } else {
@@ -33,26 +33,26 @@ inline constexpr uint64_t kLongestHold = uint64_t{64} * 1024;
   }
 }
 
-[[gnu::always_inline]] inline bool try_append(const Window& window, Target& target, Effect effect,
-                                              uint64_t offset, const std::byte* operands,
-                                              std::byte* results, uint64_t bytes) {
+template <bool kThreads>
+[[gnu::always_inline]] inline bool try_append(Target& target, Effect effect, uint64_t offset,
+                                              const std::byte* operands, std::byte* results,
+                                              uint64_t bytes) {
   if (!effect.atomic() && bytes >= target.rdma_threshold) return false;
-  Mutex& mutex = target.channel->mutex;
-  Outbox& outbox = target.channel->outbox;
-  if (!mutex.grab()) return false;
-  if (!outbox.writer.fits(effect, bytes)) [[unlikely]] {
-    mutex.unlock();
-    return false;
+  Channel& channel = *target.channel;
+  Outbox& outbox = channel.outbox;
+  if (!(kThreads ? channel.mutex.grab() : outbox.appending.try_enter())) return false;
+  const bool fits = outbox.writer.fits(effect, bytes);
+  if (fits) [[likely]] {
+    count(kThreads, target, effect.action, bytes);
+    ++outbox.unflushed_operations;
+    std::byte* slot =
+        outbox.writer.add({effect, wire::Form::kPlain, static_cast<uint32_t>(bytes)}, offset);
+    if (effect.fetches()) outbox.writer.expect(results, bytes);
+    if (effect.has_operand()) copy_bytes(slot, operands, bytes);
+    if (effect.action == Action::kCompareSwap) copy_bytes(slot + bytes, operands + bytes, bytes);
   }
-  count(window, target, effect.action, bytes);
-  ++outbox.unflushed_operations;
-  std::byte* slot =
-      outbox.writer.add({effect, wire::Form::kPlain, static_cast<uint32_t>(bytes)}, offset);
-  if (effect.fetches()) outbox.writer.expect(results, bytes);
-  if (effect.has_operand()) copy_bytes(slot, operands, bytes);
-  if (effect.action == Action::kCompareSwap) copy_bytes(slot + bytes, operands + bytes, bytes);
-  mutex.unlock();
-  return true;
+  kThreads ? channel.mutex.unlock() : outbox.appending.leave();
+  return fits;
 }
 
 [[gnu::always_inline]] inline bool try_apply(const Window& window, Target& target, Effect effect,
@@ -65,7 +65,7 @@ inline constexpr uint64_t kLongestHold = uint64_t{64} * 1024;
     if (effect.fetches() && window.process.nudge_due(issued.read() + 1)) return false;
     if (bytes > kLongestHold || !mutex.grab()) return false;
   }
-  count(window, target, effect.action, bytes);
+  count(window.threads, target, effect.action, bytes);
   apply(effect, target.base + offset, operands, results, bytes);
   if (effect.atomic()) mutex.unlock();
   return true;
@@ -80,7 +80,10 @@ inline constexpr uint64_t kLongestHold = uint64_t{64} * 1024;
                                              std::byte* results, uint64_t bytes) {
   const Route route = target.route(effect);
   if (route == Route::kBatched) {
-    return detail::try_append(window, target, effect, offset, operands, results, bytes);
+    if (window.threads) [[unlikely]] {
+      return detail::try_append<true>(target, effect, offset, operands, results, bytes);
+    }
+    return detail::try_append<false>(target, effect, offset, operands, results, bytes);
   }
   return route == Route::kDirect &&
          detail::try_apply(window, target, effect, offset, operands, results, bytes);

@@ -76,9 +76,11 @@ Assist::Assist(Host& host, const Settings& settings,
   for (const auto& worker : workers) {
     ports_.push_back(make_event(worker->station.port->descriptor(), EV_READ | EV_PERSIST));
   }
+  BiasedLock::prepare();
   const SignalsBlocked blocked;
   thread_ = std::thread([this] { run(); });
   pthread_setname_np(thread_.native_handle(), "sluice-assist");
+  place();
 }
 
 Assist::~Assist() {
@@ -104,13 +106,18 @@ Assist::Event Assist::make_event(int descriptor, short what) {
   return made;
 }
 
-void Assist::run() {
+// Not left to the thread, where it would read the environment while the application runs.
+void Assist::place() {
   try {
-    const std::string cpus = place_assist_thread(settings_.progress_thread_cpu);
+    const std::string cpus =
+        place_assist_thread(thread_.native_handle(), settings_.progress_thread_cpu);
     if (settings_.verbose) host_.say("assist thread on CPUs " + cpus);
   } catch (const std::exception& error) {
     host_.say(text("warning: ", error.what()));
   }
+}
+
+void Assist::run() {
   ask_for_short_slice();
   while (!stopping_) {
     turn();
@@ -153,7 +160,7 @@ Assist::Sleep Assist::serve(Worker& worker, bool may_park) {
   worker.park_assist(-1);
   int polls = 0;
   try {
-    while (polls < kPollsPerTurn && worker.poll() > 0) ++polls;
+    while (polls < kPollsPerTurn && worker.poll(Worker::Poller::kAssist) > 0) ++polls;
   } catch (const std::exception&) {
     worker.fail_with(current_failure());
   }

@@ -29,6 +29,7 @@ class Assist {
   };
 
   Event make_event(int descriptor, short what);
+  void place();
   void run();
   void turn();
   bool application_polls(Nanos now);

@@ -90,7 +90,7 @@ CpuSet choose_cpus(hwloc_topology_t topology, const CpuSet& own, const CpuSet& a
   return chosen;
 }
 
-std::string place_assist_thread(int64_t cpu) {
+std::string place_assist_thread(pthread_t thread, int64_t cpu) {
   hwloc_topology_t topology = nullptr;
   if (hwloc_topology_init(&topology) != 0) throw std::bad_alloc();
   const std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)> owner(
@@ -103,12 +103,12 @@ std::string place_assist_thread(int64_t cpu) {
   if (cpu >= 0) {
     hwloc_bitmap_only(chosen.get(), cpu);
   } else {
-    hwloc_get_cpubind(topology, chosen.get(), HWLOC_CPUBIND_THREAD);
+    hwloc_get_thread_cpubind(topology, thread, chosen.get(), 0);
     chosen = choose_cpus(topology, chosen, cpus_of_job(topology), cpus_of_ranks(topology));
   }
   std::array<char, 256> list{};
   hwloc_bitmap_list_snprintf(list.data(), list.size(), chosen.get());
-  if (hwloc_set_cpubind(topology, chosen.get(), HWLOC_CPUBIND_THREAD) != 0) {
+  if (hwloc_set_thread_cpubind(topology, thread, chosen.get(), 0) != 0) {
     const int error = errno;
     fail(Cause::kSystem, "the assist thread cannot run on CPU ", std::string(list.data()),
          " (osc_sluice_progress_thread_cpu): ", std::strerror(error));

@@ -17,8 +17,8 @@ struct CpuSet : std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)> {
 CpuSet choose_cpus(hwloc_topology_t topology, const CpuSet& own, const CpuSet& allowed,
                    const CpuSet& taken);
 
-// Moves the calling thread to `cpu`, or if that is negative to the choice above. Returns the list
-// of its CPUs. Fails if it cannot go there.
-std::string place_assist_thread(int64_t cpu);
+// Moves the thread to `cpu`, or if that is negative to the choice above. Returns the list of its
+// CPUs. Fails if it cannot go there.
+std::string place_assist_thread(pthread_t thread, int64_t cpu);
 
 }  // namespace sluice

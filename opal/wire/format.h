@@ -17,7 +17,7 @@ enum class Kind : uint8_t {
   kAck,      // carries nothing but `applied`
   kSolicit,  // asks for an acknowledgement once `sequence` is applied
   kResend,   // the owner had no room to hold `sequence`, and is ready for it now
-  kSignal,   // one round of a barrier
+  kSignal,   // the round `sequence` of a barrier
 };
 
 using Flags = uint8_t;

@@ -300,5 +300,26 @@ TEST_P(Threads, TheAssistThreadSendsAnAgedBatch) {
   });
 }
 
+// Below MPI_THREAD_MULTIPLE an append takes no mutex, and the assist thread seals what it finds.
+TEST_P(Threads, TheAssistThreadSealsBatchesUnderALoneAppender) {
+  constexpr uint64_t kSealed = 200;
+  Conditions conditions = with_ranks(2);
+  conditions.threads = false;
+  conditions.settings.batch_age_us = 0;
+  std::atomic<int64_t> added = 0;
+  run_job(conditions, [&added](Seat& seat) {
+    Cells cells(seat, 1);
+    cells->lock_all(false);
+    while (seat.rank() == 0 && seat.count(Counter::kBatchesSent) < kSealed) {
+      for (int i = 0; i < 50; ++i) cells.add(1, 0, 1);
+      added += 50;
+      std::this_thread::yield();
+    }
+    cells->unlock_all();
+    seat.barrier();
+    EXPECT_EQ(cells.own()[0], seat.rank() * added);
+  });
+}
+
 }  // namespace
 }  // namespace threaded
