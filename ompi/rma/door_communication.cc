@@ -56,7 +56,8 @@ int sluice_put(const void* origin, int count, const sluice_type* type, int rank,
 
 int sluice_get(void* result, int count, const sluice_type* type, int rank, int64_t displacement,
                sluice_window* window) {
-  return plainly<Action::kGet>(nullptr, count, type, rank, displacement, window, Op::kNone, result);
+  // The origin is never read, but analyzers cannot see that, and object to a null one.
+  return plainly<Action::kGet>(result, count, type, rank, displacement, window, Op::kNone, result);
 }
 
 int sluice_accumulate(const void* origin, int count, const sluice_type* type, int rank,

@@ -73,7 +73,7 @@ class Window {
                                         int64_t displacement) {
     Target* target = if_open(rank);
     const uint64_t bytes = uint64_t{count} * type.plain_bytes;
-    const Effect effect{action, Effect{action}.atomic() ? type.element : Element::kUint8, op};
+    const Effect effect{action, is_atomic(action) ? type.element : Element::kUint8, op};
     const bool allowed =
         action == Action::kCompareSwap ? type.swappable : !effect.atomic() || type.allows(op);
     uint64_t offset = 0;

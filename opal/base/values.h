@@ -35,6 +35,7 @@ constexpr uint64_t round_up(uint64_t value, uint64_t unit) {
 template <class T>
 [[gnu::always_inline]] inline T load(const void* from) {
   T value;
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer
   std::memcpy(&value, from, sizeof value);
   return value;
 }

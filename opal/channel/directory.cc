@@ -51,6 +51,7 @@ void Directory::learn(const Progression& names, const Gathered& cards) {
   const Guard guard(mutex_);
   size_t known = 0;
   for (size_t i = 0; i < names.size(); ++i) known += find(names[i]) != nullptr;
+  if (known == names.size()) return;
   if (names.regular() && known <= names.size() / 8 && series_.size() < kMostSeries) {
     series_.push_back({names, cards});
     return;

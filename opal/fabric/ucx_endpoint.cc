@@ -14,6 +14,7 @@ struct UcxKey final : RemoteKey {
 };
 
 ucp_rkey_h rkey_of(RemoteMemory memory) {
+  // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it takes a failed cast for a null key
   return static_cast<const UcxKey*>(memory.key)->handle.get();
 }
 
@@ -110,10 +111,9 @@ Outcome UcxEndpoint::track(ucs_status_ptr_t started, Completion& done) {
 }
 
 // A put or get fails at once, on a sound endpoint, when its local buffer cannot be registered.
-Outcome UcxEndpoint::track_copy(ucs_status_ptr_t started, Completion& done) {
+Outcome UcxEndpoint::track_copy(ucs_status_ptr_t started, size_t bytes, Completion& done) {
   if (UCS_PTR_IS_ERR(started) && status_ == UCS_OK) {
-    terms_.pinning.warn_once(
-        text("starting RDMA failed: ", ucs_status_string(UCS_PTR_STATUS(started))));
+    terms_.pinning.note_unregistered(bytes, UCS_PTR_STATUS(started));
   }
   return track(started, done);
 }
@@ -153,23 +153,25 @@ Outcome UcxEndpoint::put(Bytes from, RemoteMemory into, Completion& done) {
   if (const auto* peer = dynamic_cast<const SingleCopyKey*>(into.key)) {
     return outcome_of(peer->write(from, into.address));
   }
-  if (status_ != UCS_OK) return Outcome::kFailed;
+  if (status_ != UCS_OK || !terms_.pinning.worth_trying(from.size())) return Outcome::kFailed;
   has_put_ = true;
   const ucp_request_param_t params = call_params();
   const QuietUcx quiet;
   return track_copy(
-      ucp_put_nbx(handle_, from.data(), from.size(), into.address, rkey_of(into), &params), done);
+      ucp_put_nbx(handle_, from.data(), from.size(), into.address, rkey_of(into), &params),
+      from.size(), done);
 }
 
 Outcome UcxEndpoint::get(std::span<std::byte> into, RemoteMemory from, Completion& done) {
   if (const auto* peer = dynamic_cast<const SingleCopyKey*>(from.key)) {
     return outcome_of(peer->read(into, from.address));
   }
-  if (status_ != UCS_OK) return Outcome::kFailed;
+  if (status_ != UCS_OK || !terms_.pinning.worth_trying(into.size())) return Outcome::kFailed;
   const ucp_request_param_t params = call_params();
   const QuietUcx quiet;
   return track_copy(
-      ucp_get_nbx(handle_, into.data(), into.size(), from.address, rkey_of(from), &params), done);
+      ucp_get_nbx(handle_, into.data(), into.size(), from.address, rkey_of(from), &params),
+      into.size(), done);
 }
 
 Outcome UcxEndpoint::atomic(NativeAtomic& atomic, RemoteMemory cell, Completion& done) {

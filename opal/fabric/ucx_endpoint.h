@@ -44,7 +44,7 @@ class UcxEndpoint final : public Endpoint {
  private:
   ucp_request_param_t call_params();
   Outcome track(ucs_status_ptr_t started, Completion& done);
-  Outcome track_copy(ucs_status_ptr_t started, Completion& done);
+  Outcome track_copy(ucs_status_ptr_t started, size_t bytes, Completion& done);
   void read_lanes();
 
   ucp_ep_h handle_ = nullptr;

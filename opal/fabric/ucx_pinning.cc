@@ -4,6 +4,7 @@
 #include <ucs/debug/log_def.h>
 
 #include <algorithm>
+#include <bit>
 #include <mutex>
 
 namespace sluice {
@@ -27,6 +28,7 @@ std::string locked_memory_limit() {
 // Only ever sent. The state of a send is a copy of its Bytes.
 constexpr ucp_generic_dt_ops_t kCopiedBytes{
     .start_pack = [](void* /*context*/, const void* start, size_t count) noexcept -> void* {
+      // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): UCX takes no failure from here
       return new Bytes(static_cast<const std::byte*>(start), count);
     },
     .start_unpack = nullptr,
@@ -60,6 +62,11 @@ void PinningFallback::warn_once(const std::string& failure) {
   if (warned_.exchange(true)) return;
   host_.say(text("warning: ", failure, " (the locked-memory limit, ulimit -l, is ",
                  locked_memory_limit(), "); batches serve that memory instead of RDMA"));
+}
+
+void PinningFallback::note_unregistered(size_t bytes, ucs_status_t status) {
+  too_large_ = std::bit_floor(bytes);
+  warn_once(text("starting RDMA failed: ", ucs_status_string(status)));
 }
 
 }  // namespace sluice

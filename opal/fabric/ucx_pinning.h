@@ -24,6 +24,11 @@ class PinningFallback {
   ~PinningFallback();
 
   void warn_once(const std::string& failure);
+  // UCX 1.13 loses a request whenever it cannot register the local buffer of a put or get. So
+  // buffers of that order of size are not tried again.
+  void note_unregistered(size_t bytes, ucs_status_t status);
+  bool worth_trying(size_t bytes) const { return bytes < too_large_; }
+  bool lost_requests() const { return too_large_ != SIZE_MAX; }
   // Bytes that UCX copies into its own buffers, and so never tries to register.
   ucp_datatype_t copied_bytes() const { return copied_bytes_; }
 
@@ -31,6 +36,7 @@ class PinningFallback {
   Host& host_;
   ucp_datatype_t copied_bytes_ = 0;
   std::atomic<bool> warned_{false};
+  std::atomic<size_t> too_large_{SIZE_MAX};
 };
 
 }  // namespace sluice

@@ -34,6 +34,10 @@ UcxPort::UcxPort(ucp_context_h context, Receiver& receiver, UcxTerms& terms) : t
 // Closing endpoints one by one would need their peers, which may have left already.
 UcxPort::~UcxPort() {
   for (const auto& endpoint : endpoints_) endpoint->disown_calls();
+  if (terms_.pinning.lost_requests()) {
+    const QuietUcx quiet;
+    worker_.reset();
+  }
 }
 
 // The number of the host's IP addresses, those, and then UCX's own address.

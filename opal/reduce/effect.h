@@ -8,12 +8,14 @@ namespace sluice {
 
 enum class Action : uint8_t { kPut, kGet, kAccumulate, kFetchAccumulate, kCompareSwap };
 
+constexpr bool is_atomic(Action action) { return action >= Action::kAccumulate; }
+
 struct Effect {
   Action action;
   Element element = Element::kUint8;
   Op op = Op::kNone;
 
-  constexpr bool atomic() const { return action >= Action::kAccumulate; }
+  constexpr bool atomic() const { return is_atomic(action); }
   constexpr bool fetches() const { return action != Action::kPut && action != Action::kAccumulate; }
   // Whether it reads the origin's buffer.
   constexpr bool has_operand() const {

@@ -2,6 +2,7 @@
 // It stays there after the window ends.
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "oshmem/symmetric/static_data.h"

@@ -27,7 +27,7 @@ static void check_segments(const char* noncontiguous) {
     MPI_Win_shared_query(win, owner, &size, &unit, &base);
     expect(size, bytes_of(owner), "size of segment %d", owner);
     if (apart) expect(base == NULL, size == 0, "segment %d has no address", owner);
-    if (size == 0) continue;
+    if (size == 0 || !base) continue;
     expect(unit, owner + 1, "unit of segment %d", owner);
     if (owner == rank) expect(base == own, true, "own segment is where it was allocated");
     if (!apart || owner == 0) expect(base == next, true, "segment %d follows on", owner);

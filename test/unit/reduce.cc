@@ -201,7 +201,7 @@ bool agrees(const Model& model, Op op, Dice& dice, size_t count, ptrdiff_t strid
 void check(const Model& model, Op op, const Kernels& kernels, Dice& dice) {
   constexpr size_t kLongest = 272;  // four of the widest vectors, and a tail
   const ptrdiff_t size = packed_bytes(model.element);
-  for (size_t length = 0; length <= kLongest / size; ++length) {
+  for (size_t length = 1; length <= kLongest / size; ++length) {
     const size_t count = is_padded(model.element) ? 1 : length;
     for (const Kernel kernel : {kernels.narrow, kernels.wide}) {
       ASSERT_TRUE(

@@ -15,7 +15,7 @@ struct Exchange {
   Exchange() { writer.begin(buffer, 4096); }
 
   // The body is copied, so that AddressSanitizer sees a read past its end.
-  Fault apply(size_t cut = 0, ptrdiff_t more_reply = 0) {
+  Fault apply(ptrdiff_t cut = 0, ptrdiff_t more_reply = 0) {
     const Memory body(buffer.begin() + sizeof(Header), buffer.begin() + writer.bytes() - cut);
     reply.assign(writer.reply_bytes() + more_reply, std::byte{0xee});
     Regions regions(window);
@@ -188,7 +188,7 @@ TEST(Wire, ABodyCutShortOrAReplyOfTheWrongSizeIsMalformed) {
     const size_t bytes = 8 * blocks;
     std::fill_n(exchange.writer.add(kFetchAdd, {0, 8, blocks, 16}), bytes, std::byte{1});
     exchange.writer.expect(exchange.window.data(), bytes);
-    for (size_t cut = 1; cut <= exchange.writer.bytes() - sizeof(Header); ++cut) {
+    for (uint32_t cut = 1; cut <= exchange.writer.bytes() - sizeof(Header); ++cut) {
       EXPECT_EQ(exchange.apply(cut), Fault::kMalformed) << cut;
     }
     EXPECT_EQ(exchange.apply(0, -1), Fault::kMalformed);

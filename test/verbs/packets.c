@@ -10,16 +10,17 @@
 #undef main
 
 static long packets_sent(void) {
-  FILE* file = fopen("/sys/class/infiniband/rxe0/ports/1/hw_counters/sent_pkts", "r");
-  require(file != NULL, "there is no Soft-RoCE device");
+  FILE* counters = popen("rdma statistic show link rxe0/1", "r");
+  require(counters != NULL, "starting `rdma`");
   long packets = 0;
-  require(fscanf(file, "%ld", &packets) == 1, "the packet counter");
-  fclose(file);
+  require(fscanf(counters, "link %*s sent_pkts %ld", &packets) == 1, "the packet counter");
+  pclose(counters);
   return packets;
 }
 
 /* The kernel caches the counter for 10 ms. */
 static long settled_packets(void) {
+  if (rank != 0) return 0;
   compute_for(0.05);
   return packets_sent();
 }

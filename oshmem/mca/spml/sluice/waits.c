@@ -53,14 +53,14 @@ static int test_one(void* variable, int comparison, void* value, int type, int* 
 
 /* The twelve calls on arrays differ in their quorum, in whether they block, and in whether each
  * variable has a value of its own. */
-#define LOOK(QUORUM, INDICES, ONE_VALUE, BLOCKING)         \
-  look((struct sluice_shmem_watch){.variables = variables, \
-                                   .count = count,         \
-                                   .excluded = excluded,   \
-                                   .values = values,       \
-                                   .one_value = ONE_VALUE, \
-                                   .quorum = QUORUM,       \
-                                   .indices = INDICES},    \
+#define LOOK(QUORUM, INDICES, ONE_VALUE, BLOCKING)           \
+  look((struct sluice_shmem_watch){.variables = variables,   \
+                                   .count = count,           \
+                                   .excluded = excluded,     \
+                                   .values = values,         \
+                                   .one_value = (ONE_VALUE), \
+                                   .quorum = (QUORUM),       \
+                                   .indices = (INDICES)},    \
        comparison, type, BLOCKING)
 #define HEAD void *variables, int comparison, void *values, size_t count
 #define TAIL const int *excluded, int type
