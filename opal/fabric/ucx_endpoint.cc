@@ -8,15 +8,23 @@
 namespace sluice {
 namespace {
 
+using Rkey = UcxHandle<ucp_rkey, ucp_rkey_destroy>;
+
+Rkey unpack_on(ucp_ep_h handle, Bytes packed) {
+  ucp_rkey_h unpacked = nullptr;
+  return Rkey(ucp_ep_rkey_unpack(handle, packed.data(), &unpacked) == UCS_OK ? unpacked : nullptr);
+}
+
+// An unpacked key serves one UCP endpoint.
 struct UcxKey final : RemoteKey {
-  explicit UcxKey(ucp_rkey_h unpacked) : handle(unpacked) {}
-  UcxHandle<ucp_rkey, ucp_rkey_destroy> handle;
+  std::vector<std::byte> packed;
+  Rkey for_copies;
+  mutable Rkey for_atomics;
 };
 
-ucp_rkey_h rkey_of(RemoteMemory memory) {
-  // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it takes a failed cast for a null key
-  return static_cast<const UcxKey*>(memory.key)->handle.get();
-}
+const UcxKey& key_of(RemoteMemory memory) { return *static_cast<const UcxKey*>(memory.key); }
+
+ucp_rkey_h rkey_of(RemoteMemory memory) { return key_of(memory).for_copies.get(); }
 
 ucp_atomic_op_t atomic_op(Effect effect) {
   if (effect.action == Action::kCompareSwap) return UCP_ATOMIC_OP_CSWAP;
@@ -34,23 +42,32 @@ Outcome outcome_of(bool succeeded) { return succeeded ? Outcome::kDone : Outcome
 }  // namespace
 
 UcxEndpoint::UcxEndpoint(ucp_worker_h worker, const Peer& peer, UcxTerms& terms)
-    : lane_(peer.same_node ? Lane::kSameNode : Lane::kMessages), link_(peer.host), terms_(terms) {
+    : worker_(worker),
+      address_(peer.address.begin(), peer.address.end()),
+      lane_(peer.same_node ? Lane::kSameNode : Lane::kMessages),
+      link_(peer.host),
+      terms_(terms) {
+  // Peer failure handling would silently replace shared memory with TCP.
+  handle_ = connect(peer.same_node ? UCP_ERR_HANDLING_MODE_NONE : UCP_ERR_HANDLING_MODE_PEER);
+  if (peer.same_node) atomics_handle_ = handle_;
+  if (handle_) read_lanes();
+}
+
+ucp_ep_h UcxEndpoint::connect(ucp_err_handling_mode_t mode) {
   ucp_ep_params_t params{};
   params.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
                       UCP_EP_PARAM_FIELD_ERR_HANDLER;
-  params.address = reinterpret_cast<const ucp_address_t*>(peer.address.data());
-  // Peer failure handling would silently replace shared memory with TCP.
-  params.err_mode = peer.same_node ? UCP_ERR_HANDLING_MODE_NONE : UCP_ERR_HANDLING_MODE_PEER;
+  params.address = reinterpret_cast<const ucp_address_t*>(address_.data());
+  params.err_mode = mode;
   params.err_handler.cb = [](void* self, ucp_ep_h /*handle*/, ucs_status_t status) {
     static_cast<UcxEndpoint*>(self)->status_ = status;
   };
   params.err_handler.arg = this;
-  const ucs_status_t created = ucp_ep_create(worker, &params, &handle_);
-  if (created == UCS_OK) {
-    read_lanes();
-  } else {
-    status_ = created;
-  }
+  ucp_ep_h handle = nullptr;
+  const ucs_status_t created = ucp_ep_create(worker_, &params, &handle);
+  if (created == UCS_OK) return handle;
+  status_ = created;
+  return nullptr;
 }
 
 // The lines are like "lane[0]:  1:rc_verbs/mlx5_0:1.0 md[1] -> md[1]/ib/sysdev[255] rma_bw#0 am".
@@ -142,11 +159,11 @@ Outcome UcxEndpoint::send(Bytes message, const Registration* registration, Compl
 
 std::unique_ptr<RemoteKey> UcxEndpoint::unpack(Bytes key, Reach reach) {
   if (reach == Reach::kSingleCopy) return SingleCopyKey::unpack(key);
-  ucp_rkey_h unpacked = nullptr;
-  if (status_ != UCS_OK || ucp_ep_rkey_unpack(handle_, key.data(), &unpacked) != UCS_OK) {
-    return nullptr;
-  }
-  return std::make_unique<UcxKey>(unpacked);
+  if (status_ != UCS_OK) return nullptr;
+  auto unpacked = std::make_unique<UcxKey>();
+  unpacked->packed.assign(key.begin(), key.end());
+  unpacked->for_copies = unpack_on(handle_, key);
+  return unpacked->for_copies ? std::move(unpacked) : nullptr;
 }
 
 Outcome UcxEndpoint::put(Bytes from, RemoteMemory into, Completion& done) {
@@ -175,7 +192,11 @@ Outcome UcxEndpoint::get(std::span<std::byte> into, RemoteMemory from, Completio
 }
 
 Outcome UcxEndpoint::atomic(NativeAtomic& atomic, RemoteMemory cell, Completion& done) {
+  if (!atomics_handle_) atomics_handle_ = connect(UCP_ERR_HANDLING_MODE_NONE);
   if (status_ != UCS_OK) return Outcome::kFailed;
+  const UcxKey& key = key_of(cell);
+  if (!key.for_atomics) key.for_atomics = unpack_on(atomics_handle_, key.packed);
+  if (!key.for_atomics) return Outcome::kFailed;
   ucp_request_param_t params = call_params();
   params.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE | UCP_OP_ATTR_FIELD_REPLY_BUFFER;
   params.datatype = ucp_dt_make_contig(packed_bytes(atomic.effect.element));
@@ -183,9 +204,9 @@ Outcome UcxEndpoint::atomic(NativeAtomic& atomic, RemoteMemory cell, Completion&
   // For a swap, UCP takes the expected value as the operand and the new one in the reply buffer.
   const bool compares = atomic.effect.action == Action::kCompareSwap;
   if (compares) atomic.fetched = atomic.operand;
-  return track(ucp_atomic_op_nbx(handle_, atomic_op(atomic.effect),
+  return track(ucp_atomic_op_nbx(atomics_handle_, atomic_op(atomic.effect),
                                  compares ? &atomic.expected : &atomic.operand, 1, cell.address,
-                                 rkey_of(cell), &params),
+                                 key.for_atomics.get(), &params),
                done);
 }
 

@@ -1,4 +1,4 @@
-// One UCP endpoint. Its worker destroys the handle.
+// The UCP endpoint to one peer. Its worker destroys the handles.
 #pragma once
 
 #include <unordered_map>
@@ -42,12 +42,17 @@ class UcxEndpoint final : public Endpoint {
   void disown_calls();
 
  private:
+  ucp_ep_h connect(ucp_err_handling_mode_t mode);
   ucp_request_param_t call_params();
   Outcome track(ucs_status_ptr_t started, Completion& done);
   Outcome track_copy(ucs_status_ptr_t started, size_t bytes, Completion& done);
   void read_lanes();
 
+  ucp_worker_h worker_;
+  std::vector<std::byte> address_;
   ucp_ep_h handle_ = nullptr;
+  // Made on first use. UCX 1.18 has no atomics on an endpoint that handles peer failure.
+  ucp_ep_h atomics_handle_ = nullptr;
   ucs_status_t status_ = UCS_OK;
   Lane lane_;
   std::string transports_;

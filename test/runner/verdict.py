@@ -1,4 +1,5 @@
 """Runs a test and judges it."""
+import re
 import shlex
 import time
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from .lists import Test
 SKIP_STATUS = 77
 GUEST_SLOWDOWN = 10
 TAIL_LINES = 60
+# Open MPI 5's mpirun says this when the agent that it forked reaches exec first.
+LAUNCHER_NOISE = re.compile(r"^\[.*\] plm:ssh: Warning: setpgid\(.*\n", re.MULTILINE)
 
 
 class Verdict(Enum):
@@ -33,12 +36,13 @@ def fault(test: Test, outcome: process.Outcome) -> str:
         return "reached its time limit"
     if test.fails != (outcome.status != 0):
         return f"exit status {outcome.status}"
-    if test.stderr and not test.stderr.search(outcome.stderr):
+    stderr = LAUNCHER_NOISE.sub("", outcome.stderr)
+    if test.stderr and not test.stderr.search(stderr):
         return f"stderr does not match {test.stderr.pattern!r}"
     if test.shape and not test.fails:
         if "ok" not in outcome.stdout.splitlines():
             return "printed no line `ok`"
-        if outcome.stderr and not test.stderr:
+        if stderr and not test.stderr:
             return "wrote to stderr"
     return ""
 
