@@ -5,6 +5,8 @@
  * All hosts share one device, so its counter covers both directions. Run it with pml/ob1, whose
  * barriers go by TCP.
  */
+#include <limits.h>
+
 #define main yardstick_main
 #include "../../contrib/bench/yardstick.c" /* NOLINT(bugprone-suspicious-include) */
 #undef main
@@ -25,11 +27,16 @@ static long settled_packets(void) {
   return packets_sent();
 }
 
-/* The median, in the benchmark's way: a slow guest now and then retransmits. */
-static double counted_round(long count) {
-  const long before = settled_packets();
-  timed_round(count);
-  return (double)(settled_packets() - before);
+/* The least of some rounds: a slow guest now and then retransmits, and UCX sends keep-alives. */
+static double packets_per_step(long count) {
+  long least = LONG_MAX;
+  for (int round = 0; round < 4; round++) {
+    const long before = settled_packets();
+    timed_round(count);
+    const long packets = settled_packets() - before;
+    if (packets < least) least = packets;
+  }
+  return (double)least / (double)count;
 }
 
 static double packets_per_operation(void) {
@@ -39,7 +46,7 @@ static double packets_per_operation(void) {
   fill_window(0);
   MPI_Win_lock_all(0, win);
   timed_round(2); /* connects, takes the lock and fetches the key */
-  const double per_step = median_seconds_per_step(counted_round, count);
+  const double per_step = packets_per_step(count);
   MPI_Win_unlock_all(win);
   const int counts = chosen->effect == COUNTS || (chosen->effect == COUNTS_ON_RANK_1 && rank == 1);
   require_window(counts ? steps : 0, counts ? steps * chosen->written : 0);

@@ -11,8 +11,22 @@ static int component_register(void) {
   return OSHMEM_SUCCESS;
 }
 
+/* Open MPI 5's MCS lock derives its home PE from its address, which for static data differs between
+ * PEs, and cannot be cleared after shmem_test_lock. So its ticket lock serves, unless the user
+ * chooses otherwise. */
+static void prefer_ticket_locks(void) {
+  const int index = mca_base_var_find("oshmem", "oshmem", NULL, "enable_mcs_lock");
+  int* enabled = NULL;
+  mca_base_var_source_t source;
+  if (index >= 0 && mca_base_var_get_value(index, &enabled, &source, NULL) == OPAL_SUCCESS &&
+      source == MCA_BASE_VAR_SOURCE_DEFAULT) {
+    *enabled = 0;
+  }
+}
+
 static int enable(bool on) {
   (void)on;
+  prefer_ticket_locks();
   sluice_common_warn_of_misspellings();
   return sluice_common_acquire(&holds_engine) ? OSHMEM_SUCCESS : OSHMEM_ERR_OUT_OF_RESOURCE;
 }
