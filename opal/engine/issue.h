@@ -20,6 +20,8 @@ namespace detail {
 
 // No atomic holds the target's lock for longer than this many bytes take.
 inline constexpr uint64_t kLongestHold = uint64_t{64} * 1024;
+// The C library copies slower once a call is about as long as the second cache.
+inline constexpr uint64_t kLongestCopy = uint64_t{256} * 1024;
 
 [[gnu::always_inline]] inline void count(bool threads, Target& target, Action action,
                                          uint64_t bytes) {
@@ -64,6 +66,8 @@ template <bool kThreads>
     const Tally& issued = target.operations[Target::kind_of(effect.action)];
     if (effect.fetches() && window.process.nudge_due(issued.read() + 1)) return false;
     if (bytes > kLongestHold || !mutex.grab()) return false;
+  } else if (bytes > kLongestCopy) {
+    return false;
   }
   count(window.threads, target, effect.action, bytes);
   apply(effect, target.base + offset, operands, results, bytes);
