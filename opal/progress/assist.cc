@@ -14,12 +14,16 @@ namespace sluice {
 namespace {
 
 constexpr Nanos kTick = 500 * kMicrosecond;
+// A tick takes the core from the application for some microseconds. So ticks thin out while it
+// keeps polling, to a share of the time that it has done so.
+constexpr Nanos kLongestTick = 2 * kMillisecond;
+constexpr Nanos kTicksPerPollingPhase = 8;
 constexpr Nanos kBackOff = 50 * kMicrosecond;
 constexpr Nanos kLongestSleep = 200 * kMillisecond;
 // Ringing the doorbell costs the application a system call, so ticks go on for a while.
 constexpr Nanos kTicksAfterWork = 20 * kMillisecond;
 // Polls further apart than this, on average, serve peers worse than the thread would.
-constexpr Nanos kDenseGap = 10 * kMicrosecond;
+constexpr Nanos kDenseGap = 25 * kMicrosecond;
 
 event_base* make_base() {
   const std::unique_ptr<event_config, decltype(&event_config_free)> config(event_config_new(),
@@ -119,6 +123,7 @@ void Assist::place() {
 
 void Assist::run() {
   ask_for_short_slice();
+  polling_since_ = host_.now();
   while (!stopping_) {
     turn();
     event_base_loop(base_.get(), EVLOOP_ONCE);
@@ -138,7 +143,9 @@ void Assist::turn() {
   if (application_polls(now)) {
     last_work_ = now;
     listen(false);
+    sleep = std::clamp((now - polling_since_) / kTicksPerPollingPhase, kTick, kLongestTick);
   } else {
+    polling_since_ = now;
     Sleep deepest = Sleep::kParked;
     for (const auto& worker : workers_) {
       deepest = std::max(deepest, serve(*worker, now - last_work_ > kTicksAfterWork));

@@ -51,6 +51,7 @@ class Assist {
   uint64_t last_beats_ = 0;
   Nanos last_turn_ = 0;
   Nanos last_work_ = 0;
+  Nanos polling_since_ = 0;
   std::atomic<bool> stopping_{false};
   std::thread thread_;
 };
