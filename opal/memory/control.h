@@ -14,8 +14,9 @@ struct alignas(kCacheLine) Control {
   std::atomic<Rank> writer{0};  // who last took the lock exclusively, for stall reports
 
   alignas(kCacheLine) std::atomic<uint32_t> fences_entered{0};
-  std::atomic<uint32_t> fences_passed{0};
   std::atomic<uint32_t> barriers_entered{0};
+  // Apart, so that passing a fence does not take the line above from the neighbours who read it.
+  alignas(kCacheLine) std::atomic<uint32_t> fences_passed{0};
 };
 
 // The exposure epochs that one target has opened to one origin, and those the origin has ended.
