@@ -22,6 +22,7 @@ struct UcxKey final : RemoteKey {
   mutable Rkey for_atomics;
 };
 
+// NOLINTNEXTLINE(clang-analyzer-core.uninitialized.UndefReturn): a failed cast is no null key
 const UcxKey& key_of(RemoteMemory memory) { return *static_cast<const UcxKey*>(memory.key); }
 
 ucp_rkey_h rkey_of(RemoteMemory memory) { return key_of(memory).for_copies.get(); }

@@ -7,6 +7,12 @@
 
 namespace sluice {
 
+#if defined(__x86_64__)
+using Quad = __float128;
+#else
+using Quad = long double;
+#endif
+
 enum class Element : uint8_t {
   kInt8,
   kUint8,

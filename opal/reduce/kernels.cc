@@ -7,12 +7,6 @@
 namespace sluice {
 namespace {
 
-#if defined(__x86_64__)
-using Quad = __float128;
-#else
-using Quad = long double;
-#endif
-
 template <class T>
 struct Complex {
   T real, imaginary;

@@ -7,12 +7,6 @@
 namespace sluice {
 namespace {
 
-#if defined(__x86_64__)
-using Quad = __float128;
-#else
-using Quad = long double;
-#endif
-
 // Reads and writes one member of an element as the widest type of its kind.
 template <class Wide>
 struct Member {

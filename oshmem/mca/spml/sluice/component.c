@@ -19,7 +19,7 @@ static void prefer_ticket_locks(void) {
   int* enabled = NULL;
   mca_base_var_source_t source;
   if (index >= 0 && mca_base_var_get_value(index, &enabled, &source, NULL) == OPAL_SUCCESS &&
-      source == MCA_BASE_VAR_SOURCE_DEFAULT) {
+      enabled && source == MCA_BASE_VAR_SOURCE_DEFAULT) {
     *enabled = 0;
   }
 }
