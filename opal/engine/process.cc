@@ -82,7 +82,7 @@ unsigned Process::poll_for_host() {
   constexpr uint64_t kPollsPerLook = 256;
   if (workers().empty()) return 0;
   const unsigned events = poll();
-  if (heartbeat_.read() % kPollsPerLook == 0) audit_requests();
+  if (heartbeat_.read() % kPollsPerLook == 0) audit();
   return events;
 }
 
@@ -99,10 +99,11 @@ void Process::poll_and_yield() {
   if (identity.crowded && events == 0) host.yield();
 }
 
-void Process::audit_requests() {
+void Process::audit() {
   const Nanos now = host.now();
   if (now < next_audit_.load(std::memory_order_relaxed)) return;
   next_audit_.store(now + kWatchInterval, std::memory_order_relaxed);
+  fabric_->forget_unmapped();
   const std::vector<ProcessName> gone = dead();
   bool stalled = false;
   {
@@ -132,6 +133,7 @@ void Process::add(Window& window) {
 
 void Process::remove(Window& window, std::unique_ptr<ChannelSet> unreleased) {
   const Guard guard(mutex_);
+  if (fabric_) fabric_->forget_unmapped();
   if (unreleased) unreleased_.push_back(std::move(unreleased));
   if (windows_.erase(&window) == 0) return;
   ended_ += window.totals();

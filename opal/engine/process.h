@@ -65,7 +65,7 @@ class Process {
 
  private:
   void poll_and_yield();
-  void audit_requests();
+  void audit();
   void write_report();
 
   OpenFabric open_fabric_;

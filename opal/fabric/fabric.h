@@ -103,6 +103,8 @@ class Fabric : public Registrar {
  public:
   // Ports and registrations end before their fabric. An ending port tells no completion.
   virtual std::unique_ptr<Port> open_port(Receiver& receiver) = 0;
+  // Drops what the fabric has noted of memory that the process unmapped. Any thread may call it.
+  virtual void forget_unmapped() {}
 };
 
 }  // namespace sluice

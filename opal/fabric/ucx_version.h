@@ -7,14 +7,20 @@
 
 namespace sluice {
 
-// ucp_config_modify's name for a transport's setting. It has the transport's prefix since UCX 1.17.
-inline std::string ucx_setting_name(const char* transport, const char* setting) {
+inline bool ucx_since_1_17() {
   unsigned major = 0;
   unsigned minor = 0;
   unsigned release = 0;
   ucp_get_version(&major, &minor, &release);
-  const bool prefixed = major > 1 || minor >= 17;
-  return prefixed ? std::string(transport) + "_" + setting : setting;
+  return major > 1 || minor >= 17;
 }
+
+// ucp_config_modify's name for a transport's setting.
+inline std::string ucx_setting_name(const char* transport, const char* setting) {
+  return ucx_since_1_17() ? std::string(transport) + "_" + setting : setting;
+}
+
+// Whether the registration cache keeps a note of each munmap until the next registration.
+inline bool ucx_queues_unmappings() { return ucx_since_1_17(); }
 
 }  // namespace sluice

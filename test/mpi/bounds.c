@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/mman.h>
 
 #include <unistd.h>
 
@@ -169,11 +170,31 @@ static void window_cycles(void) {
   expect_at_most(peak_kib() - kib, SLACK_KIB, "growth in KiB");
 }
 
+/* UCX notes every munmap of the process, and a job that registers nothing must not keep them. */
+static void unmapped_pages(void) {
+  enum { ROUNDS = 20, PAGES = 10000 };
+  cycle(1);
+  const long kib = peak_kib();
+  for (int round = 0; round < ROUNDS; round++) {
+    struct window window = open_window(8);
+    for (int i = 0; i < PAGES; i++) {
+      void* page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      expect(munmap(page, 1), 0, "munmap");
+    }
+    close_window(&window);
+  }
+  expect_at_most(peak_kib() - kib, SLACK_KIB, "growth in KiB");
+}
+
 int main(int argc, char** argv) {
   static const struct scenario scenarios[] = {
-      {"unflushed-each-way", unflushed_each_way}, {"stopped-target", stopped_target},
-      {"within-the-budget", within_the_budget},   {"flood-behind-a-lock", flood_behind_a_lock},
-      {"window-cycles", window_cycles},           {NULL, NULL},
+      {"unflushed-each-way", unflushed_each_way},
+      {"stopped-target", stopped_target},
+      {"within-the-budget", within_the_budget},
+      {"flood-behind-a-lock", flood_behind_a_lock},
+      {"window-cycles", window_cycles},
+      {"unmapped-pages", unmapped_pages},
+      {NULL, NULL},
   };
   return run_scenarios(argc, argv, scenarios);
 }
