@@ -88,15 +88,11 @@ class UcxFabric final : public Fabric {
   // UCX_RCACHE_MAX_UNRELEASED would do this on UCX's own thread, racing with UCP's lookups.
   void forget_unmapped() override {
     if (!ucx_queues_unmappings()) return;
-    const QuietUcx quiet;
-    ucp_mem_map_params_t params{};
-    params.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH;
-    params.address = &token_;
-    params.length = sizeof token_;
-    // The cache empties its queue before it registers, so a refusal serves as well.
-    ucp_mem_h handle = nullptr;
-    if (ucp_mem_map(context_.get(), &params, &handle) == UCS_OK) {
-      ucp_mem_unmap(context_.get(), handle);
+    try {
+      const QuietUcx quiet;
+      const UcxRegistration passing(context_.get(), {&token_, 1});
+    } catch (const Failure&) {
+      // The cache empties its queue before it registers, so a refusal serves as well.
     }
   }
 
