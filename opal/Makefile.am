@@ -1,4 +1,4 @@
-# The engine. Tests link libengine.la alone; libsystem.la adds UCX and the door for C.
+# The engine. The simulation links libengine.la alone; libsystem.la adds UCX and the door for C.
 AM_CPPFLAGS = -I$(top_srcdir) $(UCX_CFLAGS) $(HWLOC_CFLAGS) $(PMIX_CFLAGS) $(LIBEVENT_CFLAGS)
 AM_CXXFLAGS = $(WARNINGS) -pthread -fno-semantic-interposition
 

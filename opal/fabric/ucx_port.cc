@@ -15,7 +15,9 @@ ucs_status_t on_message(void* receiver, const void* /*header*/, size_t /*header_
 UcxPort::UcxPort(ucp_context_h context, Receiver& receiver, UcxTerms& terms) : terms_(terms) {
   ucp_worker_params_t params{};
   params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
-  params.thread_mode = UCS_THREAD_MODE_SERIALIZED;
+  // Our calls never overlap, but UCX's own thread sets up incoming connections. It shares a count
+  // with emulated atomics, puts and gets, which only this mode makes them lock.
+  params.thread_mode = UCS_THREAD_MODE_MULTI;
   ucp_worker_h worker = nullptr;
   check_ucx(ucp_worker_create(context, &params, &worker), "making a UCX worker");
   worker_.reset(worker);

@@ -1,10 +1,13 @@
-AM_CPPFLAGS = -I$(top_srcdir) $(GTEST_CFLAGS) $(HWLOC_CFLAGS)
+AM_CPPFLAGS = -I$(top_srcdir) $(GTEST_CFLAGS) $(HWLOC_CFLAGS) $(UCX_CFLAGS)
 AM_CXXFLAGS = $(WARNINGS) -pthread
 LDADD = ../../ompi/librma.la ../../opal/libengine.la $(GTEST_LIBS)
 
 if HAVE_GTEST
-check_PROGRAMS = layers threads
+check_PROGRAMS = fabric layers threads
 endif
+fabric_SOURCES = fabric.cc
+fabric_LDADD = ../../opal/libsystem.la $(LDADD)
+fabric_LDFLAGS = -Wl,--wrap=ucp_worker_create
 layers_SOURCES = base.cc memory.cc reduce.cc rma.cc support.h wire.cc
 threads_SOURCES = memory_fabric.h threaded_job.h threads.cc
 

@@ -1,0 +1,52 @@
+// What the fabric asks of UCX, seen through the linker's --wrap.
+#include <gtest/gtest.h>
+#include <ucp/api/ucp.h>
+
+#include "opal/fabric/ucx_fabric.h"
+
+namespace {
+
+ucp_worker_h last_worker = nullptr;
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" decltype(ucp_worker_create) __real_ucp_worker_create;
+extern "C" ucs_status_t __wrap_ucp_worker_create(ucp_context_h context,
+                                                 const ucp_worker_params_t* params,
+                                                 ucp_worker_h* worker) {
+  const ucs_status_t status = __real_ucp_worker_create(context, params, worker);
+  if (status == UCS_OK) last_worker = *worker;
+  return status;
+}
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+
+namespace sluice {
+namespace {
+
+struct Bystander final : Host, Receiver {
+  Nanos now() override { return 0; }
+  void say(const std::string& line) override { ADD_FAILURE() << line; }
+  void poll() override {}
+  void yield() override {}
+  void complete(Request*, Cause) override {}
+  void abort_job() override { std::abort(); }
+  void receive(Bytes) override {}
+};
+
+// In any other mode, an emulated atomic can lose a count that UCX's own thread adds for an incoming
+// connection, and UCX then aborts. The race is a few instructions wide, so no job shows it reliably.
+TEST(UcxFabric, CallsExcludeTheThreadThatSetsUpConnections) {
+  ASSERT_EQ(setenv("UCX_TLS", "self", 1), 0);
+  Bystander bystander;
+  const auto fabric = open_ucx_fabric(bystander);
+  const auto port = fabric->open_port(bystander);
+  ASSERT_NE(last_worker, nullptr);
+  ucp_worker_attr_t attributes{};
+  attributes.field_mask = UCP_WORKER_ATTR_FIELD_THREAD_MODE;
+  ASSERT_EQ(ucp_worker_query(last_worker, &attributes), UCS_OK);
+  EXPECT_EQ(attributes.thread_mode, UCS_THREAD_MODE_MULTI);
+}
+
+}  // namespace
+}  // namespace sluice
