@@ -70,6 +70,7 @@ libengine_la_SOURCES = \
   channel/worker.h \
   progress/assist.cc \
   progress/assist.h \
+  progress/heartbeat.cc \
   progress/heartbeat.h \
   progress/placement.cc \
   progress/placement.h \

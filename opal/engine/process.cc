@@ -64,7 +64,8 @@ void Process::start_fabric() {
 }
 
 unsigned Process::poll() {
-  heartbeat_.add(1);
+  if (workers().empty()) return 0;
+  heartbeat_.beat();
   unsigned events = 0;
   for (const auto& worker : workers()) {
     std::unique_lock lock(worker->mutex, std::try_to_lock);
@@ -82,7 +83,7 @@ unsigned Process::poll_for_host() {
   constexpr uint64_t kPollsPerLook = 256;
   if (workers().empty()) return 0;
   const unsigned events = poll();
-  if (heartbeat_.read() % kPollsPerLook == 0) audit();
+  if (heartbeat_.beats() % kPollsPerLook == 0) audit();
   return events;
 }
 

@@ -34,6 +34,10 @@ class Process {
   unsigned poll();
   // The same for the host's progress loop, where nobody else watches over requests.
   unsigned poll_for_host();
+  // Tells the assist thread that the application will poll for a while.
+  void begin_wait(Nanos now) {
+    if (!workers().empty()) heartbeat_.begin_wait(now);
+  }
   // For a caller that will now wait for its peers, and so has nothing more to append.
   void send_open_batches();
   // For calls that programs spin on, given how often that call has been made.
@@ -87,7 +91,7 @@ class Process {
   std::atomic<size_t> running_{0};
   std::vector<std::byte> card_;
   Tallies tallies_;
-  Heartbeat heartbeat_;
+  Heartbeat heartbeat_{host};
   std::unique_ptr<Assist> assist_;
 };
 

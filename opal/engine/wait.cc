@@ -9,7 +9,9 @@ Waiter::Waiter(Window& window, Awaited awaited)
       awaited_(awaited),
       since_(window.process.host.now()),
       next_watch_(since_ + kWatchInterval),
-      yielding_(window.process.identity.crowded) {}
+      yielding_(window.process.identity.crowded) {
+  window.process.begin_wait(since_);
+}
 
 // A wait in shared memory alone that ends before its first look at the clock is too short to time.
 Waiter::~Waiter() {

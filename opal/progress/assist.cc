@@ -13,23 +13,16 @@
 namespace sluice {
 namespace {
 
-constexpr Nanos kTick = 500 * kMicrosecond;
-// A tick takes the core from the application for some microseconds. So ticks thin out while it
-// keeps polling, to a share of the time that it has done so.
-constexpr Nanos kLongestTick = 2 * kMillisecond;
-constexpr Nanos kTicksPerPollingPhase = 8;
 constexpr Nanos kBackOff = 50 * kMicrosecond;
 constexpr Nanos kLongestSleep = 200 * kMillisecond;
 // Ringing the doorbell costs the application a system call, so ticks go on for a while.
 constexpr Nanos kTicksAfterWork = 20 * kMillisecond;
-// Polls further apart than this, on average, serve peers worse than the thread would.
-constexpr Nanos kDenseGap = 25 * kMicrosecond;
 
 event_base* make_base() {
   const std::unique_ptr<event_config, decltype(&event_config_free)> config(event_config_new(),
                                                                            event_config_free);
   if (!config) throw std::bad_alloc();
-  event_config_set_flag(config.get(), EVENT_BASE_FLAG_PRECISE_TIMER | EVENT_BASE_FLAG_NOLOCK);
+  event_config_set_flag(config.get(), EVENT_BASE_FLAG_NOLOCK);
   return event_base_new_with_config(config.get());
 }
 
@@ -65,7 +58,7 @@ class SignalsBlocked {
 }  // namespace
 
 Assist::Assist(Host& host, const Settings& settings,
-               std::span<const std::unique_ptr<Worker>> workers, const Heartbeat& heartbeat,
+               std::span<const std::unique_ptr<Worker>> workers, Heartbeat& heartbeat,
                Tallies& tallies)
     : host_(host),
       settings_(settings),
@@ -74,11 +67,12 @@ Assist::Assist(Host& host, const Settings& settings,
       tallies_(tallies),
       doorbell_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
       base_(make_base(), event_base_free),
-      timer_(make_event(-1, 0)),
-      bell_(make_event(doorbell_.number(), EV_READ | EV_PERSIST)) {
+      alarm_(make_event(heartbeat.open_alarm())),
+      bell_(make_event(doorbell_.number())) {
+  event_add(alarm_.get(), nullptr);
   event_add(bell_.get(), nullptr);
   for (const auto& worker : workers) {
-    ports_.push_back(make_event(worker->station.port->descriptor(), EV_READ | EV_PERSIST));
+    ports_.push_back(make_event(worker->station.port->descriptor()));
   }
   BiasedLock::prepare();
   const SignalsBlocked blocked;
@@ -97,15 +91,16 @@ Assist::~Assist() {
   }
 }
 
-Assist::Event Assist::make_event(int descriptor, short what) {
-  if (!base_ || doorbell_.number() < 0) {
+Assist::Event Assist::make_event(int descriptor) {
+  if (!base_ || descriptor < 0) {
     fail(Cause::kSystem, "cannot open the assist thread's descriptors; see ulimit -n");
   }
   const auto drain_doorbell = [](int ready, short /*what*/, void* self) {
     eventfd_t rings = 0;
     if (ready == static_cast<Assist*>(self)->doorbell_.number()) eventfd_read(ready, &rings);
   };
-  Event made(event_new(base_.get(), descriptor, what, drain_doorbell, this), event_free);
+  Event made(event_new(base_.get(), descriptor, EV_READ | EV_PERSIST, drain_doorbell, this),
+             event_free);
   if (!made) throw std::bad_alloc();
   return made;
 }
@@ -123,7 +118,6 @@ void Assist::place() {
 
 void Assist::run() {
   ask_for_short_slice();
-  polling_since_ = host_.now();
   while (!stopping_) {
     turn();
     event_base_loop(base_.get(), EVLOOP_ONCE);
@@ -131,39 +125,25 @@ void Assist::run() {
   }
 }
 
-bool Assist::application_polls(Nanos now) {
-  const uint64_t beats = heartbeat_.read();
-  const auto fresh = static_cast<Nanos>(beats - std::exchange(last_beats_, beats));
-  return fresh * kDenseGap > now - std::exchange(last_turn_, now);
-}
-
 void Assist::turn() {
   const Nanos now = host_.now();
-  Nanos sleep = kTick;
-  if (application_polls(now)) {
+  if (heartbeat_.dense(now)) {
     last_work_ = now;
     listen(false);
-    sleep = std::clamp((now - polling_since_) / kTicksPerPollingPhase, kTick, kLongestTick);
-  } else {
-    polling_since_ = now;
-    Sleep deepest = Sleep::kParked;
-    for (const auto& worker : workers_) {
-      deepest = std::max(deepest, serve(*worker, now - last_work_ > kTicksAfterWork));
-    }
-    listen(deepest <= Sleep::kTicking);
-    if (deepest == Sleep::kParked) sleep = kLongestSleep;
-    if (deepest == Sleep::kBriefly) sleep = kBackOff;
-    if (deepest == Sleep::kNot) sleep = 0;
+    return heartbeat_.ring_when_polls_end(now);
   }
-  const timeval timeout{0, sleep / kMicrosecond};
-  event_add(timer_.get(), &timeout);
+  Sleep deepest = Sleep::kParked;
+  for (const auto& worker : workers_) deepest = std::max(deepest, serve(*worker, now));
+  listen(deepest <= Sleep::kTicking);
+  constexpr std::array<Nanos, 4> kLengths{kLongestSleep, kTick, kBackOff, 0};  // by Sleep
+  heartbeat_.ring_in(kLengths[static_cast<size_t>(deepest)]);
 }
 
-Assist::Sleep Assist::serve(Worker& worker, bool may_park) {
+Assist::Sleep Assist::serve(Worker& worker, Nanos now) {
   constexpr int kPollsPerTurn = 8;  // then the lock is dropped and the heartbeat looked at
   const Guard guard(worker.mutex);
   const uint64_t applied = worker.station.batches_applied;
-  if (worker.needs_ticks()) last_work_ = last_turn_;
+  if (worker.needs_ticks()) last_work_ = now;
   worker.park_assist(-1);
   int polls = 0;
   try {
@@ -174,7 +154,7 @@ Assist::Sleep Assist::serve(Worker& worker, bool may_park) {
   tallies_[Counter::kAssistBatches].add(worker.station.batches_applied - applied);
   if (polls == kPollsPerTurn) return Sleep::kNot;
   if (!worker.station.port->arm()) return polls > 0 ? Sleep::kNot : Sleep::kBriefly;
-  if (!may_park || worker.needs_ticks()) return Sleep::kTicking;
+  if (now - last_work_ <= kTicksAfterWork || worker.needs_ticks()) return Sleep::kTicking;
   worker.park_assist(doorbell_.number());
   return Sleep::kParked;
 }

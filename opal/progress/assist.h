@@ -15,7 +15,7 @@ namespace sluice {
 class Assist {
  public:
   Assist(Host& host, const Settings& settings, std::span<const std::unique_ptr<Worker>> workers,
-         const Heartbeat& heartbeat, Tallies& tallies);
+         Heartbeat& heartbeat, Tallies& tallies);
   ~Assist();
 
  private:
@@ -28,30 +28,26 @@ class Assist {
     kNot,
   };
 
-  Event make_event(int descriptor, short what);
+  Event make_event(int descriptor);
   void place();
   void run();
   void turn();
-  bool application_polls(Nanos now);
-  Sleep serve(Worker& worker, bool may_park);
+  Sleep serve(Worker& worker, Nanos now);
   void listen(bool on);
 
   Host& host_;
   const Settings& settings_;
   std::span<const std::unique_ptr<Worker>> workers_;
-  const Heartbeat& heartbeat_;
+  Heartbeat& heartbeat_;
   Tallies& tallies_;
 
   Descriptor doorbell_;
   std::unique_ptr<event_base, decltype(&event_base_free)> base_;
-  Event timer_;
+  Event alarm_;
   Event bell_;
   std::vector<Event> ports_;
   bool listening_ = false;
-  uint64_t last_beats_ = 0;
-  Nanos last_turn_ = 0;
   Nanos last_work_ = 0;
-  Nanos polling_since_ = 0;
   std::atomic<bool> stopping_{false};
   std::thread thread_;
 };

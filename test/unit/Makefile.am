@@ -8,7 +8,8 @@ endif
 fabric_SOURCES = fabric.cc
 fabric_LDADD = ../../opal/libsystem.la $(LDADD)
 fabric_LDFLAGS = -Wl,--wrap=ucp_worker_create
-layers_SOURCES = base.cc memory.cc reduce.cc rma.cc support.h wire.cc
+layers_SOURCES = base.cc heartbeat.cc memory.cc reduce.cc rma.cc support.h wire.cc
+layers_LDFLAGS = -Wl,--wrap=timerfd_settime
 threads_SOURCES = memory_fabric.h threaded_job.h threads.cc
 
 EXTRA_DIST = unit.list

@@ -1,8 +1,8 @@
 // What the fabric asks of UCX, seen through the linker's --wrap.
-#include <gtest/gtest.h>
 #include <ucp/api/ucp.h>
 
 #include "opal/fabric/ucx_fabric.h"
+#include "test/unit/support.h"
 
 namespace {
 
@@ -24,23 +24,19 @@ extern "C" ucs_status_t __wrap_ucp_worker_create(ucp_context_h context,
 namespace sluice {
 namespace {
 
-struct Bystander final : Host, Receiver {
-  Nanos now() override { return 0; }
-  void say(const std::string& line) override { ADD_FAILURE() << line; }
-  void poll() override {}
-  void yield() override {}
-  void complete(Request*, Cause) override {}
-  void abort_job() override { std::abort(); }
+struct Deaf final : Receiver {
   void receive(Bytes) override {}
 };
 
 // In any other mode, an emulated atomic can lose a count that UCX's own thread adds for an incoming
-// connection, and UCX then aborts. The race is a few instructions wide, so no job shows it reliably.
+// connection, and UCX then aborts. The race is a few instructions wide, so no job shows it
+// reliably.
 TEST(UcxFabric, CallsExcludeTheThreadThatSetsUpConnections) {
   ASSERT_EQ(setenv("UCX_TLS", "self", 1), 0);
   Bystander bystander;
+  Deaf deaf;
   const auto fabric = open_ucx_fabric(bystander);
-  const auto port = fabric->open_port(bystander);
+  const auto port = fabric->open_port(deaf);
   ASSERT_NE(last_worker, nullptr);
   ucp_worker_attr_t attributes{};
   attributes.field_mask = UCP_WORKER_ATTR_FIELD_THREAD_MODE;

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "opal/base/failure.h"
+#include "opal/base/host.h"
 #include "opal/base/values.h"
 #include "opal/memory/registration.h"
 
@@ -42,6 +43,18 @@ Failure failure_of(Call call) {
 }
 
 #define EXPECT_CAUSE(expected, ...) EXPECT_EQ(failure_of([&] { __VA_ARGS__; }).cause(), expected)
+
+// A host whose clock moves only when the test moves it.
+struct Bystander final : Host {
+  Nanos now() override { return time; }
+  void say(const std::string& line) override { ADD_FAILURE() << line; }
+  void poll() override {}
+  void yield() override {}
+  void complete(Request*, Cause) override {}
+  void abort_job() override { std::abort(); }
+
+  Nanos time = kSecond;
+};
 
 struct CountingRegistrar final : Registrar {
   struct Key final : Registration {

@@ -1,0 +1,84 @@
+// When the assist thread's alarm rings, on a made-up clock and seen through the linker's --wrap.
+#include "opal/progress/heartbeat.h"
+
+#include <sys/timerfd.h>
+
+#include "test/unit/support.h"
+
+namespace sluice {
+namespace {
+
+Bystander host;
+Nanos rings_at = 0;
+int alarms_set = 0;
+
+}  // namespace
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" int __wrap_timerfd_settime(int, int, const itimerspec* once, itimerspec*) {
+  rings_at = host.time + once->it_value.tv_sec * kSecond + once->it_value.tv_nsec;
+  ++alarms_set;
+  return 0;
+}
+
+namespace {
+
+struct Polling : testing::Test {
+  Polling() { EXPECT_GE(heartbeat.open_alarm(), 0); }
+
+  // Returns whether the alarm stayed silent.
+  bool poll(Nanos gap, Nanos duration) {
+    for (const Nanos end = host.time + duration; host.time < end; heartbeat.beat()) {
+      host.time += gap;
+      if (host.time >= rings_at) return false;
+    }
+    return true;
+  }
+
+  Heartbeat heartbeat{host};
+};
+
+TEST_F(Polling, DensePollsKeepTheAlarmSilentUntilSoonAfterTheyEnd) {
+  for (const Nanos gap : {Nanos{100}, kMicrosecond, 24 * kMicrosecond}) {
+    for (const Nanos duration : {kMillisecond, 30 * kMillisecond, kSecond}) {
+      heartbeat.ring_in(10 * kSecond);
+      poll(gap, kMillisecond);
+      ASSERT_TRUE(heartbeat.dense(host.time));
+      heartbeat.ring_when_polls_end(host.time);
+      alarms_set = 0;
+      EXPECT_TRUE(poll(gap, duration)) << gap;
+      EXPECT_LE(alarms_set, 12 + duration / (2 * kMillisecond));
+      EXPECT_LE(rings_at - host.time, duration > kMillisecond ? 5 * kTick : 2 * kTick);
+      EXPECT_FALSE(heartbeat.dense(host.time + kTick));
+    }
+  }
+}
+
+TEST_F(Polling, SparsePollsLetItRing) {
+  heartbeat.ring_when_polls_end(host.time);
+  EXPECT_FALSE(poll(30 * kMicrosecond, 3 * kTick));
+  heartbeat.ring_in(kSecond);
+  poll(30 * kMicrosecond, 3 * kTick);
+  EXPECT_FALSE(heartbeat.dense(host.time));
+}
+
+TEST_F(Polling, AParkedThreadIsLeftAlone) {
+  heartbeat.ring_when_polls_end(host.time);
+  heartbeat.ring_in(kSecond);
+  const Nanos parked_until = rings_at;
+  poll(kMicrosecond, 10 * kMillisecond);
+  EXPECT_EQ(rings_at, parked_until);
+}
+
+TEST_F(Polling, WaitsThatEndAtTheirFirstPollAreDense) {
+  for (int wait = 0; wait < 2; ++wait) heartbeat.begin_wait(host.time += 50 * kMicrosecond);
+  EXPECT_TRUE(heartbeat.dense(host.time));
+}
+
+TEST_F(Polling, NoSleepAtAllStillSetsTheAlarm) {
+  heartbeat.ring_in(0);
+  EXPECT_EQ(rings_at, host.time + 1);
+}
+
+}  // namespace
+}  // namespace sluice
