@@ -103,10 +103,13 @@ int sluice_detach(struct sluice_window* window, const void* base);
 int sluice_shared_query(struct sluice_window* window, const int* rank, size_t* bytes, int* unit,
                         void** base);
 
-/* One predefined type, and one count that is not negative, on all sides. */
+/* One predefined type, and one count, on all sides. */
 int sluice_put(const void* origin, int count, const struct sluice_type* type, int rank,
                int64_t displacement, struct sluice_window* window);
 int sluice_get(void* result, int count, const struct sluice_type* type, int rank,
+               int64_t displacement, struct sluice_window* window);
+/* Sums are most of all accumulates, and without the op all arguments fit in registers. */
+int sluice_add(const void* origin, int count, const struct sluice_type* type, int rank,
                int64_t displacement, struct sluice_window* window);
 int sluice_accumulate(const void* origin, int count, const struct sluice_type* type, int rank,
                       int64_t displacement, struct sluice_window* window, enum sluice_op op);

@@ -12,15 +12,23 @@ static_assert(SLUICE_USER_OP == kOps && SLUICE_BAND == static_cast<int>(Op::kBit
 // One element's operands. As a copy, they also survive a result buffer that is the origin buffer.
 using Operands = std::array<std::byte, 2 * kLargestElement>;
 
-// All that the quick path leaves.
-template <Action kAction>
-[[gnu::noinline]] int patiently(const void* origin, int count, const sluice_type* type, int rank,
-                                int64_t displacement, sluice_window* window, Op op, void* result) {
+// An op that takes no register.
+template <Op kOp>
+using Constant = std::integral_constant<Op, kOp>;
+
+constexpr const char* name_of(Action action) {
   constexpr std::array kCalls{"MPI_Put", "MPI_Get", "MPI_Accumulate", "MPI_Fetch_and_op",
                               "MPI_Compare_and_swap"};
-  return serve(kCalls[static_cast<size_t>(kAction)], window, [=] {
-    if (!type || !type->predefined) fail(Cause::kType, "the datatype must be a predefined one");
-    if (window->try_plain(kAction, op, origin, result, count, *type, rank, displacement)) return;
+  return kCalls[static_cast<size_t>(action)];
+}
+
+// These two stay out of line, and get their arguments in registers, so that plainly() needs no
+// stack frame.
+template <Action kAction, class OpOrConstant>
+[[gnu::noinline]] int generally(const void* origin, int count, const sluice_type* type, int rank,
+                                int64_t displacement, sluice_window* window, OpOrConstant op, void* result) {
+  return serve(name_of(kAction), window, [=] {
+    if (!type->predefined) fail(Cause::kType, "the datatype must be a predefined one");
     window->communicate({kAction,
                          op,
                          {origin, count, type},
@@ -31,14 +39,27 @@ template <Action kAction>
   });
 }
 
-template <Action kAction>
+template <Action kAction, class OpOrConstant>
+[[gnu::noinline]] int contiguously(const void* origin, uint64_t bytes, Element element,
+                                   Target* target, uint64_t offset, sluice_window* window,
+ OpOrConstant op, void* result) {
+  return serve(name_of(kAction), window, [=] {
+    window->issue_plain({target, {kAction, element, op}, offset, bytes}, origin,
+                        result);
+  });
+}
+
+template <Action kAction, class OpOrConstant = Constant<Op::kNone>>
 [[gnu::always_inline]] inline int plainly(const void* origin, int count, const sluice_type* type,
                                           int rank, int64_t displacement, sluice_window* window,
-                                          Op op = Op::kNone, void* result = nullptr) {
-  if (window->try_plain<false>(kAction, op, origin, result, count, *type, rank, displacement)) {
-    return 0;
+                                          OpOrConstant op = {}, void* result = nullptr) {
+  const Plain plain = window->check_plain(kAction, op, count, *type, rank, displacement);
+  if (!plain.target) [[unlikely]] {
+    return generally<kAction>(origin, count, type, rank, displacement, window, op, result);
   }
-  return patiently<kAction>(origin, count, type, rank, displacement, window, op, result);
+  if (window->try_short(plain, origin, result)) return 0;
+  return contiguously<kAction>(origin, plain.bytes, plain.effect.element, plain.target, plain.offset,
+                               window, op, result);
 }
 
 int refuse_null_type(const char* call, sluice_window* window) {
@@ -57,7 +78,12 @@ int sluice_put(const void* origin, int count, const sluice_type* type, int rank,
 int sluice_get(void* result, int count, const sluice_type* type, int rank, int64_t displacement,
                sluice_window* window) {
   // The origin is never read, but analyzers cannot see that, and object to a null one.
-  return plainly<Action::kGet>(result, count, type, rank, displacement, window, Op::kNone, result);
+  return plainly<Action::kGet>(result, count, type, rank, displacement, window, Constant<Op::kNone>{}, result);
+}
+
+int sluice_add(const void* origin, int count, const sluice_type* type, int rank,
+               int64_t displacement, sluice_window* window) {
+  return plainly<Action::kAccumulate>(origin, count, type, rank, displacement, window, Constant<Op::kSum>{});
 }
 
 int sluice_accumulate(const void* origin, int count, const sluice_type* type, int rank,
@@ -85,7 +111,7 @@ int sluice_compare_and_swap(const void* origin, const void* expected, void* resu
   const size_t bytes = type->plain_bytes;
   copy_bytes(both.data(), static_cast<const std::byte*>(origin), bytes);
   copy_bytes(both.data() + bytes, static_cast<const std::byte*>(expected), bytes);
-  return plainly<Action::kCompareSwap>(both.data(), 1, type, rank, displacement, window, Op::kNone,
+  return plainly<Action::kCompareSwap>(both.data(), 1, type, rank, displacement, window, Constant<Op::kNone>{},
                                        result);
 }
 

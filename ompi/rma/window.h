@@ -31,6 +31,14 @@ struct Call {
   bool with_request = false;
 };
 
+// A contiguous call that has passed its checks.
+struct Plain {
+  Target* target = nullptr;
+  Effect effect{};
+  uint64_t offset = 0;
+  uint64_t bytes = 0;
+};
+
 struct Segment {
   std::byte* base;
   uint64_t bytes;
@@ -64,29 +72,36 @@ class Window {
   bool communicate(const Call& call);
   void notify(int rank, Request* request);
 
-  // The common call: `count` of one predefined type on all sides. False, with nothing done, for
-  // all that needs more thought, which then goes to communicate(). So does all that would wait,
-  // unless `kMayWait`; without that it cannot fail.
-  template <bool kMayWait = true>
-  [[gnu::always_inline]] bool try_plain(Action action, Op op, const void* origin, void* result,
-                                        uint32_t count, const Datatype& type, int rank,
-                                        int64_t displacement) {
+  // The common call: `count` of one predefined type on all sides. It has no target if it needs more
+  // thought, and then goes to communicate().
+  [[gnu::always_inline]] Plain check_plain(Action action, Op op, int count,
+                                           const Datatype& type, int rank,
+                                           int64_t displacement) const {
     Target* target = if_open(rank);
-    const uint64_t bytes = uint64_t{count} * type.plain_bytes;
+    // A negative count or displacement becomes one that is beyond every window.
+    const auto bytes = static_cast<uint64_t>(int64_t{count} * type.plain_bytes);
     const Effect effect{action, is_atomic(action) ? type.element : Element::kUint8, op};
     const bool allowed =
         action == Action::kCompareSwap ? type.swappable : !effect.atomic() || type.allows(op);
-    uint64_t offset = 0;
+    int64_t offset = 0;
+    uint64_t end = 0;
     if (!target || !allowed || bytes == 0 ||
-        __builtin_mul_overflow(static_cast<uint64_t>(displacement), target->unit, &offset) ||
-        offset > target->bytes || bytes > target->bytes - offset) [[unlikely]] {
-      return false;
+        __builtin_mul_overflow(displacement, static_cast<int64_t>(target->unit), &offset) ||
+        __builtin_add_overflow(static_cast<uint64_t>(offset), bytes, &end) || end > target->bytes) [[unlikely]] {
+      return {};
     }
-    const auto* operands = static_cast<const std::byte*>(origin);
-    auto* results = static_cast<std::byte*>(result);
-    if (!kMayWait) return try_issue(engine_, *target, effect, offset, operands, results, bytes);
-    issue(engine_, *target, {effect, offset, bytes, operands, results});
-    return true;
+    return {target, effect, static_cast<uint64_t>(offset), bytes};
+  }
+  // Cannot fail or wait. If false, nothing is done, and issue_plain() follows.
+  [[gnu::always_inline]] bool try_short(const Plain& plain, const void* origin, void* result) {
+    return try_issue_short(engine_, *plain.target, plain.effect, plain.offset,
+                           static_cast<const std::byte*>(origin), static_cast<std::byte*>(result),
+                           plain.bytes);
+  }
+  [[gnu::always_inline]] void issue_plain(const Plain& plain, const void* origin, void* result) {
+    issue_contiguous(engine_, *plain.target, plain.effect, plain.offset,
+                     static_cast<const std::byte*>(origin), static_cast<std::byte*>(result),
+                     plain.bytes);
   }
 
   // passive.cc. `unchecked` is MPI_MODE_NOCHECK.

@@ -59,19 +59,29 @@ template <class Word>
   store(into + bytes - sizeof(Word), tail);
 }
 
-// memmove without the call for small sizes. A word is stored exactly once: a process that polls it
-// may overwrite it as soon as it sees the new value.
-[[gnu::always_inline]] inline void copy_bytes(std::byte* into, const std::byte* from,
+constexpr bool is_short(size_t bytes) { return bytes >= 4 && bytes <= 32; }
+
+// memmove without the call. A word is stored exactly once: a process that polls it may overwrite it
+// as soon as it sees the new value.
+[[gnu::always_inline]] inline void copy_short(std::byte* into, const std::byte* from,
                                               size_t bytes) {
   if (bytes == 4) {
     store(into, load<uint32_t>(from));
+  } else if (bytes > 16) {
+    copy_ends<__uint128_t>(into, from, bytes);
   } else if (bytes == 8) {
     store(into, load<uint64_t>(from));
-  } else if (bytes - 17 < 16) {
-    copy_ends<__uint128_t>(into, from, bytes);
+  } else if (bytes > 8) {
+    copy_ends<uint64_t>(into, from, bytes);
   } else {
-    std::memmove(into, from, bytes);
+    copy_ends<uint32_t>(into, from, bytes);
   }
+}
+
+[[gnu::always_inline]] inline void copy_bytes(std::byte* into, const std::byte* from,
+                                              size_t bytes) {
+  if (is_short(bytes)) return copy_short(into, from, bytes);
+  std::memmove(into, from, bytes);
 }
 
 }  // namespace sluice

@@ -29,6 +29,17 @@ class Outbox {
   // Grows the open batch, or sends it and opens another.
   Room make_room(Need need);
 
+  // One contiguous record, for which the writer has room. `copy` moves `bytes` of operands.
+  template <class Copy>
+  [[gnu::always_inline]] void append(Effect effect, uint64_t offset, const std::byte* operands,
+                                     std::byte* results, uint32_t bytes, Copy copy) {
+    ++unflushed_operations;
+    std::byte* slot = writer.add({effect, wire::Form::kPlain, bytes}, offset);
+    if (effect.fetches()) writer.expect(results, bytes);
+    if (effect.has_operand()) copy(slot, operands, bytes);
+    if (effect.action == Action::kCompareSwap) copy(slot + bytes, operands + bytes, bytes);
+  }
+
   // The next batch waits at these gates, and so do all after it.
   void gate(wire::Flags gates) { gates_ |= gates; }
   // Sends the open batch, or else one without records. The latter needs no credit.

@@ -40,6 +40,7 @@ class Worker final : Receiver {
 
   // Requests end here on any thread, and wait for an application thread to take them.
   void finish(Request* request, Cause outcome);
+  bool any_finished() const { return !finished_.empty(); }
   std::vector<Finished> take_finished();
 
   // Whether something needs doing that no event of the port will announce.

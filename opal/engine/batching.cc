@@ -104,8 +104,12 @@ std::unique_lock<Mutex> await_room(Window& window, Channel& channel, Need need) 
 }
 
 void append_in_batches(Window& window, Channel& channel, const Operation& operation) {
-  const bool uncut = operation.contiguous() && operation.bytes <= kUncutBytes;
-  if (uncut || !window.dynamic() || !operation.effect.has_operand()) {
+  if (operation.contiguous() && operation.bytes <= kUncutBytes) {
+    const auto lock = await_room(window, channel, need_for(operation.effect, operation.bytes));
+    return channel.outbox.append(operation.effect, operation.offset, operation.operands,
+                                 operation.results, operation.bytes, copy_bytes);
+  }
+  if (!window.dynamic() || !operation.effect.has_operand()) {
     return append_pieces(window, channel, operation, wire::Form::kStrided);
   }
   const TurnToCheck turn(window, channel);

@@ -35,25 +35,21 @@ inline constexpr uint64_t kLongestCopy = uint64_t{256} * 1024;
   }
 }
 
-template <bool kThreads>
-[[gnu::always_inline]] inline bool try_append(Target& target, Effect effect, uint64_t offset,
-                                              const std::byte* operands, std::byte* results,
-                                              uint64_t bytes) {
+// `copy` moves `bytes` of operands.
+template <class Copy>
+[[gnu::always_inline]] inline bool try_append(bool threads, Target& target, Effect effect,
+                                              uint64_t offset, const std::byte* operands,
+                                              std::byte* results, uint64_t bytes, Copy copy) {
   if (!effect.atomic() && bytes >= target.rdma_threshold) return false;
   Channel& channel = *target.channel;
   Outbox& outbox = channel.outbox;
-  if (!(kThreads ? channel.mutex.grab() : outbox.appending.try_enter())) return false;
+  if (!(threads ? channel.mutex.grab() : outbox.appending.try_enter())) return false;
   const bool fits = outbox.writer.fits(effect, bytes);
   if (fits) [[likely]] {
-    count(kThreads, target, effect.action, bytes);
-    ++outbox.unflushed_operations;
-    std::byte* slot =
-        outbox.writer.add({effect, wire::Form::kPlain, static_cast<uint32_t>(bytes)}, offset);
-    if (effect.fetches()) outbox.writer.expect(results, bytes);
-    if (effect.has_operand()) copy_bytes(slot, operands, bytes);
-    if (effect.action == Action::kCompareSwap) copy_bytes(slot + bytes, operands + bytes, bytes);
+    count(threads, target, effect.action, bytes);
+    outbox.append(effect, offset, operands, results, bytes, copy);
   }
-  kThreads ? channel.mutex.unlock() : outbox.appending.leave();
+  threads ? channel.mutex.unlock() : outbox.appending.leave();
   return fits;
 }
 
@@ -77,26 +73,38 @@ template <bool kThreads>
 
 }  // namespace detail
 
-// For contiguous buffers of an element without padding. False, with nothing done, if it would have
-// to wait, poll or allocate.
-[[gnu::always_inline]] inline bool try_issue(const Window& window, Target& target, Effect effect,
-                                             uint64_t offset, const std::byte* operands,
-                                             std::byte* results, uint64_t bytes) {
+// These two are for contiguous buffers of an element without padding.
+
+// The commonest cases, which call nothing and so need no stack frame. False, with nothing done, for
+// all others.
+[[gnu::always_inline]] inline bool try_issue_short(const Window& window, Target& target,
+                                                   Effect effect, uint64_t offset,
+                                                   const std::byte* operands, std::byte* results,
+                                                   uint64_t bytes) {
+  if (!is_short(bytes) || window.threads) [[unlikely]] {
+    return false;
+  }
   const Route route = target.route(effect);
   if (route == Route::kBatched) {
-    if (window.threads) [[unlikely]] {
-      return detail::try_append<true>(target, effect, offset, operands, results, bytes);
-    }
-    return detail::try_append<false>(target, effect, offset, operands, results, bytes);
+    return detail::try_append(false, target, effect, offset, operands, results, bytes, copy_short);
   }
-  return route == Route::kDirect &&
-         detail::try_apply(window, target, effect, offset, operands, results, bytes);
+  if (effect.atomic() || route != Route::kDirect) return false;
+  detail::count(false, target, effect.action, bytes);
+  std::byte* cells = target.base + offset;
+  effect.fetches() ? copy_short(results, cells, bytes) : copy_short(cells, operands, bytes);
+  return true;
 }
 
 [[gnu::always_inline]] inline void issue_contiguous(Window& window, Target& target, Effect effect,
                                                     uint64_t offset, const std::byte* operands,
                                                     std::byte* results, uint64_t bytes) {
-  if (!try_issue(window, target, effect, offset, operands, results, bytes)) [[unlikely]] {
+  const Route route = target.route(effect);
+  const bool done =
+      route == Route::kDirect
+          ? detail::try_apply(window, target, effect, offset, operands, results, bytes)
+          : route == Route::kBatched && detail::try_append(window.threads, target, effect, offset,
+                                                           operands, results, bytes, copy_bytes);
+  if (!done) [[unlikely]] {
     issue(window, target, {effect, offset, bytes, operands, results});
   }
 }

@@ -71,6 +71,7 @@ unsigned Process::poll() {
     std::unique_lock lock(worker->mutex, std::try_to_lock);
     if (!lock) continue;
     events += worker->poll();
+    if (!worker->any_finished()) continue;
     const std::vector<Finished> finished = worker->take_finished();
     lock.unlock();
     for (const auto& [request, outcome] : finished) host.complete(request, outcome);

@@ -24,6 +24,16 @@ class Regions {
   bool covers(uint64_t offset, uint64_t bytes) {
     return recent_.covers(offset, bytes) || search(offset, bytes);
   }
+  // Offsets that covers() is sure to accept until the next detach, for a loop to keep in registers.
+  struct Starts {
+    uint64_t first;
+    uint64_t count;
+
+    bool include(uint64_t offset) const { return offset - first < count; }
+  };
+  Starts likely_starts(uint64_t bytes) const {
+    return {recent_.start, bytes <= recent_.bytes ? recent_.bytes - bytes + 1 : 0};
+  }
   // Each block has `footprint` bytes. Blocks may lie in different regions.
   bool covers(const Run& run, uint64_t footprint);
 

@@ -45,9 +45,15 @@ struct Effect {
   }
 }
 
+inline Kernel kernel_for(Effect effect, size_t bytes) {
+  const bool reduces =
+      effect.action == Action::kAccumulate || effect.action == Action::kFetchAccumulate;
+  return reduces ? kernels_for(effect.element, effect.op).for_run(bytes) : nullptr;
+}
+
 // The caller holds the target's atomicity lock if the effect is atomic. Only compare-and-swap,
 // whose operands are always a copy, lets `result` be the caller's operand buffer.
-[[gnu::always_inline]] inline void apply(Effect effect, std::byte* cells, const std::byte* operands,
+[[gnu::always_inline]] inline void apply(Effect effect, Kernel kernel, std::byte* cells, const std::byte* operands,
                                          std::byte* result, size_t bytes) {
   switch (effect.action) {
     case Action::kPut: copy_bytes(cells, operands, bytes); break;
@@ -56,13 +62,18 @@ struct Effect {
       read_cells(effect.element, result, cells, bytes);
       [[fallthrough]];
     case Action::kAccumulate:
-      kernels_for(effect.element, effect.op).for_run(bytes)(cells, operands, bytes);
+      kernel(cells, operands, bytes);
       break;
     case Action::kCompareSwap:
       copy_bytes(result, cells, bytes);
       if (same_bytes(cells, operands + bytes, bytes)) copy_bytes(cells, operands, bytes);
       break;
   }
+}
+
+[[gnu::always_inline]] inline void apply(Effect effect, std::byte* cells, const std::byte* operands,
+                                         std::byte* result, size_t bytes) {
+  apply(effect, kernel_for(effect, bytes), cells, operands, result, bytes);
 }
 
 }  // namespace sluice

@@ -106,14 +106,16 @@ class Reader {
       return false;
     }
     std::byte* const base = regions_.base();
+    const Kernel kernel = kernel_for(effect, block);
+    const Regions::Starts starts = regions_.likely_starts(reach);
     auto [record, result] = claimed;
     for (; records > 0; --records, record += record_bytes, result += result_bytes) {
       if (records > kAhead) {
         __builtin_prefetch(displaced(base, load<uint64_t>(record + kAhead * record_bytes)));
       }
       const auto offset = load<uint64_t>(record);
-      if (regions_.covers(offset, reach)) [[likely]] {
-        apply(effect, displaced(base, offset), record + kOffsetBytes, result, block);
+      if (starts.include(offset) || regions_.covers(offset, reach)) [[likely]] {
+        apply(effect, kernel, displaced(base, offset), record + kOffsetBytes, result, block);
       } else {
         refuse(result, result_bytes);
       }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ompi/rma/window.h"
+#include "test/model/plain_call.h"
 #include "test/sim/conditions.h"
 
 struct sluice::Request {
@@ -107,12 +108,6 @@ class Thread final : public sluice::Collectives {
   const char* call_ = nullptr;
   Nanos busy_at_ = 0;
 };
-
-// In the order of the C door: without waiting, then with. False leaves it to communicate().
-template <class... Arguments>
-bool try_plain(sluice::rma::Window& window, const Arguments&... arguments) {
-  return window.try_plain<false>(arguments...) || window.try_plain<true>(arguments...);
-}
 
 class Job {
  public:

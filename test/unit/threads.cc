@@ -1,6 +1,7 @@
 // The engine under real threads. ThreadSanitizer judges the hand-offs, and the tests the values.
 #include <numeric>
 
+#include "test/model/plain_call.h"
 #include "test/unit/threaded_job.h"
 
 namespace threaded {
@@ -81,12 +82,11 @@ class Cells {
     return made;
   }
 
-  // The same three steps as the front door, and like it out of line.
+  // Out of line, like the front door.
   [[gnu::noinline]] void call(Action action, Op op, const int64_t* origin, int64_t* result,
-                              uint32_t count, int rank, int64_t cell) {
+                              int count, int rank, int64_t cell) {
     const rma::Datatype& type = long_type();
-    if (window_.try_plain<false>(action, op, origin, result, count, type, rank, cell)) return;
-    if (window_.try_plain(action, op, origin, result, count, type, rank, cell)) return;
+    if (try_plain(window_, action, op, origin, result, count, type, rank, cell)) return;
     window_.communicate({action,
                          op,
                          {origin, count, &type},

@@ -33,7 +33,8 @@ static inline enum sluice_op op_of(MPI_Op op) {
 /* The type of a call whose sides have one named type and one count, else null. */
 static inline const struct sluice_type* plain_type(int count, MPI_Datatype type, int target_count,
                                                    MPI_Datatype target_type) {
-  return type == target_type && count == target_count && count > 0 ? named_type(type) : NULL;
+  if (OPAL_UNLIKELY(type != target_type) || OPAL_UNLIKELY(count != target_count)) return NULL;
+  return named_type(type);
 }
 
 static int convert(ompi_win_t* win, const char* call, struct side side, struct sluice_side* into) {
@@ -100,13 +101,21 @@ __attribute__((noinline)) static int raccumulate(const void* origin, int count, 
   return communicate(win, call, request);
 }
 
+__attribute__((noinline)) static int accumulate_any(const void* origin, int count,
+                                                    MPI_Datatype type, TARGET_PARAMETERS, MPI_Op op,
+                                                    ompi_win_t* win) {
+  const struct sluice_type* plain = plain_type(count, type, target_count, target_type);
+  if (plain) return sluice_accumulate(origin, count, plain, rank, disp, window_of(win), op_of(op));
+  return raccumulate(origin, count, type, TARGET_ARGUMENTS, op, win, NULL);
+}
+
 static int accumulate(const void* origin, int count, MPI_Datatype type, TARGET_PARAMETERS,
                       MPI_Op op, ompi_win_t* win) {
   const struct sluice_type* plain = plain_type(count, type, target_count, target_type);
-  if (OPAL_LIKELY(plain)) {
-    return sluice_accumulate(origin, count, plain, rank, disp, window_of(win), op_of(op));
+  if (OPAL_LIKELY(plain && op == MPI_SUM)) {
+    return sluice_add(origin, count, plain, rank, disp, window_of(win));
   }
-  return raccumulate(origin, count, type, TARGET_ARGUMENTS, op, win, NULL);
+  return accumulate_any(origin, count, type, TARGET_ARGUMENTS, op, win);
 }
 
 static int rget_accumulate(const void* origin, int count, MPI_Datatype type, void* result,
