@@ -1,6 +1,4 @@
 // Puts, gets and atomics: the checks that MPI's bindings leave undone.
-#include <mutex>
-
 #include "ompi/rma/window.h"
 
 namespace sluice::rma {
@@ -101,7 +99,7 @@ void Window::notify(int rank, Request* request) {
 Target& Window::open(int rank) {
   require_rank(rank);
   Target& target = engine_.target(rank);
-  std::unique_lock lock(mutex_);
+  std::optional<GuardIf> guard(std::in_place, engine_.threads, mutex_);
   const Epochs::Access access = epochs_.access();
   const uint64_t epoch = epochs_.number();
   if (access == Epochs::Access::kNone) fail(Cause::kSync, "no access epoch is open");
@@ -110,7 +108,7 @@ Target& Window::open(int rank) {
     fail(Cause::kSync, "rank ", rank, " is not in the group of MPI_Win_start");
   }
   if (access == Epochs::Access::kFence) epochs_.note_fence_operation();
-  lock.unlock();
+  guard.reset();
 
   await_fence(target);
   if (access == Epochs::Access::kGroup) await_post(target);

@@ -29,6 +29,8 @@ template <Action kAction, class OpOrConstant>
                                 int64_t displacement, sluice_window* window, OpOrConstant op, void* result) {
   return serve(name_of(kAction), window, [=] {
     if (!type->predefined) fail(Cause::kType, "the datatype must be a predefined one");
+    const Plain plain = window->open_plain(kAction, op, count, *type, rank, displacement);
+    if (plain.target) return window->issue_plain(plain, origin, result);
     window->communicate({kAction,
                          op,
                          {origin, count, type},

@@ -74,23 +74,16 @@ class Window {
 
   // The common call: `count` of one predefined type on all sides. It has no target if it needs more
   // thought, and then goes to communicate().
-  [[gnu::always_inline]] Plain check_plain(Action action, Op op, int count,
-                                           const Datatype& type, int rank,
-                                           int64_t displacement) const {
-    Target* target = if_open(rank);
-    // A negative count or displacement becomes one that is beyond every window.
-    const auto bytes = static_cast<uint64_t>(int64_t{count} * type.plain_bytes);
-    const Effect effect{action, is_atomic(action) ? type.element : Element::kUint8, op};
-    const bool allowed =
-        action == Action::kCompareSwap ? type.swappable : !effect.atomic() || type.allows(op);
-    int64_t offset = 0;
-    uint64_t end = 0;
-    if (!target || !allowed || bytes == 0 ||
-        __builtin_mul_overflow(displacement, static_cast<int64_t>(target->unit), &offset) ||
-        __builtin_add_overflow(static_cast<uint64_t>(offset), bytes, &end) || end > target->bytes) [[unlikely]] {
-      return {};
-    }
-    return {target, effect, static_cast<uint64_t>(offset), bytes};
+  [[gnu::always_inline]] Plain check_plain(Action action, Op op, int count, const Datatype& type,
+                                           int rank, int64_t displacement) const {
+    return plain_on(if_open(rank), action, op, count, type, displacement);
+  }
+  // The same for what may be the epoch's first access to the rank, which can wait or fail.
+  Plain open_plain(Action action, Op op, int count, const Datatype& type, int rank,
+                   int64_t displacement) {
+    const Plain plain = plain_on(if_known(rank), action, op, count, type, displacement);
+    if (plain.target) opened(rank);
+    return plain;
   }
   // Cannot fail or wait. If false, nothing is done, and issue_plain() follows.
   [[gnu::always_inline]] bool try_short(const Plain& plain, const void* origin, void* result) {
@@ -134,10 +127,30 @@ class Window {
  private:
   GuardIf guard_state() { return {engine_.threads, mutex_}; }
 
+  [[gnu::always_inline]] static Plain plain_on(Target* target, Action action, Op op, int count,
+                                               const Datatype& type, int64_t displacement) {
+    // A negative count or displacement becomes one that is beyond every window.
+    const auto bytes = static_cast<uint64_t>(int64_t{count} * type.plain_bytes);
+    const Effect effect{action, is_atomic(action) ? type.element : Element::kUint8, op};
+    const bool allowed =
+        action == Action::kCompareSwap ? type.swappable : !effect.atomic() || type.allows(op);
+    int64_t offset = 0;
+    uint64_t end = 0;
+    if (!target || !allowed || bytes == 0 ||
+        __builtin_mul_overflow(displacement, static_cast<int64_t>(target->unit), &offset) ||
+        __builtin_add_overflow(static_cast<uint64_t>(offset), bytes, &end) || end > target->bytes)
+        [[unlikely]] {
+      return {};
+    }
+    return {target, effect, static_cast<uint64_t>(offset), bytes};
+  }
+
+  Target* if_known(int rank) const {
+    return static_cast<Rank>(rank) < size_ ? engine_.find_target(rank) : nullptr;
+  }
   // The target, if this epoch has already admitted operations on it.
   Target* if_open(int rank) const {
-    if (static_cast<Rank>(rank) >= size_) return nullptr;
-    Target* target = engine_.find_target(rank);
+    Target* target = if_known(rank);
     return target && target->access.open_in.load(std::memory_order_acquire) == epochs_.number()
                ? target
                : nullptr;

@@ -16,6 +16,15 @@ uint64_t head_bytes(size_t neighbours) {
   return neighbours * (sizeof(Control) + row_bytes(neighbours));
 }
 
+// Large malloc buffers begin just after the start of a page, and some CPUs copy a fifth slower when
+// the destination lies a few bytes further into its page than the source.
+uint64_t stagger(const Roster& roster, uint64_t bytes) {
+  constexpr uint64_t kLarge = uint64_t{64} * 1024;
+  constexpr uint64_t kHalfPage = 2048;
+  const bool worthwhile = roster.flavor == Flavor::kAllocate && bytes >= kLarge;
+  return worthwhile && roster.alignment <= kHalfPage ? kHalfPage : 0;
+}
+
 // Where each neighbour's memory starts, and last where the segment ends.
 std::vector<uint64_t> plan(const Roster& roster) {
   constexpr uint64_t kAddressSpace = uint64_t{1} << 56;
@@ -24,7 +33,8 @@ std::vector<uint64_t> plan(const Roster& roster) {
   std::vector<uint64_t> starts{round_up(head_bytes(roster.neighbours.size()), alignment)};
   for (const Rank rank : roster.neighbours) {
     const uint64_t bytes = std::min(roster.bytes[rank], kAddressSpace);
-    starts.push_back(starts.back() + (touching ? bytes : round_up(bytes, alignment)));
+    const uint64_t end = (starts.back() += stagger(roster, bytes)) + bytes;
+    starts.push_back(touching ? end : round_up(end, alignment));
     if (starts.back() > kAddressSpace) fail(Cause::kMemory, "the window exceeds the address space");
   }
   return starts;

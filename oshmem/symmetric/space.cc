@@ -25,6 +25,7 @@ Space::Space(Process& process, Collectives& pes, Pages heap_pages,
     : process_(process), pes_(pes.size()) {
   WindowPlan plan;
   plan.flavor = Flavor::kAllocate;
+  plan.alignment = page_bytes();
   plan.sparse = true;
   plan.refusal = refusal;
   add_segment(pes, heap_pages, "symmetric heap", plan);

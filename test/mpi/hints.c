@@ -72,9 +72,12 @@ static void locks_allowed_again(void) {
 
 static void alignment(void) {
   const char* const typed[] = {"64", "4096", " 2097152"};
-  for (int i = 0; flavor == ALLOCATE && i < 3; i++) {
-    struct window window = open_with("mpi_minimum_memory_alignment", typed[i], 8 + 3 * rank);
-    expect((uintptr_t)window.base % strtoul(typed[i], NULL, 10), 0, "offset from%s", typed[i]);
+  for (int i = 0; flavor == ALLOCATE && i < 6; i++) {
+    const char* asked = typed[i / 2];
+    /* Large parts are placed differently from small ones. */
+    const int bytes = ((i + rank) % 2 ? 100000 : 8) + 3 * rank;
+    struct window window = open_with("mpi_minimum_memory_alignment", asked, bytes);
+    expect((uintptr_t)window.base % strtoul(asked, NULL, 10), 0, "offset from%s", asked);
     begin_ring_epoch(&window, LOCK_ALL);
     increment_word(&window, right, 0);
     end_ring_epoch(&window, LOCK_ALL);
