@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "opal/memory/layout.h"
-#include "opal/reduce/element.h"
+#include "opal/reduce/effect.h"
 
 namespace sluice::rma {
 
@@ -30,6 +30,7 @@ struct Datatype {
   Datatype(Layout flattened, std::optional<Basic> made_of, bool is_predefined);
 
   bool allows(Op op) const { return (ops >> static_cast<unsigned>(op) & 1) != 0; }
+  Element element_for(Action action) const { return is_atomic(action) ? element : Element::kUint8; }
 
   // Copied from `basic` for the path of a small operation.
   uint32_t plain_bytes = 0;  // of a predefined type without padding, else zero

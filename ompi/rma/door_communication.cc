@@ -26,11 +26,13 @@ constexpr const char* name_of(Action action) {
 // stack frame.
 template <Action kAction, class OpOrConstant>
 [[gnu::noinline]] int generally(const void* origin, int count, const sluice_type* type, int rank,
-                                int64_t displacement, sluice_window* window, OpOrConstant op, void* result) {
+                                int64_t displacement, sluice_window* window, OpOrConstant op,
+                                void* result) {
   return serve(name_of(kAction), window, [=] {
     if (!type->predefined) fail(Cause::kType, "the datatype must be a predefined one");
-    const Plain plain = window->open_plain(kAction, op, count, *type, rank, displacement);
-    if (plain.target) return window->issue_plain(plain, origin, result);
+    const Effect effect{kAction, type->element_for(kAction), op};
+    const Plain plain = window->open_plain(effect, count, *type, rank, displacement);
+    if (plain.target) return window->issue_plain(effect, plain, origin, result);
     window->communicate({kAction,
                          op,
                          {origin, count, type},
@@ -44,10 +46,10 @@ template <Action kAction, class OpOrConstant>
 template <Action kAction, class OpOrConstant>
 [[gnu::noinline]] int contiguously(const void* origin, uint64_t bytes, Element element,
                                    Target* target, uint64_t offset, sluice_window* window,
- OpOrConstant op, void* result) {
+                                   OpOrConstant op, void* result) {
   return serve(name_of(kAction), window, [=] {
-    window->issue_plain({target, {kAction, element, op}, offset, bytes}, origin,
-                        result);
+    const Effect effect{kAction, element, op};
+    window->issue_plain(effect, {target, offset, bytes}, origin, result);
   });
 }
 
@@ -55,12 +57,13 @@ template <Action kAction, class OpOrConstant = Constant<Op::kNone>>
 [[gnu::always_inline]] inline int plainly(const void* origin, int count, const sluice_type* type,
                                           int rank, int64_t displacement, sluice_window* window,
                                           OpOrConstant op = {}, void* result = nullptr) {
-  const Plain plain = window->check_plain(kAction, op, count, *type, rank, displacement);
+  const Effect effect{kAction, type->element_for(kAction), op};
+  const Plain plain = window->check_plain(effect, count, *type, rank, displacement);
   if (!plain.target) [[unlikely]] {
     return generally<kAction>(origin, count, type, rank, displacement, window, op, result);
   }
-  if (window->try_short(plain, origin, result)) return 0;
-  return contiguously<kAction>(origin, plain.bytes, plain.effect.element, plain.target, plain.offset,
+  if (window->try_short(effect, plain, origin, result)) return 0;
+  return contiguously<kAction>(origin, plain.bytes, effect.element, plain.target, plain.offset,
                                window, op, result);
 }
 
@@ -80,12 +83,14 @@ int sluice_put(const void* origin, int count, const sluice_type* type, int rank,
 int sluice_get(void* result, int count, const sluice_type* type, int rank, int64_t displacement,
                sluice_window* window) {
   // The origin is never read, but analyzers cannot see that, and object to a null one.
-  return plainly<Action::kGet>(result, count, type, rank, displacement, window, Constant<Op::kNone>{}, result);
+  return plainly<Action::kGet>(result, count, type, rank, displacement, window,
+                               Constant<Op::kNone>{}, result);
 }
 
 int sluice_add(const void* origin, int count, const sluice_type* type, int rank,
                int64_t displacement, sluice_window* window) {
-  return plainly<Action::kAccumulate>(origin, count, type, rank, displacement, window, Constant<Op::kSum>{});
+  return plainly<Action::kAccumulate>(origin, count, type, rank, displacement, window,
+                                      Constant<Op::kSum>{});
 }
 
 int sluice_accumulate(const void* origin, int count, const sluice_type* type, int rank,
@@ -113,8 +118,8 @@ int sluice_compare_and_swap(const void* origin, const void* expected, void* resu
   const size_t bytes = type->plain_bytes;
   copy_bytes(both.data(), static_cast<const std::byte*>(origin), bytes);
   copy_bytes(both.data() + bytes, static_cast<const std::byte*>(expected), bytes);
-  return plainly<Action::kCompareSwap>(both.data(), 1, type, rank, displacement, window, Constant<Op::kNone>{},
-                                       result);
+  return plainly<Action::kCompareSwap>(both.data(), 1, type, rank, displacement, window,
+                                       Constant<Op::kNone>{}, result);
 }
 
 int sluice_communicate(sluice_window* window, const sluice_call* call, bool* pending) {

@@ -31,10 +31,9 @@ struct Call {
   bool with_request = false;
 };
 
-// A contiguous call that has passed its checks.
+// Where a contiguous call goes, once it has passed its checks.
 struct Plain {
   Target* target = nullptr;
-  Effect effect{};
   uint64_t offset = 0;
   uint64_t bytes = 0;
 };
@@ -74,25 +73,26 @@ class Window {
 
   // The common call: `count` of one predefined type on all sides. It has no target if it needs more
   // thought, and then goes to communicate().
-  [[gnu::always_inline]] Plain check_plain(Action action, Op op, int count, const Datatype& type,
-                                           int rank, int64_t displacement) const {
-    return plain_on(if_open(rank), action, op, count, type, displacement);
+  [[gnu::always_inline]] Plain check_plain(Effect effect, int count, const Datatype& type, int rank,
+                                           int64_t displacement) const {
+    return plain_on(if_open(rank), effect, count, type, displacement);
   }
   // The same for what may be the epoch's first access to the rank, which can wait or fail.
-  Plain open_plain(Action action, Op op, int count, const Datatype& type, int rank,
-                   int64_t displacement) {
-    const Plain plain = plain_on(if_known(rank), action, op, count, type, displacement);
+  Plain open_plain(Effect effect, int count, const Datatype& type, int rank, int64_t displacement) {
+    const Plain plain = plain_on(if_known(rank), effect, count, type, displacement);
     if (plain.target) opened(rank);
     return plain;
   }
   // Cannot fail or wait. If false, nothing is done, and issue_plain() follows.
-  [[gnu::always_inline]] bool try_short(const Plain& plain, const void* origin, void* result) {
-    return try_issue_short(engine_, *plain.target, plain.effect, plain.offset,
+  [[gnu::always_inline]] bool try_short(Effect effect, const Plain& plain, const void* origin,
+                                        void* result) {
+    return try_issue_short(engine_, *plain.target, effect, plain.offset,
                            static_cast<const std::byte*>(origin), static_cast<std::byte*>(result),
                            plain.bytes);
   }
-  [[gnu::always_inline]] void issue_plain(const Plain& plain, const void* origin, void* result) {
-    issue_contiguous(engine_, *plain.target, plain.effect, plain.offset,
+  [[gnu::always_inline]] void issue_plain(Effect effect, const Plain& plain, const void* origin,
+                                          void* result) {
+    issue_contiguous(engine_, *plain.target, effect, plain.offset,
                      static_cast<const std::byte*>(origin), static_cast<std::byte*>(result),
                      plain.bytes);
   }
@@ -127,13 +127,13 @@ class Window {
  private:
   GuardIf guard_state() { return {engine_.threads, mutex_}; }
 
-  [[gnu::always_inline]] static Plain plain_on(Target* target, Action action, Op op, int count,
+  [[gnu::always_inline]] static Plain plain_on(Target* target, Effect effect, int count,
                                                const Datatype& type, int64_t displacement) {
     // A negative count or displacement becomes one that is beyond every window.
     const auto bytes = static_cast<uint64_t>(int64_t{count} * type.plain_bytes);
-    const Effect effect{action, is_atomic(action) ? type.element : Element::kUint8, op};
-    const bool allowed =
-        action == Action::kCompareSwap ? type.swappable : !effect.atomic() || type.allows(op);
+    const bool allowed = effect.action == Action::kCompareSwap
+                             ? type.swappable
+                             : !effect.atomic() || type.allows(effect.op);
     int64_t offset = 0;
     uint64_t end = 0;
     if (!target || !allowed || bytes == 0 ||
@@ -142,7 +142,7 @@ class Window {
         [[unlikely]] {
       return {};
     }
-    return {target, effect, static_cast<uint64_t>(offset), bytes};
+    return {target, static_cast<uint64_t>(offset), bytes};
   }
 
   Target* if_known(int rank) const {

@@ -53,17 +53,16 @@ inline Kernel kernel_for(Effect effect, size_t bytes) {
 
 // The caller holds the target's atomicity lock if the effect is atomic. Only compare-and-swap,
 // whose operands are always a copy, lets `result` be the caller's operand buffer.
-[[gnu::always_inline]] inline void apply(Effect effect, Kernel kernel, std::byte* cells, const std::byte* operands,
-                                         std::byte* result, size_t bytes) {
+[[gnu::always_inline]] inline void apply(Effect effect, Kernel kernel, std::byte* cells,
+                                         const std::byte* operands, std::byte* result,
+                                         size_t bytes) {
   switch (effect.action) {
     case Action::kPut: copy_bytes(cells, operands, bytes); break;
     case Action::kGet: copy_bytes(result, cells, bytes); break;
     case Action::kFetchAccumulate:
       read_cells(effect.element, result, cells, bytes);
       [[fallthrough]];
-    case Action::kAccumulate:
-      kernel(cells, operands, bytes);
-      break;
+    case Action::kAccumulate: kernel(cells, operands, bytes); break;
     case Action::kCompareSwap:
       copy_bytes(result, cells, bytes);
       if (same_bytes(cells, operands + bytes, bytes)) copy_bytes(cells, operands, bytes);

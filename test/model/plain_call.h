@@ -7,11 +7,14 @@ namespace sluice {
 
 // False leaves the call to communicate().
 inline bool try_plain(rma::Window& window, Action action, Op op, const void* origin, void* result,
-                      int count, const rma::Datatype& type, int rank, int64_t displacement) {
-  rma::Plain plain = window.check_plain(action, op, count, type, rank, displacement);
-  if (plain.target && window.try_short(plain, origin, result)) return true;
-  if (!plain.target) plain = window.open_plain(action, op, count, type, rank, displacement);
-  if (plain.target) window.issue_plain(plain, origin, result);
+                      uint32_t elements, const rma::Datatype& type, int rank,
+                      int64_t displacement) {
+  const auto count = static_cast<int>(elements);
+  const Effect effect{action, type.element_for(action), op};
+  rma::Plain plain = window.check_plain(effect, count, type, rank, displacement);
+  if (plain.target && window.try_short(effect, plain, origin, result)) return true;
+  if (!plain.target) plain = window.open_plain(effect, count, type, rank, displacement);
+  if (plain.target) window.issue_plain(effect, plain, origin, result);
   return plain.target != nullptr;
 }
 

@@ -84,7 +84,7 @@ class Cells {
 
   // Out of line, like the front door.
   [[gnu::noinline]] void call(Action action, Op op, const int64_t* origin, int64_t* result,
-                              int count, int rank, int64_t cell) {
+                              uint32_t count, int rank, int64_t cell) {
     const rma::Datatype& type = long_type();
     if (try_plain(window_, action, op, origin, result, count, type, rank, cell)) return;
     window_.communicate({action,
