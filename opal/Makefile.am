@@ -107,6 +107,8 @@ libengine_la_SOURCES = \
 
 libsystem_la_LIBADD = $(UCX_LIBS)
 libsystem_la_SOURCES = \
+  fabric/joint_copy.cc \
+  fabric/joint_copy.h \
   fabric/link_watch.cc \
   fabric/link_watch.h \
   fabric/single_copy.cc \

@@ -8,32 +8,13 @@
 namespace sluice {
 namespace {
 
-// A peer proves that the PID is ours by reading the cookie from us.
-struct Key {
-  int64_t pid;
-  uint64_t cookie_address;
-  uint64_t cookie;
-};
-
-class OwnKey final : public Registration {
- public:
-  OwnKey() {
-    static const uint64_t cookie = uint64_t{std::random_device{}()} << 32 | std::random_device{}();
-    key_ = {getpid(), reinterpret_cast<uint64_t>(&cookie), cookie};
-  }
-  Bytes key() const override { return std::as_bytes(std::span(&key_, 1)); }
-
- private:
-  Key key_{};
-};
-
 // The kernel moves at most 2 GiB a call.
-bool move_all(decltype(process_vm_readv)* call, int pid, std::span<std::byte> local,
+bool move_all(decltype(process_vm_readv)* call, int64_t pid, std::span<std::byte> local,
               uint64_t address) {
   while (!local.empty()) {
     const iovec here{local.data(), local.size()};
     const iovec there{reinterpret_cast<void*>(address), local.size()};
-    const ssize_t moved = call(pid, &here, 1, &there, 1, 0);
+    const ssize_t moved = call(static_cast<pid_t>(pid), &here, 1, &there, 1, 0);
     if (moved <= 0) return false;
     local = local.subspan(moved);
     address += moved;
@@ -43,25 +24,22 @@ bool move_all(decltype(process_vm_readv)* call, int pid, std::span<std::byte> lo
 
 }  // namespace
 
-std::unique_ptr<Registration> enroll_single_copy() { return std::make_unique<OwnKey>(); }
+ProcessKey ProcessKey::own() {
+  static const uint64_t cookie = uint64_t{std::random_device{}()} << 32 | std::random_device{}();
+  return {getpid(), reinterpret_cast<uint64_t>(&cookie), cookie};
+}
 
-std::unique_ptr<SingleCopyKey> SingleCopyKey::unpack(Bytes key) {
-  if (key.size() != sizeof(Key)) return nullptr;
-  const auto [pid, cookie_address, cookie] = load<Key>(key.data());
-  auto peer = std::make_unique<SingleCopyKey>(static_cast<int>(pid));
+bool ProcessKey::works() const {
   uint64_t seen = 0;
-  if (!peer->read(std::as_writable_bytes(std::span(&seen, 1)), cookie_address) || seen != cookie) {
-    return nullptr;
-  }
-  return peer;
+  return read(std::as_writable_bytes(std::span(&seen, 1)), cookie_address) && seen == cookie;
 }
 
-bool SingleCopyKey::read(std::span<std::byte> into, uint64_t address) const {
-  return move_all(process_vm_readv, pid_, into, address);
+bool ProcessKey::read(std::span<std::byte> into, uint64_t address) const {
+  return move_all(process_vm_readv, pid, into, address);
 }
 
-bool SingleCopyKey::write(Bytes from, uint64_t address) const {
-  return move_all(process_vm_writev, pid_, {const_cast<std::byte*>(from.data()), from.size()},
+bool ProcessKey::write(Bytes from, uint64_t address) const {
+  return move_all(process_vm_writev, pid, {const_cast<std::byte*>(from.data()), from.size()},
                   address);
 }
 

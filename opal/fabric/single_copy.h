@@ -1,25 +1,22 @@
 // Reading and writing another process of this node through the kernel, with one copy.
 #pragma once
 
-#include "opal/fabric/fabric.h"
+#include "opal/base/values.h"
 
 namespace sluice {
 
-// The key to all of this process's memory.
-std::unique_ptr<Registration> enroll_single_copy();
+// The key to all of one process's memory.
+struct ProcessKey {
+  static ProcessKey own();
 
-class SingleCopyKey final : public RemoteKey {
- public:
-  // Null where the kernel forbids it, or the key's PID means another process here.
-  static std::unique_ptr<SingleCopyKey> unpack(Bytes key);
-
-  explicit SingleCopyKey(int pid) : pid_(pid) {}
-
+  // False where the kernel forbids it, the process has ended, or its PID means another one here.
+  bool works() const;
   bool read(std::span<std::byte> into, uint64_t address) const;
   bool write(Bytes from, uint64_t address) const;
 
- private:
-  int pid_;
+  int64_t pid;
+  uint64_t cookie_address;
+  uint64_t cookie;
 };
 
 }  // namespace sluice

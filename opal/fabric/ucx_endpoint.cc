@@ -3,8 +3,6 @@
 #include <set>
 #include <utility>
 
-#include "opal/fabric/single_copy.h"
-
 namespace sluice {
 namespace {
 
@@ -14,6 +12,9 @@ Rkey unpack_on(ucp_ep_h handle, Bytes packed) {
   ucp_rkey_h unpacked = nullptr;
   return Rkey(ucp_ep_rkey_unpack(handle, packed.data(), &unpacked) == UCS_OK ? unpacked : nullptr);
 }
+
+// The endpoint keeps what it takes, which is the same for all of the peer's memory.
+struct SingleCopyKey final : RemoteKey {};
 
 // An unpacked key serves one UCP endpoint.
 struct UcxKey final : RemoteKey {
@@ -159,7 +160,10 @@ Outcome UcxEndpoint::send(Bytes message, const Registration* registration, Compl
 }
 
 std::unique_ptr<RemoteKey> UcxEndpoint::unpack(Bytes key, Reach reach) {
-  if (reach == Reach::kSingleCopy) return SingleCopyKey::unpack(key);
+  if (reach == Reach::kSingleCopy) {
+    if (!copies_) copies_ = CopyOrigin::unpack(key);
+    return copies_ ? std::make_unique<SingleCopyKey>() : nullptr;
+  }
   if (status_ != UCS_OK) return nullptr;
   auto unpacked = std::make_unique<UcxKey>();
   unpacked->packed.assign(key.begin(), key.end());
@@ -168,8 +172,9 @@ std::unique_ptr<RemoteKey> UcxEndpoint::unpack(Bytes key, Reach reach) {
 }
 
 Outcome UcxEndpoint::put(Bytes from, RemoteMemory into, Completion& done) {
-  if (const auto* peer = dynamic_cast<const SingleCopyKey*>(into.key)) {
-    return outcome_of(peer->write(from, into.address));
+  if (dynamic_cast<const SingleCopyKey*>(into.key)) {
+    return outcome_of(copies_->copy(
+        Action::kPut, {const_cast<std::byte*>(from.data()), from.size()}, into.address));
   }
   if (status_ != UCS_OK || !terms_.pinning.worth_trying(from.size())) return Outcome::kFailed;
   has_put_ = true;
@@ -181,8 +186,8 @@ Outcome UcxEndpoint::put(Bytes from, RemoteMemory into, Completion& done) {
 }
 
 Outcome UcxEndpoint::get(std::span<std::byte> into, RemoteMemory from, Completion& done) {
-  if (const auto* peer = dynamic_cast<const SingleCopyKey*>(from.key)) {
-    return outcome_of(peer->read(into, from.address));
+  if (dynamic_cast<const SingleCopyKey*>(from.key)) {
+    return outcome_of(copies_->copy(Action::kGet, into, from.address));
   }
   if (status_ != UCS_OK || !terms_.pinning.worth_trying(into.size())) return Outcome::kFailed;
   const ucp_request_param_t params = call_params();

@@ -3,6 +3,7 @@
 
 #include <unordered_map>
 
+#include "opal/fabric/joint_copy.h"
 #include "opal/fabric/link_watch.h"
 #include "opal/fabric/ucx_pinning.h"
 
@@ -12,6 +13,7 @@ namespace sluice {
 struct UcxTerms {
   PinningFallback pinning;
   LinkWatch::Seconds patience{};  // a peer is lost when its host has been silent for so long
+  CopyTarget copies{};
 };
 
 class UcxEndpoint final : public Endpoint {
@@ -60,6 +62,7 @@ class UcxEndpoint final : public Endpoint {
   UcxTerms& terms_;
   bool severed_ = false;
   std::unordered_map<void*, Completion*> pending_;  // by UCX request
+  std::unique_ptr<CopyOrigin> copies_;              // with the first single-copy key
   bool has_put_ = false;
 };
 

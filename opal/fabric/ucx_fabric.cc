@@ -2,7 +2,6 @@
 
 #include <cstdlib>
 
-#include "opal/fabric/single_copy.h"
 #include "opal/fabric/ucx_port.h"
 #include "opal/fabric/ucx_version.h"
 
@@ -75,7 +74,7 @@ class UcxFabric final : public Fabric {
   }
 
   std::unique_ptr<Registration> enroll(std::span<std::byte> memory, Reach reach) override {
-    if (reach == Reach::kSingleCopy) return enroll_single_copy();
+    if (reach == Reach::kSingleCopy) return terms_.copies.enroll();
     try {
       const QuietUcx quiet;
       return std::make_unique<UcxRegistration>(context_.get(), memory);

@@ -1,0 +1,149 @@
+#include "opal/fabric/joint_copy.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "opal/base/failure.h"
+#include "opal/base/mutex.h"
+
+namespace sluice {
+namespace {
+
+using Units = CopyBoard::Units;
+static_assert(std::atomic<Units>::is_always_lock_free);
+
+constexpr uint64_t kUnitBytes = uint64_t{64} * 1024;
+// The most that helping adds to one poll of the target.
+constexpr uint32_t kMostUnitsOfHelp = 4;
+
+struct Key {
+  ProcessKey process;
+  SegmentHandle board;
+};
+
+class OwnKey final : public Registration {
+ public:
+  explicit OwnKey(Key key) : key_(key) {}
+  Bytes key() const override { return std::as_bytes(std::span(&key_, 1)); }
+
+ private:
+  Key key_;
+};
+
+// Halves keep the calls few, and still let both sides finish together.
+uint32_t half_of(Units units) { return (units.end - units.begin + 1) / 2; }
+
+Units take_front(CopyBoard& board) {
+  Units seen = board.untaken.load();
+  while (!board.untaken.compare_exchange_weak(seen, {seen.begin + half_of(seen), seen.end})) {
+  }
+  return {seen.begin, seen.begin + half_of(seen)};
+}
+
+Units take_back(CopyBoard& board) {
+  for (Units seen = board.untaken.load();;) {
+    const uint32_t cut = seen.end - std::min(half_of(seen), kMostUnitsOfHelp);
+    if (board.untaken.compare_exchange_weak(seen, {seen.begin, cut})) return {cut, seen.end};
+  }
+}
+
+std::span<std::byte> part_of(std::span<std::byte> whole, Units units) {
+  return whole.first(std::min(whole.size(), units.end * kUnitBytes))
+      .subspan(units.begin * kUnitBytes);
+}
+
+}  // namespace
+
+std::unique_ptr<Registration> CopyTarget::enroll() {
+  std::call_once(made_, [this] {
+    file_ = Descriptor(memfd_create("sluice-copies", MFD_CLOEXEC));
+    if (posix_fallocate(file_.number(), 0, sizeof(CopyBoard)) != 0) return;
+    page_ = Mapping(sizeof(CopyBoard), 1, file_);
+    board_ = reinterpret_cast<CopyBoard*>(page_.start());
+  });
+  return std::make_unique<OwnKey>(
+      Key{ProcessKey::own(), board_ ? handle_of(file_) : SegmentHandle{}});
+}
+
+bool CopyTarget::take_piece(CopyBoard& board) {
+  const Units piece = take_back(board);
+  if (piece.empty()) return false;
+  const CopyBoard::Job job = board.job;
+  const std::span here =
+      part_of({reinterpret_cast<std::byte*>(job.target_address), job.bytes}, piece);
+  const uint64_t there = job.origin_address + piece.begin * kUnitBytes;
+  const bool copied =
+      job.origin.works() &&
+      (job.action == Action::kPut ? job.origin.read(here, there) : job.origin.write(here, there));
+  if (!copied) board.help_failed = true;
+  board.helped += piece.end - piece.begin;
+  return true;
+}
+
+std::unique_ptr<CopyOrigin> CopyOrigin::unpack(Bytes key) {
+  if (key.size() != sizeof(Key)) return nullptr;
+  const auto [process, board] = load<Key>(key.data());
+  if (!process.works()) return nullptr;
+  auto origin = std::make_unique<CopyOrigin>(process);
+  try {
+    origin->page_ = Mapping(sizeof(CopyBoard), 1, open_segment(board));
+    origin->board_ = reinterpret_cast<CopyBoard*>(origin->page_.start());
+  } catch (const Failure&) {
+    // Help is only ever a shortcut.
+  }
+  return origin;
+}
+
+bool CopyOrigin::copy(Action action, std::span<std::byte> local, uint64_t address) {
+  if (local.size() < 2 * kUnitBytes || !board_ || board_->occupied.exchange(true)) {
+    return copy_alone(action, local, address);
+  }
+  CopyBoard& board = *board_;
+  const bool copied = copy_jointly(action, local, address);
+  board.occupied = false;
+  return copied;
+}
+
+bool CopyOrigin::copy_alone(Action action, std::span<std::byte> local, uint64_t address) const {
+  return action == Action::kPut ? target_.write(local, address) : target_.read(local, address);
+}
+
+bool CopyOrigin::copy_jointly(Action action, std::span<std::byte> local, uint64_t address) {
+  const auto copy_part = [&](Units units) {
+    return copy_alone(action, part_of(local, units), address + units.begin * kUnitBytes);
+  };
+  const auto units = static_cast<uint32_t>(round_up(local.size(), kUnitBytes) / kUnitBytes);
+  CopyBoard& board = *board_;
+  board.job = {ProcessKey::own(), reinterpret_cast<uint64_t>(local.data()), address, local.size(),
+               action};
+  board.helped = 0;
+  board.help_failed = false;
+  Units piece{0, units / 2};
+  board.untaken = {piece.end, units};
+
+  bool copied = true;
+  for (; !piece.empty(); piece = take_front(board)) copied = copied && copy_part(piece);
+  const Units rest{piece.end, units};
+  if (!await_help(rest.end - rest.begin)) return false;
+  if (!board.help_failed || !copied) return copied;
+  board_ = nullptr;  // the kernel may let a process into another, and not the reverse
+  return copy_part(rest);
+}
+
+// The target needs nothing of this process to finish, so there is no need to serve it meanwhile.
+bool CopyOrigin::await_help(uint32_t units) const {
+  constexpr uint32_t kSpinsPerYield = 1024;
+  for (uint32_t spins = 1; board_->helped != units; ++spins) {
+    spin_hint();
+    if (spins % kSpinsPerYield != 0) continue;
+    if (!target_.works()) return false;
+    sched_yield();
+  }
+  return true;
+}
+
+}  // namespace sluice

@@ -1,0 +1,82 @@
+// A long single copy, shared between its two processes. The kernel spends longer on pinning pages
+// than on copying them, so two cores take half the time.
+//
+// The origin posts the copy on its target's board, a page that both map, and takes pieces from the
+// front. A target that polls takes pieces from the back. One that does not is never waited for.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "opal/fabric/fabric.h"
+#include "opal/fabric/single_copy.h"
+#include "opal/memory/mapping.h"
+
+namespace sluice {
+
+// All zeros is a free board.
+struct CopyBoard {
+  struct Job {
+    ProcessKey origin;
+    uint64_t origin_address;
+    uint64_t target_address;
+    uint64_t bytes;
+    Action action;
+  };
+  // In units of the job, which is unchanged until all that were taken are finished.
+  struct alignas(uint64_t) Units {
+    uint32_t begin;
+    uint32_t end;
+
+    bool empty() const { return begin == end; }
+  };
+
+  std::atomic<Units> untaken;
+  std::atomic<uint32_t> helped;  // units that the target has finished, well or not
+  std::atomic<bool> help_failed;
+  std::atomic<bool> occupied;
+  Job job;
+};
+
+// This process as a target. Any thread may call anything.
+class CopyTarget {
+ public:
+  std::unique_ptr<Registration> enroll();
+
+  // Copies at most one piece, so that the caller's own wait can end. Returns whether it did.
+  bool help() {
+    CopyBoard* board = board_.load(std::memory_order_acquire);
+    return board && !board->untaken.load(std::memory_order_relaxed).empty() && take_piece(*board);
+  }
+
+ private:
+  static bool take_piece(CopyBoard& board);
+
+  std::once_flag made_;
+  Descriptor file_;
+  Mapping page_;
+  std::atomic<CopyBoard*> board_{nullptr};
+};
+
+// This process as the origin, for one target.
+class CopyOrigin {
+ public:
+  // Null unless the key works.
+  static std::unique_ptr<CopyOrigin> unpack(Bytes key);
+
+  explicit CopyOrigin(ProcessKey target) : target_(target) {}
+
+  // Whatever it returns, nobody uses `local` any more.
+  bool copy(Action action, std::span<std::byte> local, uint64_t address);
+
+ private:
+  bool copy_alone(Action action, std::span<std::byte> local, uint64_t address) const;
+  bool copy_jointly(Action action, std::span<std::byte> local, uint64_t address);
+  bool await_help(uint32_t units) const;
+
+  ProcessKey target_;
+  Mapping page_;
+  CopyBoard* board_ = nullptr;  // null if the target cannot help
+};
+
+}  // namespace sluice
