@@ -49,7 +49,9 @@ template <Action kAction, class OpOrConstant>
                                    OpOrConstant op, void* result) {
   return serve(name_of(kAction), window, [=] {
     const Effect effect{kAction, element, op};
-    window->issue_plain(effect, {target, offset, bytes}, origin, result);
+    // As in sluice_get, a side that is never used is not null.
+    void* into = effect.fetches() ? result : const_cast<void*>(origin);
+    window->issue_plain(effect, {target, offset, bytes}, origin, into);
   });
 }
 

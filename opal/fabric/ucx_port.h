@@ -12,7 +12,10 @@ class UcxPort final : public Port {
 
   std::vector<std::byte> address() const override;
   Endpoint& connect(Bytes address, bool same_node) override;
-  unsigned progress() override { return terms_.copies.help() + ucp_worker_progress(worker_.get()); }
+  unsigned progress() override {
+    terms_.copies.help();
+    return ucp_worker_progress(worker_.get());
+  }
   int descriptor() const override { return descriptor_; }
   bool arm() override { return ucp_worker_arm(worker_.get()) == UCS_OK; }
 
