@@ -56,4 +56,5 @@ def for_mpi(hosts: int, sluice: Path | None) -> Contenders:
 def for_openshmem(sluice: Path | None) -> Contenders:
     select = "--mca spml sluice --mca atomic sluice"
     table = {SLUICE: with_sluice(sluice).with_options(select)} if sluice else {}
-    return table | {"ucx": Contender("").with_options("--mca spml ucx")}
+    # With the patcher, spml/ucx crashes at exit.
+    return table | {"ucx": Contender("").with_options("--mca spml ucx --mca memory ^patcher")}
