@@ -41,6 +41,8 @@ Mapping::~Mapping() {
   if (!reserved_.empty()) munmap(reserved_.data(), reserved_.size());
 }
 
+void Mapping::keep_pages_small() { madvise(reserved_.data(), reserved_.size(), MADV_NOHUGEPAGE); }
+
 Descriptor make_segment(const std::string& directory, uint64_t bytes) {
   Descriptor segment(open(directory.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR));
   if (segment.number() < 0 || ftruncate(segment.number(), static_cast<off_t>(bytes)) != 0) {

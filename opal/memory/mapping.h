@@ -42,6 +42,8 @@ class Mapping {
   ~Mapping();
 
   std::byte* start() const { return start_; }
+  // Otherwise the kernel may answer the first touch with a huge page.
+  void keep_pages_small();
 
  private:
   std::span<std::byte> reserved_;

@@ -15,7 +15,9 @@ Pool::Pool(uint64_t capacity, uint64_t largest)
     : capacity_(capacity / largest * largest),
       largest_(largest),
       arena_(capacity_),
-      sizes_(order_of(largest) + 1) {}
+      sizes_(order_of(largest) + 1) {
+  arena_.keep_pages_small();
+}
 
 Buffer Pool::take(uint64_t bytes) {
   if (bytes > largest_) return {};

@@ -1,4 +1,6 @@
 // Layouts and cursors, regions, the pool and the lock word.
+#include <sys/mman.h>
+
 #include "opal/memory/cursor.h"
 #include "opal/memory/lock_word.h"
 #include "opal/memory/pool.h"
@@ -239,6 +241,21 @@ TEST(Pool, BuffersNeverOverlapAndAllOfItComesBack) {
   }
   for (int i = 0; i < 4; ++i) EXPECT_EQ(pool.take(kLargest).size(), kLargest);
   EXPECT_TRUE(pool.take(1).empty());
+}
+
+// The kernel may collapse small pages at any time. Asking it to shows that at once.
+TEST(Pool, ATouchNeverCostsAHugePage) {
+  constexpr uint64_t kMi = uint64_t{1024} * 1024;
+  constexpr int kCollapse = 25;  // MADV_COLLAPSE, of Linux 6.1
+  Pool pool(8 * kMi, 4 * kMi);
+  const Buffer buffer = pool.take(4 * kMi);
+  const auto aligned = round_up(reinterpret_cast<uint64_t>(buffer.data()), 2 * kMi);
+  auto* touched = reinterpret_cast<std::byte*>(aligned);
+  *touched = std::byte{1};
+  madvise(touched, 2 * kMi, kCollapse);
+  std::vector<unsigned char> resident(2 * kMi / page_bytes());
+  ASSERT_EQ(mincore(touched, 2 * kMi, resident.data()), 0);
+  EXPECT_EQ(std::ranges::count(resident, 1), 1);
 }
 
 TEST(Pool, RegistersEachPartOfItsArenaOnce) {
