@@ -99,16 +99,17 @@ void Window::notify(int rank, Request* request) {
 Target& Window::open(int rank) {
   require_rank(rank);
   Target& target = engine_.target(rank);
-  std::optional<GuardIf> guard(std::in_place, engine_.threads, mutex_);
-  const Epochs::Access access = epochs_.access();
-  const uint64_t epoch = epochs_.number();
-  if (access == Epochs::Access::kNone) fail(Cause::kSync, "no access epoch is open");
-  if (access == Epochs::Access::kLocks) fail(Cause::kSync, "rank ", rank, " is not locked");
-  if (access == Epochs::Access::kGroup && !target.access.in_group) {
-    fail(Cause::kSync, "rank ", rank, " is not in the group of MPI_Win_start");
-  }
-  if (access == Epochs::Access::kFence) epochs_.note_fence_operation();
-  guard.reset();
+  const auto [access, epoch] = [&] {
+    const GuardIf guard = guard_state();
+    const Epochs::Access kind = epochs_.access();
+    if (kind == Epochs::Access::kNone) fail(Cause::kSync, "no access epoch is open");
+    if (kind == Epochs::Access::kLocks) fail(Cause::kSync, "rank ", rank, " is not locked");
+    if (kind == Epochs::Access::kGroup && !target.access.in_group) {
+      fail(Cause::kSync, "rank ", rank, " is not in the group of MPI_Win_start");
+    }
+    if (kind == Epochs::Access::kFence) epochs_.note_fence_operation();
+    return std::pair{kind, epochs_.number()};
+  }();
 
   await_fence(target);
   if (access == Epochs::Access::kGroup) await_post(target);

@@ -1,9 +1,7 @@
 #include "opal/fabric/joint_copy.h"
 
-#include <fcntl.h>
 #include <sched.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -60,10 +58,14 @@ std::span<std::byte> part_of(std::span<std::byte> whole, Units units) {
 
 std::unique_ptr<Registration> CopyTarget::enroll() {
   std::call_once(made_, [this] {
-    file_ = Descriptor(memfd_create("sluice-copies", MFD_CLOEXEC));
-    if (posix_fallocate(file_.number(), 0, sizeof(CopyBoard)) != 0) return;
-    page_ = Mapping(sizeof(CopyBoard), 1, file_);
-    board_ = reinterpret_cast<CopyBoard*>(page_.start());
+    try {
+      file_ = Descriptor(memfd_create("sluice-copies", MFD_CLOEXEC));
+      commit_pages(file_, 0, sizeof(CopyBoard));
+      page_ = Mapping(sizeof(CopyBoard), 1, file_);
+      board_ = reinterpret_cast<CopyBoard*>(page_.start());
+    } catch (const Failure&) {
+      // Origins then copy alone.
+    }
   });
   return std::make_unique<OwnKey>(
       Key{ProcessKey::own(), board_ ? handle_of(file_) : SegmentHandle{}});
@@ -76,10 +78,8 @@ bool CopyTarget::take_piece(CopyBoard& board) {
   const std::span here =
       part_of({reinterpret_cast<std::byte*>(job.target_address), job.bytes}, piece);
   const uint64_t there = job.origin_address + piece.begin * kUnitBytes;
-  const bool copied =
-      job.origin.works() &&
-      (job.action == Action::kPut ? job.origin.read(here, there) : job.origin.write(here, there));
-  if (!copied) board.help_failed = true;
+  const Action mirrored = job.action == Action::kPut ? Action::kGet : Action::kPut;
+  if (!job.origin.works() || !job.origin.copy(mirrored, here, there)) board.help_failed = true;
   board.helped += piece.end - piece.begin;
   return true;
 }
@@ -100,7 +100,7 @@ std::unique_ptr<CopyOrigin> CopyOrigin::unpack(Bytes key) {
 
 bool CopyOrigin::copy(Action action, std::span<std::byte> local, uint64_t address) {
   if (local.size() < 2 * kUnitBytes || !board_ || board_->occupied.exchange(true)) {
-    return copy_alone(action, local, address);
+    return target_.copy(action, local, address);
   }
   CopyBoard& board = *board_;
   const bool copied = copy_jointly(action, local, address);
@@ -108,13 +108,9 @@ bool CopyOrigin::copy(Action action, std::span<std::byte> local, uint64_t addres
   return copied;
 }
 
-bool CopyOrigin::copy_alone(Action action, std::span<std::byte> local, uint64_t address) const {
-  return action == Action::kPut ? target_.write(local, address) : target_.read(local, address);
-}
-
 bool CopyOrigin::copy_jointly(Action action, std::span<std::byte> local, uint64_t address) {
   const auto copy_part = [&](Units units) {
-    return copy_alone(action, part_of(local, units), address + units.begin * kUnitBytes);
+    return target_.copy(action, part_of(local, units), address + units.begin * kUnitBytes);
   };
   const auto units = static_cast<uint32_t>(round_up(local.size(), kUnitBytes) / kUnitBytes);
   CopyBoard& board = *board_;
@@ -140,7 +136,7 @@ bool CopyOrigin::await_help(uint32_t units) const {
   for (uint32_t spins = 1; board_->helped != units; ++spins) {
     spin_hint();
     if (spins % kSpinsPerYield != 0) continue;
-    if (!target_.works()) return false;
+    if (target_.has_ended()) return false;
     sched_yield();
   }
   return true;

@@ -70,7 +70,6 @@ class CopyOrigin {
   bool copy(Action action, std::span<std::byte> local, uint64_t address);
 
  private:
-  bool copy_alone(Action action, std::span<std::byte> local, uint64_t address) const;
   bool copy_jointly(Action action, std::span<std::byte> local, uint64_t address);
   bool await_help(uint32_t units) const;
 

@@ -3,23 +3,20 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <cerrno>
+#include <optional>
 #include <random>
 
 namespace sluice {
 namespace {
 
-// The kernel moves at most 2 GiB a call.
-bool move_all(decltype(process_vm_readv)* call, int64_t pid, std::span<std::byte> local,
-              uint64_t address) {
-  while (!local.empty()) {
-    const iovec here{local.data(), local.size()};
-    const iovec there{reinterpret_cast<void*>(address), local.size()};
-    const ssize_t moved = call(static_cast<pid_t>(pid), &here, 1, &there, 1, 0);
-    if (moved <= 0) return false;
-    local = local.subspan(moved);
-    address += moved;
+// Without one, errno says why.
+std::optional<uint64_t> cookie_found_by(const ProcessKey& key) {
+  uint64_t seen = 0;
+  if (!key.copy(Action::kGet, std::as_writable_bytes(std::span(&seen, 1)), key.cookie_address)) {
+    return {};
   }
-  return true;
+  return seen;
 }
 
 }  // namespace
@@ -29,18 +26,25 @@ ProcessKey ProcessKey::own() {
   return {getpid(), reinterpret_cast<uint64_t>(&cookie), cookie};
 }
 
-bool ProcessKey::works() const {
-  uint64_t seen = 0;
-  return read(std::as_writable_bytes(std::span(&seen, 1)), cookie_address) && seen == cookie;
+bool ProcessKey::works() const { return cookie_found_by(*this) == cookie; }
+
+bool ProcessKey::has_ended() const {
+  const std::optional<uint64_t> found = cookie_found_by(*this);
+  return found ? *found != cookie : errno == ESRCH || errno == EFAULT;
 }
 
-bool ProcessKey::read(std::span<std::byte> into, uint64_t address) const {
-  return move_all(process_vm_readv, pid, into, address);
-}
-
-bool ProcessKey::write(Bytes from, uint64_t address) const {
-  return move_all(process_vm_writev, pid, {const_cast<std::byte*>(from.data()), from.size()},
-                  address);
+// The kernel moves at most 2 GiB a call.
+bool ProcessKey::copy(Action action, std::span<std::byte> local, uint64_t address) const {
+  const auto call = action == Action::kPut ? process_vm_writev : process_vm_readv;
+  while (!local.empty()) {
+    const iovec here{local.data(), local.size()};
+    const iovec there{reinterpret_cast<void*>(address), local.size()};
+    const ssize_t moved = call(static_cast<pid_t>(pid), &here, 1, &there, 1, 0);
+    if (moved <= 0) return false;
+    local = local.subspan(moved);
+    address += moved;
+  }
+  return true;
 }
 
 }  // namespace sluice

@@ -1,7 +1,7 @@
 // Reading and writing another process of this node through the kernel, with one copy.
 #pragma once
 
-#include "opal/base/values.h"
+#include "opal/reduce/effect.h"
 
 namespace sluice {
 
@@ -11,8 +11,10 @@ struct ProcessKey {
 
   // False where the kernel forbids it, the process has ended, or its PID means another one here.
   bool works() const;
-  bool read(std::span<std::byte> into, uint64_t address) const;
-  bool write(Bytes from, uint64_t address) const;
+  // For a key that once worked. A mere refusal, or a kernel short of memory, is no sign of it.
+  bool has_ended() const;
+  // A put or a get.
+  bool copy(Action action, std::span<std::byte> local, uint64_t address) const;
 
   int64_t pid;
   uint64_t cookie_address;

@@ -4,6 +4,7 @@
 
 #include <sys/uio.h>
 
+#include <cerrno>
 #include <functional>
 #include <thread>
 
@@ -13,10 +14,13 @@ namespace {
 
 // Gets the bytes of each call, and returns whether the kernel allows it.
 std::function<bool(size_t)> on_call;
+int refusal = EPERM;
 
 ssize_t pass_on(decltype(process_vm_readv)* real, pid_t pid, const iovec* here,
                 const iovec* there) {
-  return !on_call || on_call(here->iov_len) ? real(pid, here, 1, there, 1, 0) : -1;
+  if (!on_call || on_call(here->iov_len)) return real(pid, here, 1, there, 1, 0);
+  errno = refusal;
+  return -1;
 }
 
 }  // namespace
@@ -41,7 +45,10 @@ namespace {
 constexpr size_t kKi = 1024;
 
 struct JointCopy : testing::TestWithParam<Action> {
-  ~JointCopy() override { on_call = nullptr; }
+  ~JointCopy() override {
+    on_call = nullptr;
+    refusal = EPERM;
+  }
 
   std::unique_ptr<CopyOrigin> connect() { return CopyOrigin::unpack(target.enroll()->key()); }
 
@@ -114,6 +121,7 @@ TEST_P(JointCopy, AFailedCopyLeavesNothingOnTheBoard) {
 TEST_P(JointCopy, ATargetThatDiesWithAPieceIsNotWaitedFor) {
   struct Death {};
   bool dead = false;
+  refusal = ESRCH;
   on_call = [&, helping = false](size_t bytes) mutable {
     if (dead) return bytes > sizeof(uint64_t);  // the origin's own pieces got through first
     if (std::exchange(helping, true)) throw Death{};
@@ -121,6 +129,29 @@ TEST_P(JointCopy, ATargetThatDiesWithAPieceIsNotWaitedFor) {
     return dead = true;
   };
   EXPECT_FALSE(copy(1000 * kKi));
+}
+
+TEST_P(JointCopy, ALiveTargetIsWaitedForThoughTheKernelRefusesToShowIt) {
+  enum Stage { kAlone, kPieceTaken, kReleased };
+  std::atomic<Stage> stage{kAlone};
+  std::jthread helper;
+  int refused_looks = 0;
+  refusal = ENOMEM;
+  on_call = [&, own = std::this_thread::get_id()](size_t bytes) {
+    if (std::this_thread::get_id() != own) {
+      if (stage == kAlone) stage = kPieceTaken;
+      while (stage != kReleased) std::this_thread::yield();
+      return true;
+    }
+    if (!helper.joinable()) helper = std::jthread([&] { target.help(); });
+    while (stage == kAlone) std::this_thread::yield();
+    if (bytes > sizeof(uint64_t)) return true;
+    if (++refused_looks == 3) stage = kReleased;
+    return false;
+  };
+  EXPECT_TRUE(copy(1000 * kKi));
+  EXPECT_GE(refused_looks, 3);
+  stage = kReleased;
 }
 
 TEST_P(JointCopy, OriginsCompeteForOneBoard) {
