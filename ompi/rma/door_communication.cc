@@ -59,12 +59,17 @@ template <Action kAction, class OpOrConstant = Constant<Op::kNone>>
 [[gnu::always_inline]] inline int plainly(const void* origin, int count, const sluice_type* type,
                                           int rank, int64_t displacement, sluice_window* window,
                                           OpOrConstant op = {}, void* result = nullptr) {
-  const Effect effect{kAction, type->element_for(kAction), op};
-  const Plain plain = window->check_plain(effect, count, *type, rank, displacement);
-  if (!plain.target) [[unlikely]] {
+  Target* target = window->if_open(rank);
+  if (!target) [[unlikely]] {
     return generally<kAction>(origin, count, type, rank, displacement, window, op, result);
   }
-  if (window->try_short(effect, plain, origin, result)) return 0;
+  const Plain plain = sluice_window::check_plain(*target, kAction, op, count, *type, displacement);
+  if (!plain.target) [[unlikely]] {
+    return generally<kAction>(origin, count, type, static_cast<int>(target->rank), displacement,
+                              window, op, result);
+  }
+  const Effect effect{kAction, type->element_for(kAction), op};
+  if (sluice_window::try_short(effect, plain, origin, result)) return 0;
   return contiguously<kAction>(origin, plain.bytes, effect.element, plain.target, plain.offset,
                                window, op, result);
 }

@@ -71,22 +71,44 @@ class Window {
   bool communicate(const Call& call);
   void notify(int rank, Request* request);
 
+  // The target, if this epoch has already admitted operations on it.
+  [[gnu::always_inline]] Target* if_open(int rank) const {
+    Target* target = if_known(rank);
+    return target && target->access.open_in.load(std::memory_order_acquire) == epochs_.number()
+               ? target
+               : nullptr;
+  }
   // The common call: `count` of one predefined type on all sides. It has no target if it needs more
   // thought, and then goes to communicate().
-  [[gnu::always_inline]] Plain check_plain(Effect effect, int count, const Datatype& type, int rank,
-                                           int64_t displacement) const {
-    return plain_on(if_open(rank), effect, count, type, displacement);
+  [[gnu::always_inline]] static Plain check_plain(Target& target, Action action, Op op, int count,
+                                                  const Datatype& type, int64_t displacement) {
+    const bool allowed =
+        action == Action::kCompareSwap ? type.swappable : !is_atomic(action) || type.allows(op);
+    // A negative count or displacement, and no bytes less one, are beyond every window.
+    const auto bytes = static_cast<uint64_t>(int64_t{count} * type.plain_bytes);
+    int64_t product = 0;
+    if (!allowed || __builtin_mul_overflow(displacement, static_cast<int64_t>(target.unit),
+                                           &product)) [[unlikely]] {
+      return {};
+    }
+    const auto offset = static_cast<uint64_t>(product);
+    if (offset >= target.bytes || bytes - 1 >= target.bytes - offset) [[unlikely]] {
+      return {};
+    }
+    return {&target, offset, bytes};
   }
   // The same for what may be the epoch's first access to the rank, which can wait or fail.
   Plain open_plain(Effect effect, int count, const Datatype& type, int rank, int64_t displacement) {
-    const Plain plain = plain_on(if_known(rank), effect, count, type, displacement);
+    Target* target = if_known(rank);
+    if (!target) return {};
+    const Plain plain = check_plain(*target, effect.action, effect.op, count, type, displacement);
     if (plain.target) opened(rank);
     return plain;
   }
   // Cannot fail or wait. If false, nothing is done, and issue_plain() follows.
-  [[gnu::always_inline]] bool try_short(Effect effect, const Plain& plain, const void* origin,
-                                        void* result) {
-    return try_issue_short(engine_, *plain.target, effect, plain.offset,
+  [[gnu::always_inline]] static bool try_short(Effect effect, const Plain& plain,
+                                               const void* origin, void* result) {
+    return try_issue_short(*plain.target, effect, plain.offset,
                            static_cast<const std::byte*>(origin), static_cast<std::byte*>(result),
                            plain.bytes);
   }
@@ -127,33 +149,8 @@ class Window {
  private:
   GuardIf guard_state() { return {engine_.threads, mutex_}; }
 
-  [[gnu::always_inline]] static Plain plain_on(Target* target, Effect effect, int count,
-                                               const Datatype& type, int64_t displacement) {
-    // A negative count or displacement becomes one that is beyond every window.
-    const auto bytes = static_cast<uint64_t>(int64_t{count} * type.plain_bytes);
-    const bool allowed = effect.action == Action::kCompareSwap
-                             ? type.swappable
-                             : !effect.atomic() || type.allows(effect.op);
-    int64_t offset = 0;
-    uint64_t end = 0;
-    if (!target || !allowed || bytes == 0 ||
-        __builtin_mul_overflow(displacement, static_cast<int64_t>(target->unit), &offset) ||
-        __builtin_add_overflow(static_cast<uint64_t>(offset), bytes, &end) || end > target->bytes)
-        [[unlikely]] {
-      return {};
-    }
-    return {target, static_cast<uint64_t>(offset), bytes};
-  }
-
   Target* if_known(int rank) const {
     return static_cast<Rank>(rank) < size_ ? engine_.find_target(rank) : nullptr;
-  }
-  // The target, if this epoch has already admitted operations on it.
-  Target* if_open(int rank) const {
-    Target* target = if_known(rank);
-    return target && target->access.open_in.load(std::memory_order_acquire) == epochs_.number()
-               ? target
-               : nullptr;
   }
   Target& opened(int rank) {
     Target* target = if_open(rank);

@@ -77,14 +77,13 @@ template <class Copy>
 
 // The commonest cases, which call nothing and so need no stack frame. False, with nothing done, for
 // all others.
-[[gnu::always_inline]] inline bool try_issue_short(const Window& window, Target& target,
-                                                   Effect effect, uint64_t offset,
+[[gnu::always_inline]] inline bool try_issue_short(Target& target, Effect effect, uint64_t offset,
                                                    const std::byte* operands, std::byte* results,
                                                    uint64_t bytes) {
-  if (!is_short(bytes) || window.threads) [[unlikely]] {
+  if (!is_short(bytes)) [[unlikely]] {
     return false;
   }
-  const Route route = target.route(effect);
+  const Route route = target.unlocked_route(effect);
   if (route == Route::kBatched) {
     return detail::try_append(false, target, effect, offset, operands, results, bytes, copy_short);
   }

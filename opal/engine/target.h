@@ -29,10 +29,16 @@ struct Target {
   // Whether this rank loads and stores the target's memory.
   bool direct() const { return control != nullptr; }
   Route route(Effect effect) const { return effect.atomic() ? atomic_route : copy_route; }
+  // The same, for a caller that takes no mutex.
+  Route unlocked_route(Effect effect) const {
+    return effect.atomic() ? unlocked_atomic_route : unlocked_copy_route;
+  }
 
   Access access;
   Route copy_route = Route::kBatched;
   Route atomic_route = Route::kBatched;
+  Route unlocked_copy_route = Route::kSpecial;
+  Route unlocked_atomic_route = Route::kSpecial;
   Rank rank = 0;
   uint64_t unit = 1;
   uint64_t bytes = 0;  // of its window; all addresses if that is dynamic

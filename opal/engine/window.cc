@@ -72,6 +72,10 @@ Target& Window::make_target(Rank rank) {
       target->atomic_route = Route::kSpecial;
     }
     if (roster.native_atomics) target->atomic_route = Route::kSpecial;
+    if (!threads) {
+      target->unlocked_copy_route = target->copy_route;
+      target->unlocked_atomic_route = target->atomic_route;
+    }
     if (roster.native_atomics || !target->direct()) connect(*target);
     return target;
   });

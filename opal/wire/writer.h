@@ -64,7 +64,7 @@ class Writer {
   [[gnu::always_inline]] std::byte* add_record(Pattern pattern, uint64_t offset, size_t rest) {
     std::byte* record = front_;
     const uint64_t word = pattern.word();
-    if (word == pattern_) {
+    if (word == pattern_) [[likely]] {
       store(records_, load<uint32_t>(records_) + 1);
     } else {
       pattern_ = word;

@@ -104,18 +104,26 @@ __attribute__((noinline)) static int raccumulate(const void* origin, int count, 
 __attribute__((noinline)) static int accumulate_any(const void* origin, int count,
                                                     MPI_Datatype type, TARGET_PARAMETERS, MPI_Op op,
                                                     ompi_win_t* win) {
-  const struct sluice_type* plain = plain_type(count, type, target_count, target_type);
-  if (plain) return sluice_accumulate(origin, count, plain, rank, disp, window_of(win), op_of(op));
   return raccumulate(origin, count, type, TARGET_ARGUMENTS, op, win, NULL);
 }
 
+__attribute__((noinline)) static int accumulate_plain(const void* origin, int count,
+                                                      const struct sluice_type* plain, int rank,
+                                                      ptrdiff_t disp, ompi_win_t* win, MPI_Op op) {
+  return sluice_accumulate(origin, count, plain, rank, disp, window_of(win), op_of(op));
+}
+
+/* Not plain_type(): once the sides are known to be alike, two registers are free. */
 static int accumulate(const void* origin, int count, MPI_Datatype type, TARGET_PARAMETERS,
                       MPI_Op op, ompi_win_t* win) {
-  const struct sluice_type* plain = plain_type(count, type, target_count, target_type);
-  if (OPAL_LIKELY(plain && op == MPI_SUM)) {
-    return sluice_add(origin, count, plain, rank, disp, window_of(win));
-  }
-  return accumulate_any(origin, count, type, TARGET_ARGUMENTS, op, win);
+  if (OPAL_UNLIKELY(type != target_type) || OPAL_UNLIKELY(count != target_count))
+    return accumulate_any(origin, count, type, TARGET_ARGUMENTS, op, win);
+  const struct sluice_type* plain = named_type(type);
+  if (OPAL_UNLIKELY(!plain))
+    return accumulate_any(origin, count, type, rank, disp, count, type, op, win);
+  if (OPAL_UNLIKELY(op != MPI_SUM))
+    return accumulate_plain(origin, count, plain, rank, disp, win, op);
+  return sluice_add(origin, count, plain, rank, disp, window_of(win));
 }
 
 static int rget_accumulate(const void* origin, int count, MPI_Datatype type, void* result,
