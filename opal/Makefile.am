@@ -111,6 +111,9 @@ libsystem_la_SOURCES = \
   fabric/joint_copy.h \
   fabric/link_watch.cc \
   fabric/link_watch.h \
+  fabric/quicker_way.h \
+  fabric/relay.cc \
+  fabric/relay.h \
   fabric/single_copy.cc \
   fabric/single_copy.h \
   fabric/ucx_endpoint.cc \

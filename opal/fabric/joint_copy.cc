@@ -1,12 +1,10 @@
 #include "opal/fabric/joint_copy.h"
 
-#include <sched.h>
 #include <sys/mman.h>
 
 #include <algorithm>
 
 #include "opal/base/failure.h"
-#include "opal/base/mutex.h"
 
 namespace sluice {
 namespace {
@@ -61,8 +59,8 @@ std::unique_ptr<Registration> CopyTarget::enroll() {
     try {
       file_ = Descriptor(memfd_create("sluice-copies", MFD_CLOEXEC));
       commit_pages(file_, 0, sizeof(CopyBoard));
-      page_ = Mapping(sizeof(CopyBoard), 1, file_);
-      board_ = reinterpret_cast<CopyBoard*>(page_.start());
+      mapping_ = Mapping(sizeof(CopyBoard), 1, file_);
+      board_ = reinterpret_cast<CopyBoard*>(mapping_.start());
     } catch (const Failure&) {
       // Origins then copy alone.
     }
@@ -90,8 +88,8 @@ std::unique_ptr<CopyOrigin> CopyOrigin::unpack(Bytes key) {
   if (!process.works()) return nullptr;
   auto origin = std::make_unique<CopyOrigin>(process);
   try {
-    origin->page_ = Mapping(sizeof(CopyBoard), 1, open_segment(board));
-    origin->board_ = reinterpret_cast<CopyBoard*>(origin->page_.start());
+    origin->mapping_ = Mapping(sizeof(CopyBoard), 1, open_segment(board));
+    origin->board_ = reinterpret_cast<CopyBoard*>(origin->mapping_.start());
   } catch (const Failure&) {
     // Help is only ever a shortcut.
   }
@@ -99,16 +97,28 @@ std::unique_ptr<CopyOrigin> CopyOrigin::unpack(Bytes key) {
 }
 
 bool CopyOrigin::copy(Action action, std::span<std::byte> local, uint64_t address) {
-  if (local.size() < 2 * kUnitBytes || !board_ || board_->occupied.exchange(true)) {
+  if (local.size() < 2 * Relay::kPieceBytes || !board_ || board_->occupied.exchange(true)) {
     return target_.copy(action, local, address);
   }
   CopyBoard& board = *board_;
-  const bool copied = copy_jointly(action, local, address);
+  QuickerWay& ways = action == Action::kPut ? put_ways_ : get_ways_;
+  const auto start = std::chrono::steady_clock::now();
+  const bool copied = ways.next() == 0 ? copy_jointly(action, local, address)
+                                       : copy_by_relay(action, local, address);
+  const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+  ways.note(took.count() / static_cast<double>(local.size()));
   board.occupied = false;
   return copied;
 }
 
+bool CopyOrigin::copy_by_relay(Action action, std::span<std::byte> local, uint64_t address) {
+  constexpr std::chrono::microseconds kPatience{10};  // the time of several pieces
+  const auto moved = board_->relay.carry(target_, action, local, address, kPatience);
+  return moved && copy_jointly(action, local.subspan(*moved), address + *moved);
+}
+
 bool CopyOrigin::copy_jointly(Action action, std::span<std::byte> local, uint64_t address) {
+  if (local.size() < 2 * kUnitBytes) return target_.copy(action, local, address);
   const auto copy_part = [&](Units units) {
     return target_.copy(action, part_of(local, units), address + units.begin * kUnitBytes);
   };
@@ -124,22 +134,10 @@ bool CopyOrigin::copy_jointly(Action action, std::span<std::byte> local, uint64_
   bool copied = true;
   for (; !piece.empty(); piece = take_front(board)) copied = copied && copy_part(piece);
   const Units rest{piece.end, units};
-  if (!await_help(rest.end - rest.begin)) return false;
+  if (!target_.await(board.helped, rest.end - rest.begin)) return false;
   if (!board.help_failed || !copied) return copied;
   board_ = nullptr;  // the kernel may let a process into another, and not the reverse
   return copy_part(rest);
-}
-
-// The target needs nothing of this process to finish, so there is no need to serve it meanwhile.
-bool CopyOrigin::await_help(uint32_t units) const {
-  constexpr uint32_t kSpinsPerYield = 1024;
-  for (uint32_t spins = 1; board_->helped != units; ++spins) {
-    spin_hint();
-    if (spins % kSpinsPerYield != 0) continue;
-    if (target_.has_ended()) return false;
-    sched_yield();
-  }
-  return true;
 }
 
 }  // namespace sluice

@@ -1,15 +1,17 @@
 // A long single copy, shared between its two processes. The kernel spends longer on pinning pages
 // than on copying them, so two cores take half the time.
 //
-// The origin posts the copy on its target's board, a page that both map, and takes pieces from the
+// The origin posts the copy on its target's board, which both map, and takes pieces from the
 // front. A target that polls takes pieces from the back. One that does not is never waited for.
+// Where the board's relay has lately been quicker than that, the origin uses it instead.
 #pragma once
 
 #include <atomic>
 #include <mutex>
 
 #include "opal/fabric/fabric.h"
-#include "opal/fabric/single_copy.h"
+#include "opal/fabric/quicker_way.h"
+#include "opal/fabric/relay.h"
 #include "opal/memory/mapping.h"
 
 namespace sluice {
@@ -36,6 +38,7 @@ struct CopyBoard {
   std::atomic<bool> help_failed;
   std::atomic<bool> occupied;
   Job job;
+  Relay relay;
 };
 
 // This process as a target. Any thread may call anything.
@@ -43,10 +46,12 @@ class CopyTarget {
  public:
   std::unique_ptr<Registration> enroll();
 
-  // Copies at most one piece, so that the caller's own wait can end. Returns whether it did.
+  // Copies at most 256 KiB, so that the caller's own wait can end. Returns whether it did.
   bool help() {
     CopyBoard* board = board_.load(std::memory_order_acquire);
-    return board && !board->untaken.load(std::memory_order_relaxed).empty() && take_piece(*board);
+    if (!board) return false;
+    if (board->relay.serve()) return true;
+    return !board->untaken.load(std::memory_order_relaxed).empty() && take_piece(*board);
   }
 
  private:
@@ -54,7 +59,7 @@ class CopyTarget {
 
   std::once_flag made_;
   Descriptor file_;
-  Mapping page_;
+  Mapping mapping_;
   std::atomic<CopyBoard*> board_{nullptr};
 };
 
@@ -70,12 +75,14 @@ class CopyOrigin {
   bool copy(Action action, std::span<std::byte> local, uint64_t address);
 
  private:
+  bool copy_by_relay(Action action, std::span<std::byte> local, uint64_t address);
   bool copy_jointly(Action action, std::span<std::byte> local, uint64_t address);
-  bool await_help(uint32_t units) const;
 
   ProcessKey target_;
-  Mapping page_;
+  Mapping mapping_;
   CopyBoard* board_ = nullptr;  // null if the target cannot help
+  QuickerWay put_ways_;
+  QuickerWay get_ways_;
 };
 
 }  // namespace sluice

@@ -1,11 +1,14 @@
 #include "opal/fabric/single_copy.h"
 
+#include <sched.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <optional>
 #include <random>
+
+#include "opal/base/mutex.h"
 
 namespace sluice {
 namespace {
@@ -19,6 +22,12 @@ std::optional<uint64_t> cookie_found_by(const ProcessKey& key) {
   return seen;
 }
 
+// A mere refusal, or a kernel short of memory, is no sign of it.
+bool has_ended(const ProcessKey& key) {
+  const std::optional<uint64_t> found = cookie_found_by(key);
+  return found ? *found != key.cookie : errno == ESRCH || errno == EFAULT;
+}
+
 }  // namespace
 
 ProcessKey ProcessKey::own() {
@@ -28,9 +37,15 @@ ProcessKey ProcessKey::own() {
 
 bool ProcessKey::works() const { return cookie_found_by(*this) == cookie; }
 
-bool ProcessKey::has_ended() const {
-  const std::optional<uint64_t> found = cookie_found_by(*this);
-  return found ? *found != cookie : errno == ESRCH || errno == EFAULT;
+bool ProcessKey::await(const std::atomic<uint32_t>& count, uint32_t goal) const {
+  constexpr uint32_t kSpinsPerYield = 1024;
+  for (uint32_t spins = 1; count != goal; ++spins) {
+    spin_hint();
+    if (spins % kSpinsPerYield != 0) continue;
+    if (has_ended(*this)) return false;
+    sched_yield();
+  }
+  return true;
 }
 
 // The kernel moves at most 2 GiB a call.

@@ -1,6 +1,8 @@
 // Reading and writing another process of this node through the kernel, with one copy.
 #pragma once
 
+#include <atomic>
+
 #include "opal/reduce/effect.h"
 
 namespace sluice {
@@ -11,8 +13,9 @@ struct ProcessKey {
 
   // False where the kernel forbids it, the process has ended, or its PID means another one here.
   bool works() const;
-  // For a key that once worked. A mere refusal, or a kernel short of memory, is no sign of it.
-  bool has_ended() const;
+  // Until the process has raised a count that both map, which it needs nothing of this one to do.
+  // False if it has ended instead.
+  bool await(const std::atomic<uint32_t>& count, uint32_t goal) const;
   // A put or a get.
   bool copy(Action action, std::span<std::byte> local, uint64_t address) const;
 

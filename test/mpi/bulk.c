@@ -79,6 +79,29 @@ static void transfers_respect_locks(void) {
   close_window(&window);
 }
 
+/* A target that waits in MPI takes part in long copies, in whichever way has been quicker. The
+ * amount is the number of rounds. */
+static void stream_to_a_waiting_target(void) {
+  enum { FEWEST = 8000 };
+  struct window window = open_window(sizeof sent);
+  if (rank == 1) {
+    MPI_Win_lock(MPI_LOCK_SHARED, HOME, 0, window.win);
+    for (int round = 0; round < amount_or(4); round++) {
+      const int words = FEWEST + round * 7919 % (WORDS - FEWEST);
+      const MPI_Aint at = word_at(&window, HOME, WORDS - words);
+      for (int i = 0; i < words; i++) sent[i] = round * WORDS + i;
+      MPI_Put(sent, words, MPI_INT64_T, HOME, at, words, MPI_INT64_T, window.win);
+      MPI_Win_flush(HOME, window.win);
+      MPI_Get(fetched, words, MPI_INT64_T, HOME, at, words, MPI_INT64_T, window.win);
+      MPI_Win_flush(HOME, window.win);
+      expect(memcmp(fetched, sent, words * sizeof *sent) == 0, true, "round %d matches", round);
+    }
+    MPI_Win_unlock(HOME, window.win);
+  }
+  settle(&window);
+  close_window(&window);
+}
+
 /* All ranks, the owner too, update a 64-bit and two 32-bit cells under acc_single_intrinsic. */
 static void intrinsic_atomics(void) {
   enum { ROUNDS = 50, SUM = 0, NARROW = 8, SWAPPED = 12 };
@@ -120,6 +143,7 @@ int main(int argc, char** argv) {
       {"large-contiguous-transfers", large_contiguous_transfers},
       {"epochs-cover-both-paths", epochs_cover_both_paths},
       {"transfers-respect-locks", transfers_respect_locks},
+      {"stream-to-a-waiting-target", stream_to_a_waiting_target},
       {"intrinsic-atomics", intrinsic_atomics},
       {NULL, NULL},
   };

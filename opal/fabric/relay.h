@@ -1,0 +1,50 @@
+// A long copy through a ring that two processes map: one fills a slot while the other empties the
+// one before. Between cores that share a cache, these two copies beat the kernel's one.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <optional>
+
+#include "opal/fabric/single_copy.h"
+#include "opal/memory/mapping.h"
+
+namespace sluice {
+
+// All zeros is an idle relay. It serves one origin at a time.
+class Relay {
+ public:
+  static constexpr uint64_t kPieceBytes = uint64_t{32} * 1024;
+  static constexpr uint32_t kSlots = 8;
+
+  // For the origin. Stops early once the target has done nothing for `patience`. Returns how many
+  // of the first bytes have moved, or nothing if the target has ended.
+  std::optional<uint64_t> carry(const ProcessKey& target, Action action, std::span<std::byte> local,
+                                uint64_t address, std::chrono::nanoseconds patience);
+
+  // For any thread of the target. Copies at most one ringful, and returns whether it copied.
+  bool serve() { return open(offer_.load(std::memory_order_relaxed)) && serve_offered(); }
+
+ private:
+  // An offer holds two counts of pieces: those offered, above those that the target has taken.
+  static constexpr uint64_t kOneOffered = uint64_t{1} << 32;
+  static uint32_t taken(uint64_t offer) { return static_cast<uint32_t>(offer); }
+  static bool open(uint64_t offer) { return taken(offer) < offer / kOneOffered; }
+
+  bool serve_offered();
+  bool await(uint32_t pieces, std::chrono::nanoseconds patience) const;
+  void copy_piece(uint32_t piece, std::byte* own, bool fills_slot);
+
+  // Unchanged until all pieces that were taken are finished.
+  uint64_t address_;
+  uint64_t bytes_;
+  Action action_;
+
+  alignas(kCacheLine) std::atomic<uint64_t> offer_;
+  alignas(kCacheLine) std::atomic<uint32_t> finished_;
+  alignas(kCacheLine) std::atomic<bool> serving_;  // so that pieces finish in order
+  alignas(kCacheLine) std::array<std::array<std::byte, kPieceBytes>, kSlots> slots_;
+};
+
+}  // namespace sluice

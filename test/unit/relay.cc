@@ -1,0 +1,113 @@
+// Both sides of a relay in one process, and the choice between it and the kernel.
+#include "opal/fabric/relay.h"
+
+#include <thread>
+
+#include "opal/fabric/quicker_way.h"
+#include "test/unit/support.h"
+
+namespace sluice {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr uint64_t kPiece = Relay::kPieceBytes;
+constexpr uint64_t kRing = Relay::kSlots * kPiece;
+
+struct RelayTest : testing::TestWithParam<Action> {
+  // Returns the bytes moved. Those have arrived, and no others.
+  uint64_t carry(uint64_t bytes, std::chrono::nanoseconds patience) {
+    Memory from = dice.bytes(bytes + 2);
+    Memory into = dice.bytes(bytes + 2);
+    Memory expected = into;
+    const bool puts = GetParam() == Action::kPut;
+    const auto carried =
+        relay->carry(ProcessKey::own(), GetParam(), {&(puts ? from : into)[1], bytes},
+                     reinterpret_cast<uint64_t>(&(puts ? into : from)[1]), patience);
+    EXPECT_TRUE(carried);
+    const uint64_t moved = carried.value_or(0);
+    std::copy_n(&from[1], moved, &expected[1]);
+    EXPECT_TRUE(into == expected) << moved << " of " << bytes;
+    EXPECT_FALSE(relay->serve());
+    return moved;
+  }
+
+  std::jthread poller() {
+    return std::jthread([this](const std::stop_token& stop) {
+      while (!stop.stop_requested()) {
+        if (!relay->serve()) std::this_thread::yield();
+      }
+    });
+  }
+
+  Dice dice;
+  std::unique_ptr<Relay> relay = std::make_unique<Relay>();
+};
+
+INSTANTIATE_TEST_SUITE_P(, RelayTest, testing::Values(Action::kPut, Action::kGet));
+
+TEST_P(RelayTest, CarriesEveryByteWhileThreadsOfTheTargetPoll) {
+  const std::array pollers{poller(), poller()};
+  for (const uint64_t bytes :
+       {uint64_t{1}, kPiece, kPiece + 1, kRing - 1, kRing, kRing + 1, 5 * kRing + 7}) {
+    EXPECT_EQ(carry(bytes, 1h), bytes);
+  }
+}
+
+TEST_P(RelayTest, MovesNothingForATargetThatDoesNotPoll) {
+  for (const uint64_t bytes : {kPiece, kRing, 3 * kRing}) EXPECT_EQ(carry(bytes, 1us), 0);
+}
+
+TEST_P(RelayTest, KeepsWhatATargetMovedBeforeItLeft) {
+  for (uint64_t moved = 0; moved == 0;) {  // a target that starts late finds the offer withdrawn
+    const std::jthread target([this](const std::stop_token& stop) {
+      while (!stop.stop_requested() && !relay->serve()) std::this_thread::yield();
+    });
+    moved = carry(3 * kRing, 20ms);
+    EXPECT_LE(moved, kRing);
+  }
+}
+
+TEST_P(RelayTest, AnOfferCanBeWithdrawnAtAnyMoment) {
+  const std::jthread target = poller();
+  for (int round = 0; round < 100; ++round) {
+    carry(dice.between(1, 2 * kRing), std::chrono::nanoseconds(dice.between(0, 3000)));
+  }
+}
+
+// How often the second way is chosen.
+uint32_t second_ways(QuickerWay& ways, uint32_t uses, std::array<double, 2> costs) {
+  uint32_t chosen = 0;
+  for (; uses > 0; --uses) {
+    chosen += ways.next();
+    ways.note(costs.at(ways.next()));
+  }
+  return chosen;
+}
+
+constexpr uint32_t kRound = QuickerWay::kUsesPerTrial;
+
+TEST(QuickerWay, TriesBothAndThenTheSlowerTwiceInARound) {
+  QuickerWay ways;
+  EXPECT_EQ(second_ways(ways, 4, {1, 2}), 2);
+  EXPECT_EQ(second_ways(ways, 3 * kRound, {1, 2}), 6);
+}
+
+TEST(QuickerWay, FindsOutThatTheSlowerHasBecomeQuicker) {
+  QuickerWay ways;
+  second_ways(ways, kRound, {2, 3});
+  second_ways(ways, kRound, {2, 1});
+  EXPECT_EQ(second_ways(ways, kRound, {2, 1}), kRound - 2);
+}
+
+TEST(QuickerWay, ForgivesOneSlowUseButNotTwo) {
+  QuickerWay ways;
+  second_ways(ways, 10, {2, 1});
+  ways.note(9);
+  EXPECT_EQ(ways.next(), 1);
+  ways.note(9);
+  EXPECT_EQ(ways.next(), 0);
+}
+
+}  // namespace
+}  // namespace sluice
