@@ -38,6 +38,8 @@ class Process {
   void begin_wait(Nanos now) {
     if (!workers().empty()) heartbeat_.begin_wait(now);
   }
+  void begin_yielding() { heartbeat_.begin_yielding(); }
+  void end_yielding() { heartbeat_.end_yielding(); }
   // For a caller that will now wait for its peers, and so has nothing more to append.
   void send_open_batches();
   // For calls that programs spin on, given how often that call has been made.

@@ -8,13 +8,19 @@ Waiter::Waiter(Window& window, Awaited awaited)
     : window_(window),
       awaited_(awaited),
       since_(window.process.host.now()),
-      next_watch_(since_ + kWatchInterval),
-      yielding_(window.process.identity.crowded) {
+      next_watch_(since_ + kWatchInterval) {
+  if (window.process.identity.crowded) begin_yielding();
   window.process.begin_wait(since_);
+}
+
+void Waiter::begin_yielding() {
+  yielding_ = true;
+  window_.process.begin_yielding();
 }
 
 // A wait in shared memory alone that ends before its first look at the clock is too short to time.
 Waiter::~Waiter() {
+  if (yielding_) window_.process.end_yielding();
   if (spins_ < spins_per_host_poll() && !window_.roster.needs_fabric()) return;
   window_.waits[awaited_.timer].add_concurrently(window_.process.host.now() - since_);
 }
@@ -33,7 +39,7 @@ void Waiter::spin() {
   if ((++spins_ & (spins_per_host_poll() - 1)) != 0) return;
   process.host.poll();
   const Nanos now = process.host.now();
-  yielding_ |= now - since_ > kYieldAfter;
+  if (!yielding_ && now - since_ > kYieldAfter) begin_yielding();
   if (now >= next_watch_) watch(now);
 }
 

@@ -21,6 +21,7 @@ class Waiter {
 
  private:
   uint32_t spins_per_host_poll() const;  // a power of two
+  void begin_yielding();
   void watch(Nanos now);
 
   Window& window_;
@@ -28,7 +29,7 @@ class Waiter {
   Nanos since_;
   Nanos next_watch_;
   uint32_t spins_ = 0;
-  bool yielding_;
+  bool yielding_ = false;
   bool reported_ = false;
 };
 

@@ -27,7 +27,7 @@ void Heartbeat::ring_in(Nanos sleep) {
 }
 
 void Heartbeat::ring_when_polls_end(Nanos now) {
-  set_alarm(kTick);
+  set_alarm(yielding() ? kLongestStep : kTick);
   dense_since_.store(now, std::memory_order_relaxed);
   put_off_at_.store(now, std::memory_order_relaxed);
 }
@@ -37,11 +37,12 @@ void Heartbeat::look(Nanos now) {
   static_assert(kDenseLook < kTick, "dense polls must come by before the alarm rings");
   const Nanos since = now - last_look_.load(std::memory_order_relaxed);
   last_look_.store(now, std::memory_order_relaxed);
-  if (since >= kDenseLook) return;
+  if (since >= kDenseLook && !yielding()) return;
   dense_until_.store(now + kDenseLook, std::memory_order_relaxed);
   if (now < put_off_at_.load(std::memory_order_relaxed)) return;
   const Nanos phase = now - dense_since_.load(std::memory_order_relaxed);
-  const Nanos step = std::clamp(phase / kStepsPerPhase, kTick, kLongestStep);
+  const Nanos step =
+      yielding() ? kLongestStep : std::clamp(phase / kStepsPerPhase, kTick, kLongestStep);
   put_off_at_.store(now + step, std::memory_order_relaxed);
   set_alarm(step + kTick);
 }

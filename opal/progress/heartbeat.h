@@ -30,12 +30,18 @@ class alignas(kCacheLine) Heartbeat {
   void begin_wait(Nanos now) {
     if (alarm_.number() >= 0) look(now);
   }
+  // A wait that gives its core away polls seldom, but whenever it has a core. The assist thread
+  // would only compete with it for one.
+  void begin_yielding() { yielding_waits_.fetch_add(1, std::memory_order_relaxed); }
+  void end_yielding() { yielding_waits_.fetch_sub(1, std::memory_order_relaxed); }
   uint64_t beats() const { return beats_.read(); }
 
   // The rest is for the assist thread. This comes before the first beat, and returns a descriptor
   // that is readable from when the alarm rings until it is set again, or else a negative number.
   int open_alarm();
-  bool dense(Nanos now) const { return now < dense_until_.load(std::memory_order_relaxed); }
+  bool dense(Nanos now) const {
+    return yielding() || now < dense_until_.load(std::memory_order_relaxed);
+  }
   void ring_in(Nanos sleep);
   void ring_when_polls_end(Nanos now);
 
@@ -43,12 +49,14 @@ class alignas(kCacheLine) Heartbeat {
   static constexpr uint64_t kBeatsPerLook = 16;
   static constexpr Nanos kNever = std::numeric_limits<Nanos>::max();
 
+  bool yielding() const { return yielding_waits_.load(std::memory_order_relaxed) > 0; }
   void look(Nanos now);
   void set_alarm(Nanos sleep);
 
   Host& host_;
   Descriptor alarm_;
   Tally beats_;
+  std::atomic<uint32_t> yielding_waits_{0};
   std::atomic<Nanos> last_look_{0};
   std::atomic<Nanos> dense_since_{0};
   std::atomic<Nanos> dense_until_{0};

@@ -75,6 +75,18 @@ TEST_F(Polling, WaitsThatEndAtTheirFirstPollAreDense) {
   EXPECT_TRUE(heartbeat.dense(host.time));
 }
 
+TEST_F(Polling, AYieldingWaitIsDenseHoweverSeldomItPolls) {
+  heartbeat.begin_yielding();
+  heartbeat.begin_yielding();
+  heartbeat.end_yielding();
+  EXPECT_TRUE(heartbeat.dense(host.time += kSecond));
+  heartbeat.ring_when_polls_end(host.time);
+  EXPECT_TRUE(poll(30 * kMicrosecond, kSecond));  // as in SparsePollsLetItRing
+  heartbeat.end_yielding();
+  EXPECT_LE(rings_at - host.time, 5 * kTick);
+  EXPECT_FALSE(heartbeat.dense(host.time + kTick));
+}
+
 TEST_F(Polling, NoSleepAtAllStillSetsTheAlarm) {
   heartbeat.ring_in(0);
   EXPECT_EQ(rings_at, host.time + 1);
