@@ -84,7 +84,7 @@ class Window {
                                                   const Datatype& type, int64_t displacement) {
     const bool allowed =
         action == Action::kCompareSwap ? type.swappable : !is_atomic(action) || type.allows(op);
-    // A negative count or displacement, and no bytes less one, are beyond every window.
+    // A negative count or displacement wraps beyond every window. So does `bytes - 1` of no bytes.
     const auto bytes = static_cast<uint64_t>(int64_t{count} * type.plain_bytes);
     int64_t product = 0;
     if (!allowed || __builtin_mul_overflow(displacement, static_cast<int64_t>(target.unit),

@@ -8,40 +8,50 @@ namespace sluice {
 
 std::optional<uint64_t> Relay::carry(const ProcessKey& target, Action action,
                                      std::span<std::byte> local, uint64_t address,
-                                     std::chrono::nanoseconds patience) {
-  const auto pieces = static_cast<uint32_t>(round_up(local.size(), kPieceBytes) / kPieceBytes);
-  const bool puts = action == Action::kPut;
+                                     Patience patience) {
   address_ = address;
   bytes_ = local.size();
   action_ = action;
   finished_ = 0;
-
-  uint32_t own = 0;  // pieces that this side has copied
-  if (puts) {
-    for (; own < pieces && (own < kSlots || await(own - kSlots + 1, patience)); ++own) {
-      copy_piece(own, local.data(), true);
-      offer_ += kOneOffered;
-    }
-    for (uint32_t due = finished_ + 1; own == pieces && due <= own && await(due, patience); ++due) {
-    }
+  uint32_t emptied = 0;
+  if (action == Action::kPut) {
+    fill_slots(local.data(), patience);
   } else {
-    offer_ = std::min(pieces, kSlots) * kOneOffered;
-    for (; own < pieces && await(own + 1, patience); ++own) {
-      copy_piece(own, local.data(), false);
-      if (own + kSlots < pieces) offer_ += kOneOffered;
-    }
+    emptied = empty_slots(local.data(), patience);
   }
-
   const uint32_t moved = taken(offer_.exchange(0));
   if (!target.await(finished_, moved)) return {};
-  for (; !puts && own < moved; ++own) copy_piece(own, local.data(), false);
+  for (; action == Action::kGet && emptied < moved; ++emptied) {
+    copy_piece(emptied, local.data(), false);
+  }
   return std::min(local.size(), moved * kPieceBytes);
 }
 
-bool Relay::await(uint32_t pieces, std::chrono::nanoseconds patience) const {
-  if (finished_ >= pieces) return true;
+void Relay::fill_slots(std::byte* from, Patience patience) {
+  for (uint32_t piece = 0; piece < pieces(); ++piece) {
+    if (piece >= kSlots && !await(piece - kSlots + 1, patience)) return;
+    copy_piece(piece, from, true);
+    offer_ += kOneOffered;
+  }
+  for (uint32_t piece = finished_; piece < pieces(); ++piece) {
+    if (!await(piece + 1, patience)) return;
+  }
+}
+
+uint32_t Relay::empty_slots(std::byte* into, Patience patience) {
+  offer_ = std::min(pieces(), kSlots) * kOneOffered;
+  uint32_t piece = 0;
+  for (; piece < pieces() && await(piece + 1, patience); ++piece) {
+    copy_piece(piece, into, false);
+    if (piece + kSlots < pieces()) offer_ += kOneOffered;
+  }
+  return piece;
+}
+
+bool Relay::await(uint32_t count, Patience patience) const {
+  if (finished_ >= count) return true;
   const auto deadline = std::chrono::steady_clock::now() + patience;
-  while (finished_ < pieces) {
+  while (finished_ < count) {
     if (std::chrono::steady_clock::now() > deadline) return false;
     spin_hint();
   }

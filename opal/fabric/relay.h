@@ -15,13 +15,15 @@ namespace sluice {
 // All zeros is an idle relay. It serves one origin at a time.
 class Relay {
  public:
+  using Patience = std::chrono::nanoseconds;
+
   static constexpr uint64_t kPieceBytes = uint64_t{32} * 1024;
   static constexpr uint32_t kSlots = 8;
 
   // For the origin. Stops early once the target has done nothing for `patience`. Returns how many
   // of the first bytes have moved, or nothing if the target has ended.
   std::optional<uint64_t> carry(const ProcessKey& target, Action action, std::span<std::byte> local,
-                                uint64_t address, std::chrono::nanoseconds patience);
+                                uint64_t address, Patience patience);
 
   // For any thread of the target. Copies at most one ringful, and returns whether it copied.
   bool serve() { return open(offer_.load(std::memory_order_relaxed)) && serve_offered(); }
@@ -31,9 +33,13 @@ class Relay {
   static constexpr uint64_t kOneOffered = uint64_t{1} << 32;
   static uint32_t taken(uint64_t offer) { return static_cast<uint32_t>(offer); }
   static bool open(uint64_t offer) { return taken(offer) < offer / kOneOffered; }
+  uint32_t pieces() const { return round_up(bytes_, kPieceBytes) / kPieceBytes; }
 
   bool serve_offered();
-  bool await(uint32_t pieces, std::chrono::nanoseconds patience) const;
+  void fill_slots(std::byte* from, Patience patience);
+  // Returns how many pieces it has copied out.
+  uint32_t empty_slots(std::byte* into, Patience patience);
+  bool await(uint32_t count, Patience patience) const;
   void copy_piece(uint32_t piece, std::byte* own, bool fills_slot);
 
   // Unchanged until all pieces that were taken are finished.

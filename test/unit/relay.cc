@@ -16,7 +16,7 @@ constexpr uint64_t kRing = Relay::kSlots * kPiece;
 
 struct RelayTest : testing::TestWithParam<Action> {
   // Returns the bytes moved. Those have arrived, and no others.
-  uint64_t carry(uint64_t bytes, std::chrono::nanoseconds patience) {
+  uint64_t carry(uint64_t bytes, Relay::Patience patience) {
     Memory from = dice.bytes(bytes + 2);
     Memory into = dice.bytes(bytes + 2);
     Memory expected = into;
@@ -71,7 +71,7 @@ TEST_P(RelayTest, KeepsWhatATargetMovedBeforeItLeft) {
 TEST_P(RelayTest, AnOfferCanBeWithdrawnAtAnyMoment) {
   const std::jthread target = poller();
   for (int round = 0; round < 100; ++round) {
-    carry(dice.between(1, 2 * kRing), std::chrono::nanoseconds(dice.between(0, 3000)));
+    carry(dice.between(1, 2 * kRing), Relay::Patience(dice.between(0, 3000)));
   }
 }
 
