@@ -164,7 +164,7 @@ static void window_cycles(void) {
     const long growth = (long)mallinfo2().uordblks - heap;
     if (growth < least_growth) least_growth = growth;
   }
-  expect_at_most(least_growth, 16 * each, "heap bytes lost in a stretch");
+  expect_at_most(least_growth, 4 * each, "heap bytes lost in a stretch");
   expect_at_most(open_descriptors() - descriptors, 4, "more descriptors");
   expect_at_most(mappings() - mapped, 16, "more mappings");
   expect_at_most(peak_kib() - kib, SLACK_KIB, "growth in KiB");
