@@ -14,7 +14,9 @@ size_t order_of(uint64_t bytes) { return std::bit_width((bytes - 1) / Pool::kSma
 Pool::Pool(uint64_t capacity, uint64_t largest)
     : capacity_(capacity / largest * largest),
       largest_(largest),
-      arena_(capacity_),
+      slab_bytes_(std::max<uint64_t>(largest, 1 << 20)),
+      slab_pitch_(slab_bytes_ + page_bytes()),
+      arena_((capacity_ / slab_bytes_ + 1) * slab_pitch_),
       sizes_(order_of(largest) + 1) {
   arena_.keep_pages_small();
 }
@@ -43,12 +45,22 @@ void Pool::give(Buffer buffer) {
   }
 }
 
+std::byte* Pool::address_of(uint64_t offset) const {
+  const uint64_t slab = offset >> std::countr_zero(slab_bytes_);
+  return arena_.start() + slab * slab_pitch_ + kLead + (offset & (slab_bytes_ - 1));
+}
+
+uint64_t Pool::offset_of(const std::byte* block) const {
+  const uint64_t distance = block - arena_.start() - kLead;
+  return distance / slab_pitch_ * slab_bytes_ + distance % slab_pitch_;
+}
+
 std::byte* Pool::split_off(size_t order) {
   size_t found = order;
   while (found < sizes_.size() && sizes_[found].free.empty()) ++found;
   uint64_t offset = touched_;
   if (found < sizes_.size()) {
-    offset = reinterpret_cast<std::byte*>(sizes_[found].free.pop()) - arena_.start();
+    offset = offset_of(reinterpret_cast<std::byte*>(sizes_[found].free.pop()));
     free_order_[offset / kSmallest] = 0;
   } else {
     if (touched_ == capacity_) return nullptr;
@@ -57,16 +69,16 @@ std::byte* Pool::split_off(size_t order) {
     --found;
   }
   while (found-- > order) mark_free(offset + (kSmallest << found), found);
-  return arena_.start() + offset;
+  return address_of(offset);
 }
 
 void Pool::merge_back(std::byte* block, size_t order) {
-  uint64_t offset = block - arena_.start();
+  uint64_t offset = offset_of(block);
   for (; order + 1 < sizes_.size(); ++order) {
     const uint64_t buddy = offset ^ (kSmallest << order);
     if (free_order_[buddy / kSmallest] != order + 1) break;
     free_order_[buddy / kSmallest] = 0;
-    sizes_[order].free.remove(*reinterpret_cast<Free*>(arena_.start() + buddy));
+    sizes_[order].free.remove(*reinterpret_cast<Free*>(address_of(buddy)));
     offset = std::min(offset, buddy);
   }
   mark_free(offset, order);
@@ -74,18 +86,17 @@ void Pool::merge_back(std::byte* block, size_t order) {
 
 void Pool::mark_free(uint64_t offset, size_t order) {
   free_order_[offset / kSmallest] = order + 1;
-  sizes_[order].free.insert_after(nullptr, *new (arena_.start() + offset) Free);
+  sizes_[order].free.insert_after(nullptr, *new (address_of(offset)) Free);
 }
 
 const Registration* Pool::registration(Buffer buffer, Registrar& registrar) {
-  const uint64_t slab_bytes = std::max<uint64_t>(largest_, 1 << 20);
-  const uint64_t index = (buffer.data() - arena_.start()) / slab_bytes;
+  const uint64_t index = offset_of(buffer.data()) / slab_bytes_;
   if (index >= slabs_.size()) slabs_.resize(index + 1);
   Slab& slab = slabs_[index];
   if (!std::exchange(slab.tried, true)) {
-    const uint64_t offset = index * slab_bytes;
+    const uint64_t offset = index * slab_bytes_;
     slab.registration = registrar.enroll(
-        {arena_.start() + offset, std::min(slab_bytes, capacity_ - offset)}, Reach::kRdma);
+        {address_of(offset), std::min(slab_bytes_, capacity_ - offset)}, Reach::kRdma);
   }
   return slab.registration.get();
 }

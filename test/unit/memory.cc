@@ -258,6 +258,35 @@ TEST(Pool, ATouchNeverCostsAHugePage) {
   EXPECT_EQ(std::ranges::count(resident, 1), 1);
 }
 
+TEST(Pool, BuffersOfEverySlabMergeBack) {
+  constexpr uint64_t kLargest = uint64_t{512} * 1024;
+  constexpr uint64_t kParts = 7;
+  Pool pool(kParts * kLargest, kLargest);
+  for (const uint64_t bytes : {kLargest / 8, kLargest, kLargest / 2, kLargest}) {
+    std::vector<Buffer> taken;
+    while (pool.in_use() < pool.capacity()) {
+      ASSERT_EQ(taken.emplace_back(pool.take(bytes)).size(), bytes);
+      std::ranges::fill(taken.back(), static_cast<std::byte>(taken.size()));
+    }
+    for (size_t i = 0; i < taken.size(); ++i) {
+      EXPECT_EQ(std::ranges::count(taken[i], static_cast<std::byte>(i + 1)), bytes);
+      pool.give(taken[i]);
+    }
+  }
+}
+
+TEST(Pool, NoBufferStartsAtTheEdgeOfAPage) {
+  constexpr uint64_t kPage = 4096;
+  Pool pool(16 * kPage, 4 * kPage);
+  for (uint64_t bytes = Pool::kSmallest; bytes <= 4 * kPage; bytes *= 2) {
+    for (const Buffer buffer : {pool.take(bytes), pool.take(bytes)}) {
+      const uint64_t within = reinterpret_cast<uint64_t>(buffer.data()) % kPage;
+      EXPECT_GE(std::min(within, kPage - within), kCacheLine) << bytes;
+      EXPECT_EQ(within % kCacheLine, 0) << bytes;
+    }
+  }
+}
+
 TEST(Pool, RegistersEachPartOfItsArenaOnce) {
   constexpr uint64_t kHalfSlab = 512 * 1024;
   Pool pool(3 * kHalfSlab, kHalfSlab);
@@ -270,6 +299,10 @@ TEST(Pool, RegistersEachPartOfItsArenaOnce) {
   }
   ASSERT_EQ(registrar.enrolled.size(), 2);
   EXPECT_EQ(registrar.enrolled[0].size() + registrar.enrolled[1].size(), pool.capacity());
+  const auto page_of = [](const std::byte& byte) {
+    return reinterpret_cast<uint64_t>(&byte) / page_bytes();
+  };
+  EXPECT_LT(page_of(registrar.enrolled[0].back()), page_of(registrar.enrolled[1].front()));
 }
 
 class Locks : public testing::Test {
