@@ -10,13 +10,17 @@ Outbox::Outbox(Depot& depot, Courier& courier, const Exposure& exposure, Tallies
       courier_(courier),
       exposure_(exposure),
       tallies_(tallies),
-      batch_bytes_(exposure.terms.batch_bytes),
+      limits_{exposure.terms.batch_bytes, exposure.terms.batch_bytes},
       sealed_(exposure.terms.first_sequence),
       asked_(sealed_),
       gated_(sealed_),
       fetched_(sealed_),
       acknowledged_(sealed_),
       retired_(sealed_) {}
+
+void Outbox::limit_batches(BatchLimits limits) {
+  limits_ = {std::min(limits_.usual, limits.usual), std::min(limits_.longest, limits.longest)};
+}
 
 Outbox::Room Outbox::make_room(Need need) {
   if (open_) {
@@ -28,7 +32,7 @@ Outbox::Room Outbox::make_room(Need need) {
   }
   // The credit is taken now, so that an open batch can always leave.
   if (in_flight() >= exposure_.terms.credits) return Room::kNoCredit;
-  return open_batch(need.wanted);
+  return open_batch(need);
 }
 
 // Batches that may be stuck at a gate get half the pool, so they cannot hold up other channels.
@@ -51,8 +55,9 @@ void Outbox::grow(size_t more) {
   depot_.outgoing.give(std::exchange(open_->buffer, larger));
 }
 
-Outbox::Room Outbox::open_batch(size_t wanted) {
-  size_t bytes = std::clamp<size_t>(std::max(last_size_, sizeof(wire::Header) + wanted),
+Outbox::Room Outbox::open_batch(Need need) {
+  batch_bytes_ = limits_.for_need(need);
+  size_t bytes = std::clamp<size_t>(std::max(last_size_, sizeof(wire::Header) + need.wanted),
                                     Pool::kSmallest, batch_bytes_);
   Buffer buffer = take_buffer(bytes);
   while (buffer.empty() && bytes > Pool::kSmallest) {

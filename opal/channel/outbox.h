@@ -15,6 +15,18 @@ struct Need {
   size_t least;
   size_t wanted;
   size_t least_reply;
+  size_t wanted_reply = least_reply;
+};
+
+// The most bytes in a batch. Only a record that would overflow a usual batch gets a longer one.
+struct BatchLimits {
+  uint32_t usual;
+  uint32_t longest;
+
+  uint32_t for_need(Need need) const {
+    return std::max(need.wanted, need.wanted_reply) > usual - sizeof(wire::Header) ? longest
+                                                                                   : usual;
+  }
 };
 
 class Outbox {
@@ -24,7 +36,7 @@ class Outbox {
   Outbox(Depot& depot, Courier& courier, const Exposure& exposure, Tallies& tallies);
 
   // Before the first batch.
-  void limit_batches(uint32_t bytes) { batch_bytes_ = std::min(batch_bytes_, bytes); }
+  void limit_batches(BatchLimits limits);
 
   // Grows the open batch, or sends it and opens another.
   Room make_room(Need need);
@@ -80,7 +92,7 @@ class Outbox {
   Buffer take_buffer(size_t bytes);
   Buffer usable(Buffer buffer) const;
   void grow(size_t more);
-  Room open_batch(size_t wanted);
+  Room open_batch(Need need);
   Message* find(uint32_t sequence) const;
   void retire();
 
@@ -88,7 +100,8 @@ class Outbox {
   Courier& courier_;
   const Exposure& exposure_;
   Tallies& tallies_;
-  uint32_t batch_bytes_;
+  BatchLimits limits_;
+  uint32_t batch_bytes_ = 0;  // the limit of the open batch
   Message* open_ = nullptr;
   MessageQueue sent_;
   size_t last_size_ = 0;  // the next batch starts as large as the last one became

@@ -22,7 +22,8 @@ size_t head_bytes(Effect effect) { return effect.fetches() ? kFetchHead : kRecor
 Need need_for(Effect effect, uint64_t left) {
   const uint64_t least = std::min(left, kUncutBytes);
   return {head_bytes(effect) + effect.operand_bytes(least),
-          head_bytes(effect) + effect.operand_bytes(left), effect.fetches() ? least : 0};
+          head_bytes(effect) + effect.operand_bytes(left), effect.fetches() ? least : 0,
+          effect.fetches() ? left : 0};
 }
 
 void append_piece(wire::Writer& writer, const Operation& operation, Pieces& pieces,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "opal/engine/batch_sizes.h"
 #include "opal/engine/stall.h"
 #include "opal/progress/assist.h"
 
@@ -30,8 +31,7 @@ Process::Process(Host& runtime, Identity who, Settings chosen, OpenFabric open_f
       settings(std::move(chosen)),
       node(std::hash<std::string>{}(identity.node) | 1),
       worker_count(count_workers(settings, identity)),
-      batch_bytes(std::min<uint64_t>(settings.batch_bytes,
-                                     Depot::largest_batch(settings.buffer_budget / worker_count))),
+      batch_bytes(longest_batch(settings, worker_count)),
       directory(settings.shared_memory ? node : 0),
       open_fabric_(std::move(open_fabric)),
       started_at_(host.now()) {}

@@ -1,5 +1,7 @@
 #include "opal/engine/window.h"
 
+#include "opal/engine/batch_sizes.h"
+
 namespace sluice {
 namespace {
 
@@ -85,9 +87,7 @@ void Window::connect(Target& target) {
   target.channel = &channels.channel(target.rank);
   const Guard guard(target.channel->mutex);
   target.lane = target.channel->courier.endpoint().lane();
-  // UCX would cut a larger batch into segments of shared memory, and copy it together again.
-  constexpr uint32_t kSharedSegment = 8192;
-  if (target.lane == Lane::kSameNode) target.channel->outbox.limit_batches(kSharedSegment);
+  target.channel->outbox.limit_batches(batch_limits(process.settings, target.lane));
   const int64_t chosen = process.settings.rdma_threshold;
   target.rdma_threshold = chosen == Settings::kAuto ? default_rdma_threshold(target.lane) : chosen;
 }

@@ -35,7 +35,7 @@ bool has_tcp(ucp_context_h context) {
 
 // TCP's 8 KiB segments would cut every batch into many system calls.
 void widen_tcp_segments(ucp_config_t* config) {
-  constexpr const char* kSegment = "129k";  // the default batch and UCX's own headers
+  constexpr const char* kSegment = "513k";  // the longest default batch and UCX's own headers
   if (std::getenv("UCX_TCP_TX_SEG_SIZE") || std::getenv("UCX_TCP_RX_SEG_SIZE")) return;
   for (const char* setting : {"TX_SEG_SIZE", "RX_SEG_SIZE"}) {
     check_ucx(ucp_config_modify(config, ucx_setting_name("TCP", setting).c_str(), kSegment),

@@ -50,8 +50,9 @@ TEST(Settings, AutoAndNeverBelongToFewParameters) {
   find_parameter("rdma_threshold")->assign(settings, "Never");
   EXPECT_EQ(settings.rdma_threshold, Settings::kNever);
   EXPECT_CAUSE(Cause::kArgument, find_parameter("workers")->assign(settings, "never"));
-  EXPECT_STREQ(failure_of([&] { find_parameter("batch_bytes")->assign(settings, "auto"); }).what(),
-               R"(osc_sluice_batch_bytes is "auto"; the valid range is 256 to 16M)");
+  EXPECT_STREQ(
+      failure_of([&] { find_parameter("buffer_budget")->assign(settings, "auto"); }).what(),
+      R"(osc_sluice_buffer_budget is "auto"; the valid range is 16k to 64G)");
 }
 
 TEST(Settings, SuggestsTheNameThatWasMeant) {

@@ -16,7 +16,7 @@ from .verdict import Rates
 
 PREFIX = "osc_sluice_"
 CANDIDATES = {
-    "batch_bytes": ["16k", "32k", "64k", "128k", "256k", "512k"],
+    "batch_bytes": ["auto", "16k", "32k", "64k", "128k", "256k", "512k"],
     "max_outstanding_batches": ["4", "8", "16", "32", "64"],
     "rdma_threshold": ["auto", "4k", "32k", "256k", "never"],
 }

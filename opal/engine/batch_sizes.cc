@@ -1,0 +1,36 @@
+#include "opal/engine/batch_sizes.h"
+
+#include <algorithm>
+
+namespace sluice {
+namespace {
+
+// Short enough for the owner to apply one batch while the origin fills the next.
+constexpr uint32_t kUsual = 128 << 10;
+// Over TCP, each message costs system calls and ACKs that outweigh that overlap.
+constexpr uint32_t kLong = 512 << 10;
+// UCX would cut a larger batch into segments of shared memory, and copy it together again.
+constexpr uint32_t kSharedSegment = 8 << 10;
+
+}  // namespace
+
+uint32_t longest_batch(const Settings& settings, uint32_t workers) {
+  const uint64_t affordable = Depot::largest_batch(settings.buffer_budget / workers);
+  if (settings.batch_bytes != Settings::kAuto) {
+    return std::min<uint64_t>(settings.batch_bytes, affordable);
+  }
+  constexpr uint64_t kLongBatchesPerPool = 4;
+  return std::min(affordable,
+                  std::clamp<uint64_t>(affordable / kLongBatchesPerPool, kUsual, kLong));
+}
+
+BatchLimits batch_limits(const Settings& settings, Lane lane) {
+  if (lane == Lane::kSameNode) return {kSharedSegment, kSharedSegment};
+  if (settings.batch_bytes == Settings::kAuto) {
+    return {kUsual, lane == Lane::kMessages ? kLong : kUsual};
+  }
+  const auto chosen = static_cast<uint32_t>(settings.batch_bytes);
+  return {chosen, chosen};
+}
+
+}  // namespace sluice

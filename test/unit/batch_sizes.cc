@@ -1,0 +1,68 @@
+// How many batches carry a mebibyte, by lane and settings.
+#include <numeric>
+
+#include "test/unit/cells.h"
+
+namespace threaded {
+namespace {
+
+constexpr uint32_t kCells = (1 << 20) / sizeof(int64_t);
+
+Conditions unhurried(Lane lane, const char* batch_bytes = "auto", const char* budget = "64M") {
+  Conditions conditions{.threads = false, .lane = lane};
+  find_parameter("batch_bytes")->assign(conditions.settings, batch_bytes);
+  find_parameter("buffer_budget")->assign(conditions.settings, budget);
+  find_parameter("rdma_threshold")->assign(conditions.settings, "never");
+  find_parameter("batch_age_us")->assign(conditions.settings, "10000000");
+  return conditions;
+}
+
+// Puts a mebibyte in operations of `step` cells, and gets it back in the same way.
+void expect_batches(const Conditions& conditions, uint32_t step, uint64_t puts, uint64_t gets) {
+  run_job(conditions, [=](Seat& seat) {
+    Cells cells(seat, kCells);
+    if (seat.rank() != 0) return;
+    std::vector<int64_t> sent(kCells);
+    std::vector<int64_t> fetched(kCells);
+    std::iota(sent.begin(), sent.end(), 1);
+    cells->lock_all(false);
+    for (int64_t at = 0; at < std::ssize(sent); at += step) cells.put(1, at, {&sent[at], step});
+    cells->flush(1);
+    EXPECT_EQ(seat.count(Counter::kBatchesSent), puts);
+    for (int64_t at = 0; at < std::ssize(sent); at += step) cells.get(1, at, {&fetched[at], step});
+    cells->unlock_all();
+    EXPECT_EQ(seat.count(Counter::kBatchesSent), puts + gets);
+    EXPECT_EQ(fetched, sent);
+  });
+}
+
+// Headers take some room, so in each case one short batch follows the full ones.
+TEST(BatchSizes, ALongOperationOverTcpGetsLongBatches) {
+  expect_batches(unhurried(Lane::kMessages), kCells, 3, 3);
+}
+
+TEST(BatchSizes, ShortOperationsGetUsualOnes) {
+  expect_batches(unhurried(Lane::kMessages), 128, 9, 9);
+}
+
+TEST(BatchSizes, RdmaHardwareGetsUsualOnes) {
+  expect_batches(unhurried(Lane::kHardware), kCells, 9, 9);
+}
+
+TEST(BatchSizes, TheOperatorsSizeHoldsForAll) {
+  for (const Lane lane : {Lane::kMessages, Lane::kHardware}) {
+    for (const uint32_t step : {128U, kCells}) {
+      expect_batches(unhurried(lane, "64k"), step, 17, 17);
+      expect_batches(unhurried(lane, "256k"), step, 5, 5);
+    }
+  }
+}
+
+TEST(BatchSizes, ASmallBudgetGivesUpLongBatchesFirst) {
+  expect_batches(unhurried(Lane::kMessages, "auto", "4M"), kCells, 5, 5);
+  expect_batches(unhurried(Lane::kMessages, "auto", "1M"), kCells, 9, 9);
+  expect_batches(unhurried(Lane::kMessages, "auto", "256k"), kCells, 17, 17);
+}
+
+}  // namespace
+}  // namespace threaded
