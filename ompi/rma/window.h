@@ -150,7 +150,11 @@ class Window {
   GuardIf guard_state() { return {engine_.threads, mutex_}; }
 
   Target* if_known(int rank) const {
-    return static_cast<Rank>(rank) < size_ ? engine_.find_target(rank) : nullptr;
+    const auto place = static_cast<Rank>(rank);
+    if (place < few_targets_.size()) [[likely]] {
+      return few_targets_[place].load(std::memory_order_acquire);
+    }
+    return place < size_ ? engine_.target_table().find_among_many(place) : nullptr;
   }
   Target& opened(int rank) {
     Target* target = if_open(rank);
@@ -191,6 +195,7 @@ class Window {
   std::shared_ptr<sluice::Window> owned_engine_;
   sluice::Window& engine_;
   Rank size_;
+  std::span<const RankTable<Target>::Slot> few_targets_ = engine_.target_table().flat();
   Epochs epochs_;
   LockOrder& lock_order_;
 

@@ -1,9 +1,11 @@
-// Per-rank state that is made on first use and found with two loads.
+// Per-rank state that is made on first use. It is found with one load among few ranks, and with two
+// among many, where a slot for each would cost too much.
 #pragma once
 
 #include <array>
 #include <atomic>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "opal/base/mutex.h"
@@ -15,9 +17,20 @@ namespace sluice {
 template <class T>
 class RankTable {
  public:
-  explicit RankTable(Rank ranks) : index_((ranks + kPageRanks - 1) / kPageRanks) {}
+  using Slot = std::atomic<T*>;
+  static constexpr Rank kFewRanks = 1024;
+
+  explicit RankTable(Rank ranks)
+      : flat_(ranks <= kFewRanks ? ranks : 0),
+        index_(ranks <= kFewRanks ? 0 : (ranks + kPageRanks - 1) / kPageRanks) {}
+
+  // A slot for each rank if they are few, else none. A caller that keeps this spares a load.
+  std::span<const Slot> flat() const { return flat_; }
 
   T* find(Rank rank) const {
+    return index_.empty() ? flat_[rank].load(std::memory_order_acquire) : find_among_many(rank);
+  }
+  T* find_among_many(Rank rank) const {
     const Page* page = index_[rank / kPageRanks].load(std::memory_order_acquire);
     return page ? (*page)[rank % kPageRanks].load(std::memory_order_acquire) : nullptr;
   }
@@ -28,10 +41,9 @@ class RankTable {
     if (T* found = find(rank)) return *found;
     const Guard guard(mutex_);
     if (T* found = find(rank)) return *found;
-    std::atomic<Page*>& page = index_[rank / kPageRanks];
-    if (!page.load()) page = pages_.emplace_back(std::make_unique<Page>()).get();
+    Slot& slot = slot_of(rank);
     T* entry = entries_.emplace_back(make()).get();
-    (*page.load())[rank % kPageRanks] = entry;
+    slot = entry;
     return *entry;
   }
 
@@ -45,8 +57,16 @@ class RankTable {
 
  private:
   static constexpr Rank kPageRanks = 16;  // small, since a rank's peers may lie far apart
-  using Page = std::array<std::atomic<T*>, kPageRanks>;
+  using Page = std::array<Slot, kPageRanks>;
 
+  Slot& slot_of(Rank rank) {
+    if (index_.empty()) return flat_[rank];
+    std::atomic<Page*>& page = index_[rank / kPageRanks];
+    if (!page.load()) page = pages_.emplace_back(std::make_unique<Page>()).get();
+    return (*page.load())[rank % kPageRanks];
+  }
+
+  std::vector<Slot> flat_;
   std::vector<std::atomic<Page*>> index_;
   mutable Mutex mutex_;
   std::vector<std::unique_ptr<Page>> pages_;

@@ -1,7 +1,8 @@
-// Settings, quoting and progressions; the report; the assist thread's place.
+// Settings, quoting, progressions and rank tables; the report; the assist thread's place.
 #include <fstream>
 
 #include "opal/base/progression.h"
+#include "opal/base/rank_table.h"
 #include "opal/progress/placement.h"
 #include "opal/stats/report.h"
 #include "test/unit/support.h"
@@ -105,6 +106,22 @@ TEST(Progression, FindsNoValueThatItLacks) {
 
 std::string json_of(const Report& report) {
   return report.json({uint64_t{77} << 32 | 3, 4, "node\"1"}, {}, 1500 * kMillisecond, {});
+}
+
+TEST(RankTable, FindsOnlyWhatWasMadeAmongFewRanksAndMany) {
+  constexpr Rank kFew = RankTable<Rank>::kFewRanks;
+  for (const Rank ranks : {Rank{1}, kFew, kFew + 1}) {
+    RankTable<Rank> table(ranks);
+    EXPECT_EQ(table.flat().size(), ranks <= kFew ? ranks : 0);
+    const auto is_made = [=](Rank rank) { return rank % 40 == 0 || rank == ranks - 1; };
+    for (Rank rank = 0; rank < ranks; ++rank) {
+      if (is_made(rank)) table.find_or_make(rank, [=] { return std::make_unique<Rank>(rank); });
+    }
+    for (Rank rank = 0; rank < ranks; ++rank) {
+      const Rank* found = table.find(rank);
+      EXPECT_EQ(found ? *found : ranks, is_made(rank) ? rank : ranks);
+    }
+  }
 }
 
 TEST(Report, KeepsUsersTextAsTextAndNumbersUngrouped) {
