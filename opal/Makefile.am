@@ -84,6 +84,8 @@ libengine_la_SOURCES = \
   engine/creation.h \
   engine/direct.cc \
   engine/direct.h \
+  engine/handover.cc \
+  engine/handover.h \
   engine/issue.cc \
   engine/issue.h \
   engine/native_atomics.cc \
@@ -109,10 +111,13 @@ libengine_la_SOURCES = \
 
 libsystem_la_LIBADD = $(UCX_LIBS)
 libsystem_la_SOURCES = \
+  fabric/errand.h \
   fabric/joint_copy.cc \
   fabric/joint_copy.h \
   fabric/link_watch.cc \
   fabric/link_watch.h \
+  fabric/pull.cc \
+  fabric/pull.h \
   fabric/quicker_way.h \
   fabric/relay.cc \
   fabric/relay.h \

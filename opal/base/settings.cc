@@ -70,7 +70,8 @@ constexpr std::array kParameters{
          "The folder whose file system holds the memory that ranks on one node share"),
     number(FIELD(rdma_threshold), "auto", {Kind::kSize, 0, 1024 * kGi, true, true},
            "Contiguous puts and gets of at least this size go by RDMA, or on one node by a copy "
-           "outside batches. auto is 16k on RDMA hardware, 32k on one node and never over TCP"),
+           "outside batches, as do accumulates there from 128k. auto is 16k on RDMA hardware, 32k "
+           "on one node and never over TCP"),
     number(FIELD(acc_single_intrinsic), "false", kFlag,
            "Default of the hint of that name: atomics on 32- and 64-bit elements use UCP's "
            "atomics. Unset, it follows osc_ucx_acc_single_intrinsic"),

@@ -3,6 +3,7 @@
 #include "opal/engine/batching.h"
 #include "opal/engine/completion.h"
 #include "opal/engine/direct.h"
+#include "opal/engine/handover.h"
 #include "opal/engine/native_atomics.h"
 #include "opal/engine/rdma.h"
 
@@ -51,7 +52,9 @@ bool route(Window& window, Target& target, const Operation& operation) {
       copy_one_sidedly(window, target, operation)) {
     return true;
   }
-  append_in_batches(window, *target.channel, operation);
+  const Operation rest = hand_over(window, target, operation);
+  if (rest.bytes == 0) return false;
+  append_in_batches(window, *target.channel, rest);
   if (effect.atomic()) limit_accumulates(window, target);
   return effect.fetches();
 }

@@ -14,6 +14,7 @@ std::unique_ptr<ChannelSet> make_channels(const Process& process, const Roster& 
   Regions regions = roster.flavor == Flavor::kDynamic
                         ? Regions()
                         : Regions({nearby.base(own), roster.bytes[roster.rank]});
+  regions.guarded_by(nearby.control(own).atomicity);
   return std::make_unique<ChannelSet>(
       terms, roster.rank, nearby.control(own), std::move(regions), roster.names,
       process.workers().first(roster.needs_fabric() ? roster.workers : 0));

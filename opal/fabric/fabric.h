@@ -78,6 +78,12 @@ class Endpoint {
   virtual Outcome put(Bytes from, RemoteMemory into, Completion& done) = 0;
   virtual Outcome get(std::span<std::byte> into, RemoteMemory from, Completion& done) = 0;
   virtual Outcome atomic(NativeAtomic& atomic, RemoteMemory cell, Completion& done) = 0;
+  // Has a neighbour that is polling just now apply an accumulate, under its Mutex at `guard`.
+  // Returns how many of the first bytes it has applied.
+  virtual uint64_t hand_over(Effect /*effect*/, Bytes /*operands*/, RemoteMemory /*cells*/,
+                             uint64_t /*guard*/) {
+    return 0;
+  }
   // Ends when all earlier puts have landed.
   virtual Outcome flush(Completion& done) = 0;
 };

@@ -15,6 +15,10 @@ static_assert(std::atomic<Units>::is_always_lock_free);
 constexpr uint64_t kUnitBytes = uint64_t{64} * 1024;
 // The most that helping adds to one poll of the target.
 constexpr uint32_t kMostUnitsOfHelp = 4;
+constexpr std::chrono::microseconds kPatience{10};  // the time of several pieces of a relay
+// The origin cannot finish an accumulate alone, so it loses less by waiting.
+constexpr std::chrono::microseconds kAccumulatePatience{50};
+constexpr uint32_t kLongestPause = 63;
 
 struct Key {
   ProcessKey process;
@@ -47,6 +51,11 @@ Units take_back(CopyBoard& board) {
   }
 }
 
+double cost_since(std::chrono::steady_clock::time_point start, uint64_t bytes) {
+  const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+  return took.count() / static_cast<double>(std::max<uint64_t>(bytes, 1));
+}
+
 std::span<std::byte> part_of(std::span<std::byte> whole, Units units) {
   return whole.first(std::min(whole.size(), units.end * kUnitBytes))
       .subspan(units.begin * kUnitBytes);
@@ -60,6 +69,7 @@ std::unique_ptr<Registration> CopyTarget::enroll() {
       file_ = Descriptor(memfd_create("sluice-copies", MFD_CLOEXEC));
       commit_pages(file_, 0, sizeof(CopyBoard));
       mapping_ = Mapping(sizeof(CopyBoard), 1, file_);
+      scratch_ = std::make_unique_for_overwrite<Pull::Scratch>();
       board_ = reinterpret_cast<CopyBoard*>(mapping_.start());
     } catch (const Failure&) {
       // Origins then copy alone.
@@ -105,15 +115,35 @@ bool CopyOrigin::copy(Action action, std::span<std::byte> local, uint64_t addres
   const auto start = std::chrono::steady_clock::now();
   const bool copied = ways.next() == 0 ? copy_jointly(action, local, address)
                                        : copy_by_relay(action, local, address);
-  const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
-  ways.note(took.count() / static_cast<double>(local.size()));
+  ways.note(cost_since(start, local.size()));
   board.occupied = false;
   return copied;
 }
 
+uint64_t CopyOrigin::hand_over(const Errand& errand, Bytes operands) {
+  if (skips_left_ > 0) {
+    --skips_left_;
+    return 0;
+  }
+  if (Relay::kPieceBytes % packed_bytes(errand.effect.element) != 0 || !board_ ||
+      board_->occupied.exchange(true)) {
+    return 0;
+  }
+  const std::span local(const_cast<std::byte*>(operands.data()), operands.size());
+  const auto start = std::chrono::steady_clock::now();
+  const auto outcome = accumulate_ways_.next() == 0
+                           ? board_->pull.offer(target_, errand, operands, kAccumulatePatience)
+                           : board_->relay.carry(target_, errand, local, kAccumulatePatience);
+  // A target that has ended has no cells in which anything could count twice.
+  const uint64_t applied = outcome.value_or(0);
+  accumulate_ways_.note(cost_since(start, applied));
+  board_->occupied = false;
+  skips_left_ = pause_ = applied > 0 ? 0 : std::min(2 * pause_ + 1, kLongestPause);
+  return applied;
+}
+
 bool CopyOrigin::copy_by_relay(Action action, std::span<std::byte> local, uint64_t address) {
-  constexpr std::chrono::microseconds kPatience{10};  // the time of several pieces
-  const auto moved = board_->relay.carry(target_, action, local, address, kPatience);
+  const auto moved = board_->relay.carry(target_, {{action}, address}, local, kPatience);
   return moved && copy_jointly(action, local.subspan(*moved), address + *moved);
 }
 

@@ -4,12 +4,14 @@
 // The origin posts the copy on its target's board, which both map, and takes pieces from the
 // front. A target that polls takes pieces from the back. One that does not is never waited for.
 // Where the board's relay has lately been quicker than that, the origin uses it instead.
+// An accumulate goes by the board's relay or its pull, whichever has been quicker.
 #pragma once
 
 #include <atomic>
 #include <mutex>
 
 #include "opal/fabric/fabric.h"
+#include "opal/fabric/pull.h"
 #include "opal/fabric/quicker_way.h"
 #include "opal/fabric/relay.h"
 #include "opal/memory/mapping.h"
@@ -38,6 +40,7 @@ struct CopyBoard {
   std::atomic<bool> help_failed;
   std::atomic<bool> occupied;
   Job job;
+  Pull pull;
   Relay relay;
 };
 
@@ -46,11 +49,11 @@ class CopyTarget {
  public:
   std::unique_ptr<Registration> enroll();
 
-  // Copies at most 256 KiB, so that the caller's own wait can end. Returns whether it did.
+  // Copies at most 1 MiB, so that the caller's own wait can end. Returns whether it did.
   bool help() {
     CopyBoard* board = board_.load(std::memory_order_acquire);
     if (!board) return false;
-    if (board->relay.serve()) return true;
+    if (board->relay.serve() || board->pull.serve(*scratch_)) return true;
     return !board->untaken.load(std::memory_order_relaxed).empty() && take_piece(*board);
   }
 
@@ -60,6 +63,7 @@ class CopyTarget {
   std::once_flag made_;
   Descriptor file_;
   Mapping mapping_;
+  std::unique_ptr<Pull::Scratch> scratch_;
   std::atomic<CopyBoard*> board_{nullptr};
 };
 
@@ -73,6 +77,9 @@ class CopyOrigin {
 
   // Whatever it returns, nobody uses `local` any more.
   bool copy(Action action, std::span<std::byte> local, uint64_t address);
+  // Has the target apply an accumulate, for as long as it polls. Returns how many bytes it has
+  // applied.
+  uint64_t hand_over(const Errand& errand, Bytes operands);
 
  private:
   bool copy_by_relay(Action action, std::span<std::byte> local, uint64_t address);
@@ -83,6 +90,10 @@ class CopyOrigin {
   CopyBoard* board_ = nullptr;  // null if the target cannot help
   QuickerWay put_ways_;
   QuickerWay get_ways_;
+  QuickerWay accumulate_ways_;
+  // An offer that the target ignores wastes time, so each puts off the next for longer.
+  uint32_t pause_ = 0;
+  uint32_t skips_left_ = 0;
 };
 
 }  // namespace sluice

@@ -1,27 +1,22 @@
 #include "opal/fabric/relay.h"
 
-#include <algorithm>
-
-#include "opal/base/mutex.h"
-
 namespace sluice {
 
-std::optional<uint64_t> Relay::carry(const ProcessKey& target, Action action,
-                                     std::span<std::byte> local, uint64_t address,
-                                     Patience patience) {
-  address_ = address;
+std::optional<uint64_t> Relay::carry(const ProcessKey& target, const Errand& errand,
+                                     std::span<std::byte> local, Patience patience) {
+  errand_ = errand;
   bytes_ = local.size();
-  action_ = action;
   finished_ = 0;
   uint32_t emptied = 0;
-  if (action == Action::kPut) {
-    fill_slots(local.data(), patience);
-  } else {
+  const bool gets = errand.effect.action == Action::kGet;
+  if (gets) {
     emptied = empty_slots(local.data(), patience);
+  } else {
+    fill_slots(local.data(), patience);
   }
   const uint32_t moved = taken(offer_.exchange(0));
   if (!target.await(finished_, moved)) return {};
-  for (; action == Action::kGet && emptied < moved; ++emptied) {
+  for (; gets && emptied < moved; ++emptied) {
     copy_piece(emptied, local.data(), false);
   }
   return std::min(local.size(), moved * kPieceBytes);
@@ -63,7 +58,7 @@ bool Relay::serve_offered() {
   uint32_t served = 0;
   for (uint64_t seen = offer_; served < kSlots && open(seen);) {
     if (!offer_.compare_exchange_weak(seen, seen + 1)) continue;
-    copy_piece(taken(seen), reinterpret_cast<std::byte*>(address_), action_ == Action::kGet);
+    serve_piece(taken(seen));
     finished_.store(taken(seen) + 1, std::memory_order_release);
     ++served;
     seen = offer_;
@@ -72,9 +67,18 @@ bool Relay::serve_offered() {
   return served > 0;
 }
 
+void Relay::serve_piece(uint32_t piece) {
+  if (errand_.effect.atomic()) {
+    errand_.reduce(piece * kPieceBytes, Bytes(slots_[piece % kSlots]).first(bytes_of(piece)));
+  } else {
+    copy_piece(piece, reinterpret_cast<std::byte*>(errand_.address),
+               errand_.effect.action == Action::kGet);
+  }
+}
+
 void Relay::copy_piece(uint32_t piece, std::byte* own, bool fills_slot) {
   const uint64_t start = piece * kPieceBytes;
-  const uint64_t bytes = std::min(kPieceBytes, bytes_ - start);
+  const uint64_t bytes = bytes_of(piece);
   std::byte* slot = slots_[piece % kSlots].data();
   fills_slot ? std::memcpy(slot, own + start, bytes) : std::memcpy(own + start, slot, bytes);
 }

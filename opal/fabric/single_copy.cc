@@ -39,7 +39,7 @@ bool ProcessKey::works() const { return cookie_found_by(*this) == cookie; }
 
 bool ProcessKey::await(const std::atomic<uint32_t>& count, uint32_t goal) const {
   constexpr uint32_t kSpinsPerYield = 1024;
-  for (uint32_t spins = 1; count != goal; ++spins) {
+  for (uint32_t spins = 1; count < goal; ++spins) {
     spin_hint();
     if (spins % kSpinsPerYield != 0) continue;
     if (has_ended(*this)) return false;

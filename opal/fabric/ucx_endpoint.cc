@@ -216,6 +216,11 @@ Outcome UcxEndpoint::atomic(NativeAtomic& atomic, RemoteMemory cell, Completion&
                done);
 }
 
+uint64_t UcxEndpoint::hand_over(Effect effect, Bytes operands, RemoteMemory cells, uint64_t guard) {
+  if (!dynamic_cast<const SingleCopyKey*>(cells.key)) return 0;
+  return copies_->hand_over({effect, cells.address, guard}, operands);
+}
+
 Outcome UcxEndpoint::flush(Completion& done) {
   if (!has_put_) return Outcome::kDone;  // single copies have landed when they return
   if (status_ != UCS_OK) return Outcome::kFailed;

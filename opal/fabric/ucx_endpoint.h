@@ -38,6 +38,7 @@ class UcxEndpoint final : public Endpoint {
   Outcome put(Bytes from, RemoteMemory into, Completion& done) override;
   Outcome get(std::span<std::byte> into, RemoteMemory from, Completion& done) override;
   Outcome atomic(NativeAtomic& atomic, RemoteMemory cell, Completion& done) override;
+  uint64_t hand_over(Effect effect, Bytes operands, RemoteMemory cells, uint64_t guard) override;
   Outcome flush(Completion& done) override;
 
   // Lets the worker end with calls unfinished, and tell nobody.

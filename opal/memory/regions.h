@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "opal/base/mutex.h"
 #include "opal/memory/layout.h"
 #include "opal/memory/registration.h"
 
@@ -14,6 +15,9 @@ class Regions {
   // Dynamic: no memory yet, and offsets are addresses.
   Regions() = default;
   explicit Regions(std::span<std::byte> memory);
+
+  // Descriptions name that lock.
+  void guarded_by(const Mutex& guard) { guard_ = &guard; }
 
   void attach(std::span<std::byte> memory);
   void detach(const std::byte* start);
@@ -63,6 +67,7 @@ class Regions {
   bool search(uint64_t offset, uint64_t bytes);
 
   std::byte* base_ = nullptr;
+  const Mutex* guard_ = nullptr;
   Interval recent_;  // a region that is still attached
   Map regions_;
   std::map<uint64_t, uint64_t> empty_;  // how many empty regions are attached at each address

@@ -109,12 +109,41 @@ static void long_and_short_stay_in_order(void) {
   close_window(&window);
 }
 
+/* Accumulates so long that a neighbour may hand them over outside batches. One replaces every cell
+ * right after a short one that it must not overtake. Then all ranks add to the same cells at once.
+ */
+static void long_ones_from_all_sides(void) {
+  enum { CELLS = 300001, ROUNDS = 30 };
+  static int64_t ones[CELLS];
+  for (int i = 0; i < CELLS; i++) ones[i] = 1;
+  struct window window = open_window(8 * CELLS);
+  const MPI_Aint first = window.starts[HOME];
+  MPI_Win_lock_all(0, window.win);
+  for (int round = 0; rank == HOME + 1 && round < ROUNDS; round++) {
+    if (round % 3 == 2) increment_word(&window, HOME, 0);
+    MPI_Accumulate(ones, CELLS, MPI_INT64_T, HOME, first, CELLS, MPI_INT64_T, MPI_REPLACE,
+                   window.win);
+    expect(fetch_word(&window, HOME, 0, MPI_NO_OP, 0), 1, "the cell after round %d", round);
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+  for (int round = 0; round < ROUNDS; round++) {
+    MPI_Accumulate(ones, CELLS, MPI_INT64_T, HOME, first, CELLS, MPI_INT64_T, MPI_SUM, window.win);
+    MPI_Win_flush(HOME, window.win);
+  }
+  MPI_Win_unlock_all(window.win);
+  settle(&window);
+  for (int i = 0; rank == HOME && i < CELLS; i++)
+    expect(own_word(&window, i), 1 + ROUNDS * ranks, "cell %d", i);
+  close_window(&window);
+}
+
 int main(int argc, char** argv) {
   static const struct scenario scenarios[] = {
       {"same-cells", same_cells},
       {"tickets-are-unique", tickets_are_unique},
       {"wide-elements-never-tear", wide_elements_never_tear},
       {"long-and-short-stay-in-order", long_and_short_stay_in_order},
+      {"long-ones-from-all-sides", long_ones_from_all_sides},
       {NULL, NULL},
   };
   return run_scenarios(argc, argv, scenarios);

@@ -1,4 +1,4 @@
-/* The paths beside batches: RDMA, the kernel's single copy, and UCP's atomics. */
+/* The paths beside batches: RDMA, long copies and accumulates on a node, and UCP's atomics. */
 #include <string.h>
 
 #include "support/observe.h"
@@ -28,11 +28,12 @@ static void large_contiguous_transfers(void) {
     MPI_Win_flush_local(right, window.win);
     expect(memcmp(fetched, sent, sizeof sent) == 0, true, "words fetched match");
   }
-  /* None of these qualifies: small, strided, atomic. */
+  /* None of these qualifies: small, strided, a fetching atomic. */
   MPI_Get(fetched, 8, MPI_INT64_T, right, start, 8, MPI_INT64_T, window.win);
   MPI_Get(fetched + 8, WORDS / 2, MPI_INT64_T, right, start, 1, strided, window.win);
   MPI_Win_flush(right, window.win);
-  MPI_Accumulate(sent, 1, whole, right, start, 1, whole, MPI_REPLACE, window.win);
+  MPI_Get_accumulate(sent, 1, whole, fetched, 1, whole, right, start, 1, whole, MPI_REPLACE,
+                     window.win);
   end_ring_epoch(&window, EXCLUSIVE_LOCK);
   expect(memcmp(window.base, sent, sizeof sent) == 0, true, "words in the window match");
   expect(counter("rdma_operations") - operations, amount_or(4), "rdma_operations");
@@ -102,6 +103,27 @@ static void stream_to_a_waiting_target(void) {
   close_window(&window);
 }
 
+/* Goes on until the amount of them have bypassed batches, which takes a target that has a core. */
+static void accumulates_are_handed_over(void) {
+  struct window window = open_window(sizeof sent);
+  long rounds = 0;
+  if (rank == 1) {
+    for (int i = 0; i < WORDS; i++) sent[i] = i;
+    const long long goal = counter("rdma_operations") + amount_or(0);
+    for (; rounds < 3 || counter("rdma_operations") < goal; rounds++) {
+      MPI_Win_lock(MPI_LOCK_EXCLUSIVE, HOME, 0, window.win);
+      MPI_Accumulate(sent, WORDS, MPI_INT64_T, HOME, window.starts[HOME], WORDS, MPI_INT64_T,
+                     MPI_SUM, window.win);
+      MPI_Win_unlock(HOME, window.win);
+    }
+  }
+  MPI_Bcast(&rounds, 1, MPI_LONG, 1, MPI_COMM_WORLD);
+  settle(&window);
+  for (int i = 0; rank == HOME && i < WORDS; i++)
+    expect(own_word(&window, i), rounds * i, "word %d", i);
+  close_window(&window);
+}
+
 /* All ranks, the owner too, update a 64-bit and two 32-bit cells under acc_single_intrinsic. */
 static void intrinsic_atomics(void) {
   enum { ROUNDS = 50, SUM = 0, NARROW = 8, SWAPPED = 12 };
@@ -144,6 +166,7 @@ int main(int argc, char** argv) {
       {"epochs-cover-both-paths", epochs_cover_both_paths},
       {"transfers-respect-locks", transfers_respect_locks},
       {"stream-to-a-waiting-target", stream_to_a_waiting_target},
+      {"accumulates-are-handed-over", accumulates_are_handed_over},
       {"intrinsic-atomics", intrinsic_atomics},
       {NULL, NULL},
   };

@@ -16,14 +16,14 @@ constexpr uint64_t kRing = Relay::kSlots * kPiece;
 
 struct RelayTest : testing::TestWithParam<Action> {
   // Returns the bytes moved. Those have arrived, and no others.
-  uint64_t carry(uint64_t bytes, Relay::Patience patience) {
+  uint64_t carry(uint64_t bytes, Patience patience) {
     Memory from = dice.bytes(bytes + 2);
     Memory into = dice.bytes(bytes + 2);
     Memory expected = into;
     const bool puts = GetParam() == Action::kPut;
-    const auto carried =
-        relay->carry(ProcessKey::own(), GetParam(), {&(puts ? from : into)[1], bytes},
-                     reinterpret_cast<uint64_t>(&(puts ? into : from)[1]), patience);
+    const auto carried = relay->carry(
+        ProcessKey::own(), {{GetParam()}, reinterpret_cast<uint64_t>(&(puts ? into : from)[1])},
+        {&(puts ? from : into)[1], bytes}, patience);
     EXPECT_TRUE(carried);
     const uint64_t moved = carried.value_or(0);
     std::copy_n(&from[1], moved, &expected[1]);
@@ -71,7 +71,7 @@ TEST_P(RelayTest, KeepsWhatATargetMovedBeforeItLeft) {
 TEST_P(RelayTest, AnOfferCanBeWithdrawnAtAnyMoment) {
   const std::jthread target = poller();
   for (int round = 0; round < 100; ++round) {
-    carry(dice.between(1, 2 * kRing), Relay::Patience(dice.between(0, 3000)));
+    carry(dice.between(1, 2 * kRing), Patience(dice.between(0, 3000)));
   }
 }
 
