@@ -68,6 +68,15 @@ void strided(std::byte* cells, const std::byte* operands, size_t count, ptrdiff_
 template <class T, Op kOp>
 [[gnu::always_inline]] inline void sweep(std::byte* __restrict cells,
                                          const std::byte* __restrict operands, size_t bytes) {
+  // A vector that straddles two cache lines costs two stores.
+  constexpr size_t kWorthAligning = 2048;
+  if (bytes >= kWorthAligning) {
+    const size_t head = (0 - reinterpret_cast<uintptr_t>(cells)) % 64 / sizeof(T) * sizeof(T);
+    if (head > 0) narrow<T, kOp>(cells, operands, head);
+    cells += head;
+    operands += head;
+    bytes -= head;
+  }
   for (size_t i = 0; i < bytes / sizeof(T); ++i) {
     combine_at<T, kOp>(cells + i * sizeof(T), operands + i * sizeof(T));
   }
