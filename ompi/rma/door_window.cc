@@ -24,6 +24,16 @@ Group ranks_of(sluice_window* window, const sluice_members* members) {
           [=](size_t i) { return window->rank_of(members->name(members->context, i)); }};
 }
 
+// Out of line, so that the shortcuts before them need no stack frame.
+[[gnu::noinline]] int lock_generally(sluice_window* window, int rank, LockMode mode,
+                                     bool unchecked) {
+  return serve("MPI_Win_lock", window, [=] { window->lock(rank, mode, unchecked); });
+}
+
+[[gnu::noinline]] int unlock_generally(sluice_window* window, int rank) {
+  return serve("MPI_Win_unlock", window, [=] { window->unlock(rank); });
+}
+
 }  // namespace
 
 int sluice_make_window(const sluice_group* group, const sluice_window_plan* plan,
@@ -87,11 +97,12 @@ int sluice_shared_query(sluice_window* window, const int* rank, size_t* bytes, i
 
 int sluice_lock(sluice_window* window, int rank, bool exclusive, bool unchecked) {
   const LockMode mode = exclusive ? LockMode::kExclusive : LockMode::kShared;
-  return serve("MPI_Win_lock", window, [=] { window->lock(rank, mode, unchecked); });
+  if (!unchecked && window->try_lock_neighbour(rank, mode)) return 0;
+  return lock_generally(window, rank, mode, unchecked);
 }
 
 int sluice_unlock(sluice_window* window, int rank) {
-  return serve("MPI_Win_unlock", window, [=] { window->unlock(rank); });
+  return window->try_unlock_neighbour(rank) ? 0 : unlock_generally(window, rank);
 }
 
 int sluice_lock_all(sluice_window* window, bool unchecked) {

@@ -19,9 +19,16 @@ class Epochs {
     return explicit_ == Access::kNone && fenced_ ? Access::kFence : explicit_;
   }
 
+  // Whether an access epoch of any kind may begin.
+  bool idle() const { return explicit_ == Access::kNone && !fence_used_; }
+
   void lock() {
     if (locks_ == 0) begin(Access::kLocks);
     ++locks_;
+  }
+  void lock_when_idle() {
+    set_access(Access::kLocks);
+    locks_ = 1;
   }
   void unlock() {
     if (--locks_ == 0) set_access(Access::kNone);
@@ -42,7 +49,7 @@ class Epochs {
   void require_no_access() const;
   void require_no_exposure() const;
   void begin(Access access) {
-    if (explicit_ != Access::kNone || fence_used_) require_no_access();
+    if (!idle()) require_no_access();
     set_access(access);
   }
   void set_access(Access access) {

@@ -11,8 +11,9 @@ namespace sluice::rma {
 // One for a process.
 class LockOrder {
  public:
+  bool settled() const { return !any_.load(std::memory_order_relaxed); }
   void settle() {
-    if (any_.load(std::memory_order_relaxed)) settle_own();
+    if (!settled()) settle_own();
   }
   void defer(std::shared_ptr<sluice::Window> window, Channel& channel);
   void forget(const Channel& channel);

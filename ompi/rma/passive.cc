@@ -28,7 +28,7 @@ void Window::acquire_directly(Target& target, LockMode mode) {
   wait_until(engine_, {Counter::kLockWaitNs, target.rank, "its lock"}, [&] {
     return attempt.advance(control.lock, mode, [&] { return engine_.process.host.now(); });
   });
-  if (mode == LockMode::kExclusive) control.writer.store(engine_.rank(), std::memory_order_relaxed);
+  note_holder(target, mode);
 }
 
 void Window::release_directly(Target& target, LockMode mode, bool unchecked) {

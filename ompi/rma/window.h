@@ -119,6 +119,34 @@ class Window {
                      plain.bytes);
   }
 
+  // The commonest lock and unlock on a node. They cannot fail or wait. If false, nothing is done,
+  // and lock() or unlock() follows.
+  [[gnu::always_inline]] bool try_lock_neighbour(int rank, LockMode mode) {
+    Target* target = if_known(rank);
+    if (!target || !target->plain_neighbour || hints_.no_locks || !lock_order_.settled() ||
+        ever_fenced() || !epochs_.idle() || !target->control->lock.enter_at_once(mode)) {
+      return false;
+    }
+    epochs_.lock_when_idle();
+    note_holder(*target, mode);
+    target->access.lock.store(mode, std::memory_order_relaxed);
+    target->access.unchecked = false;
+    target->access.open_in.store(epochs_.number(), std::memory_order_release);
+    return true;
+  }
+  [[gnu::always_inline]] bool try_unlock_neighbour(int rank) {
+    Target* target = if_open(rank);
+    if (!target || !target->plain_neighbour || target->access.unchecked ||
+        epochs_.access() != Epochs::Access::kLocks || !engine_.skip_nudge()) {
+      return false;
+    }
+    target->control->lock.release(target->access.lock.load(std::memory_order_relaxed));
+    target->access.open_in.store(0, std::memory_order_relaxed);
+    target->access.lock.store(LockMode::kNone, std::memory_order_relaxed);
+    epochs_.unlock();
+    return true;
+  }
+
   // passive.cc. `unchecked` is MPI_MODE_NOCHECK.
   void lock(int rank, LockMode mode, bool unchecked);
   void unlock(int rank);
@@ -181,6 +209,10 @@ class Window {
 
   void require_locks_allowed() const;
   void open_under_lock_all(Target& target);
+  void note_holder(Target& target, LockMode mode) const {
+    if (mode == LockMode::kExclusive)
+      target.control->writer.store(engine_.rank(), std::memory_order_relaxed);
+  }
   void acquire_directly(Target& target, LockMode mode);
   void release_directly(Target& target, LockMode mode, bool unchecked);
 

@@ -40,6 +40,7 @@ struct Target {
   Route unlocked_copy_route = Route::kSpecial;
   Route unlocked_atomic_route = Route::kSpecial;
   Rank rank = 0;
+  bool plain_neighbour = false;  // another rank, direct, with no channel and no rival thread
   uint64_t unit = 1;
   uint64_t bytes = 0;  // of its window; all addresses if that is dynamic
 

@@ -80,6 +80,7 @@ Target& Window::make_target(Rank rank) {
       target->unlocked_atomic_route = target->atomic_route;
     }
     if (roster.native_atomics || !target->direct()) connect(*target);
+    target->plain_neighbour = !threads && !target->channel && rank != roster.rank;
     return target;
   });
 }

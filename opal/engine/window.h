@@ -50,6 +50,12 @@ class Window {
     idle_calls_.add(1);
     process.nudge(idle_calls_.read());
   }
+  // The same if no poll is due. Else false, with nothing done.
+  bool skip_nudge() {
+    if (process.nudge_due(idle_calls_.read() + 1)) return false;
+    idle_calls_.add(1);
+    return true;
+  }
 
   Totals totals() const;
   WindowSummary summary() const;

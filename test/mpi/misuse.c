@@ -303,6 +303,7 @@ static void locks_ruled_out(void) {
   begin_with(info);
   MPI_Info_free(&info);
   REFUSED(MPI_ERR_RMA_SYNC, MPI_Win_lock(MPI_LOCK_SHARED, right, 0, win));
+  REFUSED(MPI_ERR_RMA_SYNC, MPI_Win_lock(MPI_LOCK_EXCLUSIVE, right, 0, win));
   REFUSED(MPI_ERR_RMA_SYNC, MPI_Win_lock_all(0, win));
   end_after(PSCW + 1);
 }

@@ -48,10 +48,14 @@ class Cells {
     }
 
     void lock(int rank, sluice::LockMode mode) {
-      thread_.call("MPI_Win_lock", [&] { window_.lock(rank, mode, false); });
+      thread_.call("MPI_Win_lock", [&] {
+        if (!window_.try_lock_neighbour(rank, mode)) window_.lock(rank, mode, false);
+      });
     }
     void unlock(int rank) {
-      thread_.call("MPI_Win_unlock", [&] { window_.unlock(rank); });
+      thread_.call("MPI_Win_unlock", [&] {
+        if (!window_.try_unlock_neighbour(rank)) window_.unlock(rank);
+      });
     }
     void lock_all() {
       thread_.call("MPI_Win_lock_all", [&] { window_.lock_all(false); });

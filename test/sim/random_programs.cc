@@ -186,7 +186,7 @@ class Backend final : public model::Backend {
         break;
       case SyncCall::kUnlock:
         holders_.released(rank_, sync.target);
-        window.unlock(sync.target);
+        if (!window.try_unlock_neighbour(sync.target)) window.unlock(sync.target);
         break;
       case SyncCall::kLockAll:
         std::ranges::fill(asked_, asserts.no_check ? LockMode::kNone : LockMode::kShared);
@@ -209,7 +209,8 @@ class Backend final : public model::Backend {
 
   void lock(int target, LockMode mode, bool unchecked) {
     asked_[target] = unchecked ? LockMode::kNone : mode;
-    window_->lock(target, mode, unchecked);
+    if (unchecked || !window_->try_lock_neighbour(target, mode))
+      window_->lock(target, mode, unchecked);
     if (target == rank_) note_grant(target);
   }
 

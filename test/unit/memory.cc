@@ -349,6 +349,19 @@ TEST_F(Locks, ReadersAndWritersTakeTurns) {
   EXPECT_TRUE(write(3));
 }
 
+TEST_F(Locks, TheShortcutPassesNobodyWhoIsInsideOrWaiting) {
+  ASSERT_TRUE(word.enter_at_once(LockMode::kExclusive));
+  EXPECT_FALSE(word.enter_at_once(LockMode::kExclusive) || word.enter_at_once(LockMode::kShared));
+  EXPECT_FALSE(read(0));
+  word.release(LockMode::kExclusive);
+  EXPECT_FALSE(word.enter_at_once(LockMode::kExclusive)) << "the reader is next";
+  ASSERT_TRUE(read(0) && word.enter_at_once(LockMode::kShared));
+  EXPECT_FALSE(write(1));
+  for (int i = 0; i < 2; ++i) word.release(LockMode::kShared);
+  EXPECT_FALSE(word.enter_at_once(LockMode::kExclusive) || word.enter_at_once(LockMode::kShared));
+  EXPECT_TRUE(write(1));
+}
+
 TEST_F(Locks, PatienceEndsBehindAQueuedWriterButNeverBehindOneInside) {
   ASSERT_TRUE(read(0));
   EXPECT_FALSE(write(1) || read(2));
