@@ -11,7 +11,7 @@ check_PROGRAMS += shmem-yardstick
 shmem_yardstick_LDADD = -loshmem $(MPI_LIBS)
 endif
 
-EXTRA_DIST = compare \
+EXTRA_DIST = compare nwchem/ethanol-mp2.nw nwchem/water-b3lyp.nw nwchem/water-ccsdt.nw \
   sluice_bench/__init__.py sluice_bench/charts.py sluice_bench/command.py \
   sluice_bench/contenders.py sluice_bench/launch.py sluice_bench/model.py \
   sluice_bench/results.py sluice_bench/sections.py sluice_bench/svg.py sluice_bench/text.py
