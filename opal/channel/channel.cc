@@ -100,8 +100,9 @@ Ticket Channel::flush() {
 
 Ticket Channel::flush_local() {
   if (outbox.writer.reply_bytes() > 0 && !send_lone_copy()) outbox.seal(wire::kWantAck);
+  outbox.end_loans();
   update_lists();
-  const Ticket ticket{outbox.last_fetch(), transfers.started()};
+  const Ticket ticket{outbox.last_borrower(), transfers.started()};
   tallies_[Counter::kRoundTrips].add(!reached(ticket));
   return ticket;
 }
@@ -118,7 +119,8 @@ Ticket Channel::end_epoch(wire::Flags flags) {
 
 void Channel::notify(Request* request) {
   if (notices_.empty()) notices_since_ = worker_.station.host.now();
-  notices_.push_back({{outbox.last_fetch(), transfers.started()}, request});
+  outbox.end_loans();
+  notices_.push_back({{outbox.last_borrower(), transfers.started()}, request});
   if (outbox.writer.reply_bytes() > 0) {
     // As the oldest of all, the open batch leaves with the next poll.
     opened_at = std::numeric_limits<Nanos>::min();

@@ -1,6 +1,13 @@
 #include "opal/channel/courier.h"
 
 namespace sluice {
+namespace {
+
+bool is_lent_reply(const Message& message) {
+  return message.header.kind == wire::Kind::kReply && !message.loan.empty();
+}
+
+}  // namespace
 
 void Message::completed(bool succeeded) { courier->sent(*this, succeeded); }
 
@@ -26,10 +33,13 @@ void Courier::send_again(Message& message) {
           ? message.pool->registration(message.buffer, station_.fabric)
           : nullptr;
   message.courier = this;
-  const Outcome outcome = to.send({start, message.bytes}, registration, message);
+  const Bytes own{start, message.bytes - message.loan.size()};
+  const Outcome outcome = message.loan.empty() ? to.send(own, registration, message)
+                                               : to.send_with_loan(own, message.loan, message);
   lost_message_ |= outcome == Outcome::kFailed;
   if (outcome != Outcome::kPending) return;
   ++message.holders;
+  lent_replies_ += is_lent_reply(message);
   ++station_.unfinished;
   sending_.fetch_add(1, std::memory_order_relaxed);
 }
@@ -44,6 +54,7 @@ void Courier::send_notice(wire::Kind kind, uint32_t sequence) {
 
 void Courier::sent(Message& message, bool succeeded) {
   lost_message_ |= !succeeded;
+  lent_replies_ -= is_lent_reply(message);
   station_.depot.release(message);
   --station_.unfinished;
   sending_.fetch_sub(1, std::memory_order_release);

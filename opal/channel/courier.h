@@ -24,6 +24,9 @@ class Courier {
 
   Endpoint& endpoint() { return endpoint_ ? *endpoint_ : *(endpoint_ = &station_.endpoint(peer_)); }
 
+  // It never connects, so it may be called inside the port's callback.
+  uint64_t least_loan() const { return endpoint_ ? endpoint_->least_loan() : kNoLoans; }
+
   // The caller keeps its hold on the message.
   void send(Message& message);
   void send_again(Message& message);
@@ -32,6 +35,7 @@ class Courier {
 
   // Whether the fabric has taken everything. Needs no lock.
   bool drained() const { return sending_.load(std::memory_order_acquire) == 0; }
+  bool sending_from_window() const { return lent_replies_ > 0; }
   bool lost_message() const { return lost_message_; }
 
   Receipt receipt;
@@ -42,6 +46,7 @@ class Courier {
   ProcessName peer_;
   Endpoint* endpoint_ = nullptr;
   std::atomic<uint32_t> sending_{0};
+  uint32_t lent_replies_ = 0;  // among those
   bool lost_message_ = false;
 };
 

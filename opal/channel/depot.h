@@ -20,7 +20,8 @@ struct Message final : Completion {
   Buffer buffer;  // starts with room for the header; empty when the header is all there is
   uint32_t bytes = sizeof(wire::Header);
   uint32_t holders = 1;  // its maker, and each send that has not ended
-  Bytes deliveries;      // not empty while a reply is due
+  Bytes loan;        // the application's memory, which stands in for the last bytes of the message
+  Bytes deliveries;  // not empty while a reply is due
   bool dropped = false;  // a held batch whose body there was no room for
   Courier* courier = nullptr;
   Link<Message> link;

@@ -88,12 +88,27 @@ void Inbox::advance() {
 // What this has acquired stays acquired when a later step fails.
 bool Inbox::admit(const wire::Header& header) {
   if (!at_least(exposure_.fences_passed(), header.fences)) return false;
+  if ((header.flags & wire::kEndings) && window_on_loan()) return false;
   if ((header.flags & wire::kAwaitPost) && !handshake().exposed()) return false;
   const LockMode mode = requested_lock(header.flags);
   if (mode != LockMode::kNone && lock_ == LockMode::kNone && !acquire_lock(mode)) return false;
   if (header.reply_bytes == 0) return true;
   reply_ = station_.depot.make(station_.depot.replies, sizeof header + header.reply_bytes);
   return reply_ != nullptr;
+}
+
+bool Inbox::window_on_loan() const { return loan_unsent_ || courier_.sending_from_window(); }
+
+// An ending lets others write what the reply has yet to read, and a detach lets the memory go.
+bool Inbox::lend_to_reply(const wire::Header& header, Bytes body) {
+  Regions& regions = exposure_.regions;
+  if (header.reply_bytes < courier_.least_loan() || (header.flags & wire::kEndings) ||
+      regions.dynamic()) {
+    return false;
+  }
+  reply_->loan = wire::lone_get(body, regions, header.reply_bytes);
+  loan_unsent_ |= !reply_->loan.empty();
+  return !reply_->loan.empty();
 }
 
 bool Inbox::acquire_lock(LockMode mode) {
@@ -116,7 +131,9 @@ void Inbox::apply(const wire::Header& header, Bytes body) {
         reply_ ? reply_->buffer.subspan(sizeof header, header.reply_bytes) : Buffer{};
     const Guard guard(exposure_.control->atomicity);
     const wire::Fault fault =
-        wire::apply_batch(body, exposure_.regions, station_.fabric, fetched, check_failed_);
+        reply_ && lend_to_reply(header, body)
+            ? wire::Fault::kNone
+            : wire::apply_batch(body, exposure_.regions, station_.fabric, fetched, check_failed_);
     if (fault != wire::Fault::kNone && !std::exchange(receipt.fault_unsent, true)) {
       receipt.fault = fault;
       ++receipt.faults;
@@ -153,6 +170,7 @@ void Inbox::answer() {
     courier_.send(*reply);
     station_.depot.release(*reply);
   }
+  loan_unsent_ = false;
   if (resend_ == Resend::kDue) {
     resend_ = Resend::kRequested;
     courier_.send_notice(wire::Kind::kResend, next());

@@ -14,7 +14,7 @@ Outbox::Outbox(Depot& depot, Courier& courier, const Exposure& exposure, Tallies
       sealed_(exposure.terms.first_sequence),
       asked_(sealed_),
       gated_(sealed_),
-      fetched_(sealed_),
+      borrower_(sealed_),
       acknowledged_(sealed_),
       retired_(sealed_) {}
 
@@ -75,6 +75,24 @@ Outbox::Room Outbox::open_batch(Need need) {
   return Room::kReady;
 }
 
+void Outbox::borrow(Bytes operands) {
+  open_->loan = operands;
+  any_loan_ = true;
+}
+
+void Outbox::copy_loans() {
+  for (Message* batch = sent_.front(); batch; batch = MessageQueue::next(*batch)) {
+    if (batch->loan.empty()) continue;
+    if (batch->holders == 1) {
+      const Bytes loan = std::exchange(batch->loan, {});
+      std::ranges::copy(loan, batch->buffer.data() + batch->bytes - loan.size());
+    } else if (at_least(batch->header.sequence, borrower_)) {
+      borrower_ = batch->header.sequence;
+    }
+  }
+  if (!at_least(asked_, borrower_)) solicit();
+}
+
 void Outbox::seal(wire::Flags flags) {
   const Terms& terms = exposure_.terms;
   Message& batch = open_ ? *open_ : depot_.make();
@@ -91,7 +109,7 @@ void Outbox::seal(wire::Flags flags) {
     withdraw();
   }
   if (clearance_unsent() || (flags & (wire::kComplete | wire::kFence))) gated_ = sealed_;
-  if (header.reply_bytes > 0) fetched_ = sealed_;
+  if (header.reply_bytes > 0) borrower_ = sealed_;
   // Two acknowledgements for each round of credits keep a stream flowing.
   if (header.reply_bytes > 0 || sealed_ - asked_ >= terms.credits / 2 ||
       in_flight() >= terms.credits) {
@@ -152,7 +170,7 @@ void Outbox::retire() {
     depot_.release(*sent_.pop());
     ++last;
   }
-  for (uint32_t* mark : {&asked_, &gated_, &fetched_}) {
+  for (uint32_t* mark : {&asked_, &gated_, &borrower_}) {
     if (at_least(last, *mark)) *mark = last;
   }
   retired_.store(last, std::memory_order_release);

@@ -52,6 +52,19 @@ class Outbox {
     if (effect.action == Action::kCompareSwap) copy(slot + bytes, operands + bytes, bytes);
   }
 
+  // Whether `bytes` of operands may be sent from the application's buffer. Not towards a gate, at
+  // which they could wait for long.
+  bool may_borrow(uint64_t bytes) const { return bytes >= courier_.least_loan() && cleared(); }
+  // These stand in for the operands of the last record, which is unfilled. A seal follows at once.
+  void borrow(Bytes operands);
+  // Fills in the batches that may be asked for again. last_borrower() covers those that the fabric
+  // is still reading.
+  void end_loans() {
+    if (std::exchange(any_loan_, false)) [[unlikely]] {
+      copy_loans();
+    }
+  }
+
   // The next batch waits at these gates, and so do all after it.
   void gate(wire::Flags gates) { gates_ |= gates; }
   // Sends the open batch, or else one without records. The latter needs no credit.
@@ -77,8 +90,8 @@ class Outbox {
 
   uint32_t sealed() const { return sealed_; }
   uint32_t in_flight() const { return sealed_ - retired(); }
-  // The last batch, open or sealed, that the application awaits results from.
-  uint32_t last_fetch() const { return writer.reply_bytes() > 0 ? sealed_ + 1 : fetched_; }
+  // The last batch, open or sealed, that has a buffer of the application's until it retires.
+  uint32_t last_borrower() const { return writer.reply_bytes() > 0 ? sealed_ + 1 : borrower_; }
   // Needs no lock.
   uint32_t retired() const { return retired_.load(std::memory_order_acquire); }
 
@@ -94,6 +107,7 @@ class Outbox {
   void grow(size_t more);
   Room open_batch(Need need);
   Message* find(uint32_t sequence) const;
+  void copy_loans();
   void retire();
 
   Depot& depot_;
@@ -106,14 +120,15 @@ class Outbox {
   MessageQueue sent_;
   size_t last_size_ = 0;  // the next batch starts as large as the last one became
   wire::Flags gates_ = 0;
-  uint32_t fences_ = 0;  // as the last batch said
+  bool any_loan_ = false;  // since end_loans()
+  uint32_t fences_ = 0;    // as the last batch said
 
   // Sequence numbers: the last batch that is so. None lags behind `retired_`, so none is ever
   // half a wrap away.
   uint32_t sealed_;
   uint32_t asked_;
   uint32_t gated_;
-  uint32_t fetched_;
+  uint32_t borrower_;
   uint32_t acknowledged_;
   std::atomic<uint32_t> retired_;
 };

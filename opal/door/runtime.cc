@@ -45,7 +45,8 @@ Identity identify(const sluice_runtime& runtime) {
 struct Engine {
   explicit Engine(const sluice_runtime& runtime)
       : host(runtime), process(host, identify(runtime), read_settings(runtime), [this] {
-          return open_ucx_fabric(host);
+          // Without the assist thread, a loan would make a local flush wait for a computing peer.
+          return open_ucx_fabric(host, process.settings.progress_thread != 0);
         }) {}
 
   Settings read_settings(const sluice_runtime& runtime) {

@@ -26,8 +26,9 @@ Need need_for(Effect effect, uint64_t left) {
           effect.fetches() ? left : 0};
 }
 
-void append_piece(wire::Writer& writer, const Operation& operation, Pieces& pieces,
-                  wire::Form form) {
+// Returns whether the operands were lent, and not copied.
+bool append_piece(Channel& channel, const Operation& operation, Pieces& pieces, wire::Form form) {
+  wire::Writer& writer = channel.outbox.writer;
   const Effect effect = operation.effect;
   uint64_t most = pieces.left();
   if (effect.has_operand()) most = std::min<uint64_t>(most, writer.room() - head_bytes(effect));
@@ -37,26 +38,35 @@ void append_piece(wire::Writer& writer, const Operation& operation, Pieces& piec
     most = std::min({most, in_one_run, uint64_t{writer.reply_room()}});
   }
   const Run run = pieces.next(most);
-  pieces.gather_operands(writer.add(effect, run, form), run.bytes());
+  std::byte* const operands = writer.add(effect, run, form);
+  if (channel.outbox.may_borrow(run.bytes()) && !effect.fetches() &&
+      !operation.operand_shape.layout) {
+    channel.outbox.borrow(pieces.skip_operands(run.bytes()));
+    // The acknowledgement ends the loan, and spares a flush its own message.
+    channel.seal(pieces.left() == 0 ? wire::kWantAck : 0);
+    return true;
+  }
+  pieces.gather_operands(operands, run.bytes());
   for (uint64_t unplaced = effect.fetches() ? run.bytes() : 0; unplaced > 0;) {
     const Run delivery = pieces.results().take(unplaced);
     writer.expect(operation.results, delivery);
     unplaced -= delivery.bytes();
   }
+  return false;
 }
 
-void append_pieces(Window& window, Channel& channel, const Operation& operation, wire::Form form) {
+bool append_pieces(Window& window, Channel& channel, const Operation& operation, wire::Form form) {
   Outbox& outbox = channel.outbox;
   Pieces pieces(operation);
   Need need = need_for(operation.effect, pieces.left());
-  for (;;) {
+  for (bool lent = false;;) {
     {
       const auto lock = await_room(window, channel, need);
       do {
-        append_piece(outbox.writer, operation, pieces, form);
+        lent |= append_piece(channel, operation, pieces, form);
         if (pieces.left() == 0) {
           ++outbox.unflushed_operations;
-          return;
+          return lent;
         }
         need = need_for(operation.effect, pieces.left());
       } while (outbox.writer.room() >= need.least &&
@@ -104,18 +114,19 @@ std::unique_lock<Mutex> await_room(Window& window, Channel& channel, Need need) 
   return lock;
 }
 
-void append_in_batches(Window& window, Channel& channel, const Operation& operation) {
+bool append_in_batches(Window& window, Channel& channel, const Operation& operation) {
   if (operation.contiguous() && operation.bytes <= kUncutBytes) {
     const auto lock = await_room(window, channel, need_for(operation.effect, operation.bytes));
-    return channel.outbox.append(operation.effect, operation.offset, operation.operands,
-                                 operation.results, operation.bytes, copy_bytes);
+    channel.outbox.append(operation.effect, operation.offset, operation.operands, operation.results,
+                          operation.bytes, copy_bytes);
+    return false;
   }
   if (!window.dynamic() || !operation.effect.has_operand()) {
     return append_pieces(window, channel, operation, wire::Form::kStrided);
   }
   const TurnToCheck turn(window, channel);
   append_checks(window, channel, operation);
-  append_pieces(window, channel, operation, wire::Form::kChecked);
+  return append_pieces(window, channel, operation, wire::Form::kChecked);
 }
 
 }  // namespace sluice

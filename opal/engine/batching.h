@@ -11,7 +11,7 @@ namespace sluice {
 // Waits for credits and buffers. Returns holding the channel's lock, with the room in its writer.
 std::unique_lock<Mutex> await_room(Window& window, Channel& channel, Need need);
 
-// The operands are copied when it returns.
-void append_in_batches(Window& window, Channel& channel, const Operation& operation);
+// Returns whether some operands are on loan to a batch, until a local flush. The rest are copied.
+bool append_in_batches(Window& window, Channel& channel, const Operation& operation);
 
 }  // namespace sluice

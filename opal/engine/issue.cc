@@ -54,9 +54,9 @@ bool route(Window& window, Target& target, const Operation& operation) {
   }
   const Operation rest = hand_over(window, target, operation);
   if (rest.bytes == 0) return false;
-  append_in_batches(window, *target.channel, rest);
+  const bool lent = append_in_batches(window, *target.channel, rest);
   if (effect.atomic()) limit_accumulates(window, target);
-  return effect.fetches();
+  return lent || effect.fetches();
 }
 
 }  // namespace

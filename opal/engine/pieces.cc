@@ -34,4 +34,10 @@ void Pieces::gather_operands(std::byte* packed, uint64_t bytes) {
   operands_.gather(operation_.operands, packed, operation_.effect.operand_bytes(bytes));
 }
 
+Bytes Pieces::skip_operands(uint64_t bytes) {
+  const Bytes skipped{displaced(operation_.operands, operands_.peek().offset), bytes};
+  operands_.skip(bytes);
+  return skipped;
+}
+
 }  // namespace sluice

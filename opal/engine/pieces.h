@@ -19,6 +19,7 @@ class Pieces {
 
   // Each of these is called once for a piece, if the effect has that side.
   void gather_operands(std::byte* packed, uint64_t bytes);
+  Bytes skip_operands(uint64_t bytes);  // instead, if they have no layout
   Cursor& results() { return results_; }
 
  private:

@@ -51,6 +51,7 @@ struct Target {
   Channel* channel = nullptr;  // null for a direct target, unless atomics are native
   Lane lane = Lane::kMessages;
   uint64_t rdma_threshold = 0;
+  uint64_t least_loan = kNoLoans;
 
   std::array<Tally, kKinds> operations;
   std::array<Tally, kKinds> moved;

@@ -57,6 +57,8 @@ struct NativeAtomic {
   uint64_t fetched = 0;
 };
 
+inline constexpr uint64_t kNoLoans = ~uint64_t{0};
+
 // Buffers stay untouched until their call has ended.
 class Endpoint {
  public:
@@ -71,6 +73,10 @@ class Endpoint {
 
   // `registration` covers the message, or is null.
   virtual Outcome send(Bytes message, const Registration* registration, Completion& done) = 0;
+  // The shortest loan that is worth sending from where it lies.
+  virtual uint64_t least_loan() const = 0;
+  // One message of two parts. `loan` is any memory, and is free again once the message has arrived.
+  virtual Outcome send_with_loan(Bytes head, Bytes loan, Completion& done) = 0;
 
   // Null if the memory cannot be reached that way.
   virtual std::unique_ptr<RemoteKey> unpack(Bytes key, Reach reach) = 0;

@@ -1,10 +1,14 @@
 #include "opal/fabric/ucx_endpoint.h"
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
 namespace sluice {
 namespace {
+
+// A shorter copy costs less than the message and the acknowledgement that a loan needs to itself.
+constexpr uint64_t kLeastLoan = uint64_t{256} * 1024;
 
 using Rkey = UcxHandle<ucp_rkey, ucp_rkey_destroy>;
 
@@ -90,6 +94,9 @@ void UcxEndpoint::read_lanes() {
     }
   }
   for (const std::string& name : names) transports_ += (transports_.empty() ? "" : ",") + name;
+  // The other transports would register a loan, which can fail, or else copy it.
+  const auto is_tcp = [](const std::string& name) { return name.starts_with("tcp/"); };
+  if (terms_.lends && std::ranges::all_of(names, is_tcp)) least_loan_ = kLeastLoan;
 }
 
 std::string UcxEndpoint::failure() const {
@@ -118,14 +125,22 @@ ucp_request_param_t UcxEndpoint::call_params() {
     auto call = static_cast<UcxEndpoint*>(self)->pending_.extract(request);
     if (call.empty()) return;
     ucp_request_free(request);
-    call.mapped()->completed(status == UCS_OK);
+    call.mapped().done->completed(status == UCS_OK);
   };
   return params;
 }
 
-Outcome UcxEndpoint::track(ucs_status_ptr_t started, Completion& done) {
+ucp_request_param_t UcxEndpoint::send_params() {
+  ucp_request_param_t params = call_params();
+  params.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
+  params.flags = UCP_AM_SEND_FLAG_EAGER;
+  return params;
+}
+
+Outcome UcxEndpoint::track(ucs_status_ptr_t started, Completion& done,
+                           std::unique_ptr<Parts> parts) {
   if (!UCS_PTR_IS_PTR(started)) return outcome_of(started == nullptr);
-  pending_.emplace(started, &done);
+  pending_.emplace(started, Call{&done, std::move(parts)});
   return Outcome::kPending;
 }
 
@@ -138,15 +153,13 @@ Outcome UcxEndpoint::track_copy(ucs_status_ptr_t started, size_t bytes, Completi
 }
 
 void UcxEndpoint::disown_calls() {
-  for (const auto& [request, done] : std::exchange(pending_, {})) ucp_request_free(request);
+  for (const auto& [request, call] : std::exchange(pending_, {})) ucp_request_free(request);
 }
 
 Outcome UcxEndpoint::send(Bytes message, const Registration* registration, Completion& done) {
   constexpr size_t kNeverRegistered = 512;  // UCX copies so short a message by itself
   if (status_ != UCS_OK) return Outcome::kFailed;
-  ucp_request_param_t params = call_params();
-  params.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
-  params.flags = UCP_AM_SEND_FLAG_EAGER;
+  ucp_request_param_t params = send_params();
   if (registration) {
     params.op_attr_mask |= UCP_OP_ATTR_FIELD_MEMH;
     params.memh = static_cast<const UcxRegistration*>(registration)->handle();
@@ -157,6 +170,21 @@ Outcome UcxEndpoint::send(Bytes message, const Registration* registration, Compl
   return track(
       ucp_am_send_nbx(handle_, kMessageId, nullptr, 0, message.data(), message.size(), &params),
       done);
+}
+
+Outcome UcxEndpoint::send_with_loan(Bytes head, Bytes loan, Completion& done) {
+  if (status_ != UCS_OK) return Outcome::kFailed;
+  static constexpr std::array<std::byte, kPaddingBytes> kPadding{};
+  const auto part = [](Bytes bytes) {
+    return ucp_dt_iov_t{const_cast<std::byte*>(bytes.data()), bytes.size()};
+  };
+  auto parts = std::make_unique<Parts>(Parts{part(kPadding), part(head), part(loan)});
+  ucp_request_param_t params = send_params();
+  params.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
+  params.datatype = ucp_dt_make_iov();
+  ucs_status_ptr_t started =
+      ucp_am_send_nbx(handle_, kPaddedMessageId, nullptr, 0, parts->data(), parts->size(), &params);
+  return track(started, done, std::move(parts));
 }
 
 std::unique_ptr<RemoteKey> UcxEndpoint::unpack(Bytes key, Reach reach) {

@@ -12,6 +12,7 @@ namespace sluice {
 // What all endpoints of a fabric share.
 struct UcxTerms {
   PinningFallback pinning;
+  bool lends = false;
   LinkWatch::Seconds patience{};  // a peer is lost when its host has been silent for so long
   CopyTarget copies{};
 };
@@ -19,6 +20,10 @@ struct UcxTerms {
 class UcxEndpoint final : public Endpoint {
  public:
   static constexpr unsigned kMessageId = 0;
+  // Some CPUs copy many times slower to a place a few bytes further into its page than the source.
+  // Large buffers and TCP's copy of a message both tend to begin with a page, so loans are shifted.
+  static constexpr unsigned kPaddedMessageId = 1;
+  static constexpr size_t kPaddingBytes = 512;
 
   struct Peer {
     Bytes address;
@@ -34,6 +39,8 @@ class UcxEndpoint final : public Endpoint {
   void probe() override;
 
   Outcome send(Bytes message, const Registration* registration, Completion& done) override;
+  uint64_t least_loan() const override { return least_loan_; }
+  Outcome send_with_loan(Bytes head, Bytes loan, Completion& done) override;
   std::unique_ptr<RemoteKey> unpack(Bytes key, Reach reach) override;
   Outcome put(Bytes from, RemoteMemory into, Completion& done) override;
   Outcome get(std::span<std::byte> into, RemoteMemory from, Completion& done) override;
@@ -45,9 +52,16 @@ class UcxEndpoint final : public Endpoint {
   void disown_calls();
 
  private:
+  using Parts = std::array<ucp_dt_iov_t, 3>;
+  struct Call {
+    Completion* done;
+    std::unique_ptr<Parts> parts;  // which UCX reads until the call ends
+  };
+
   ucp_ep_h connect(ucp_err_handling_mode_t mode);
   ucp_request_param_t call_params();
-  Outcome track(ucs_status_ptr_t started, Completion& done);
+  ucp_request_param_t send_params();
+  Outcome track(ucs_status_ptr_t started, Completion& done, std::unique_ptr<Parts> parts = {});
   Outcome track_copy(ucs_status_ptr_t started, size_t bytes, Completion& done);
   void read_lanes();
 
@@ -59,11 +73,12 @@ class UcxEndpoint final : public Endpoint {
   ucs_status_t status_ = UCS_OK;
   Lane lane_;
   std::string transports_;
+  uint64_t least_loan_ = kNoLoans;
   LinkWatch link_;
   UcxTerms& terms_;
   bool severed_ = false;
-  std::unordered_map<void*, Completion*> pending_;  // by UCX request
-  std::unique_ptr<CopyOrigin> copies_;              // with the first single-copy key
+  std::unordered_map<void*, Call> pending_;  // by UCX request
+  std::unique_ptr<CopyOrigin> copies_;       // with the first single-copy key
   bool has_put_ = false;
 };
 

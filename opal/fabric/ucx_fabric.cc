@@ -58,7 +58,7 @@ LinkWatch::Seconds keepalive_interval(const ucp_config_t* config) {
 
 class UcxFabric final : public Fabric {
  public:
-  explicit UcxFabric(Host& host) : terms_{PinningFallback(host)} {
+  UcxFabric(Host& host, bool lends) : terms_{PinningFallback(host), lends} {
     const Config config = read_config();
     terms_.patience = keepalive_interval(config.get());
     widen_tcp_segments(config.get());
@@ -103,6 +103,8 @@ class UcxFabric final : public Fabric {
 
 }  // namespace
 
-std::unique_ptr<Fabric> open_ucx_fabric(Host& host) { return std::make_unique<UcxFabric>(host); }
+std::unique_ptr<Fabric> open_ucx_fabric(Host& host, bool lends) {
+  return std::make_unique<UcxFabric>(host, lends);
+}
 
 }  // namespace sluice

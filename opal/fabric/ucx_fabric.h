@@ -6,7 +6,7 @@
 
 namespace sluice {
 
-// Follows the operator's UCX_* settings.
-std::unique_ptr<Fabric> open_ucx_fabric(Host& host);
+// Follows the operator's UCX_* settings. Unless it `lends`, no endpoint takes loans.
+std::unique_ptr<Fabric> open_ucx_fabric(Host& host, bool lends);
 
 }  // namespace sluice

@@ -4,10 +4,24 @@ namespace sluice {
 namespace {
 
 // Every message is sent eagerly, so its data is all here.
+template <size_t kPadding>
 ucs_status_t on_message(void* receiver, const void* /*header*/, size_t /*header_bytes*/, void* data,
                         size_t bytes, const ucp_am_recv_param_t* /*param*/) {
-  static_cast<Receiver*>(receiver)->receive({static_cast<const std::byte*>(data), bytes});
+  const Bytes message{static_cast<const std::byte*>(data), bytes};
+  static_cast<Receiver*>(receiver)->receive(message.subspan(std::min(kPadding, bytes)));
   return UCS_OK;
+}
+
+void set_handler(ucp_worker_h worker, unsigned id, ucp_am_recv_callback_t callback,
+                 Receiver& receiver) {
+  ucp_am_handler_param_t handler{};
+  handler.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB |
+                       UCP_AM_HANDLER_PARAM_FIELD_ARG | UCP_AM_HANDLER_PARAM_FIELD_FLAGS;
+  handler.id = id;
+  handler.flags = UCP_AM_FLAG_WHOLE_MSG;
+  handler.cb = callback;
+  handler.arg = &receiver;
+  check_ucx(ucp_worker_set_am_recv_handler(worker, &handler), "setting a message handler");
 }
 
 }  // namespace
@@ -22,14 +36,9 @@ UcxPort::UcxPort(ucp_context_h context, Receiver& receiver, UcxTerms& terms) : t
   check_ucx(ucp_worker_create(context, &params, &worker), "making a UCX worker");
   worker_.reset(worker);
 
-  ucp_am_handler_param_t handler{};
-  handler.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB |
-                       UCP_AM_HANDLER_PARAM_FIELD_ARG | UCP_AM_HANDLER_PARAM_FIELD_FLAGS;
-  handler.id = UcxEndpoint::kMessageId;
-  handler.flags = UCP_AM_FLAG_WHOLE_MSG;
-  handler.cb = on_message;
-  handler.arg = &receiver;
-  check_ucx(ucp_worker_set_am_recv_handler(worker, &handler), "setting the message handler");
+  set_handler(worker, UcxEndpoint::kMessageId, on_message<0>, receiver);
+  set_handler(worker, UcxEndpoint::kPaddedMessageId, on_message<UcxEndpoint::kPaddingBytes>,
+              receiver);
   check_ucx(ucp_worker_get_efd(worker, &descriptor_), "getting the worker's descriptor");
 }
 

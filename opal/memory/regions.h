@@ -24,6 +24,8 @@ class Regions {
   void forget_registrations();
 
   std::byte* base() const { return base_; }
+  // Also true of an empty static window.
+  bool dynamic() const { return base_ == nullptr; }
 
   bool covers(uint64_t offset, uint64_t bytes) {
     return recent_.covers(offset, bytes) || search(offset, bytes);

@@ -30,6 +30,7 @@ inline constexpr Flags kGates = kLockShared | kLockExclusive | kAwaitPost;
 inline constexpr Flags kUnlock = 8;
 inline constexpr Flags kComplete = 16;
 inline constexpr Flags kFence = 32;
+inline constexpr Flags kEndings = kUnlock | kComplete | kFence;
 inline constexpr Flags kWantAck = 64;
 
 enum class Fault : uint8_t { kNone, kRange, kMalformed };

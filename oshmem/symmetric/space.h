@@ -36,7 +36,8 @@ class Space {
     issue_contiguous(window, target, effect, offset, static_cast<const std::byte*>(operands),
                      static_cast<std::byte*>(results), bytes);
     if (!blocking) return;
-    if (direct ? effect.action == Action::kGet : effect.fetches() || by_rdma) {
+    if (direct ? effect.action == Action::kGet
+               : effect.fetches() || by_rdma || bytes >= target.least_loan) {
       flush_local(window, target);
     }
   }

@@ -15,7 +15,7 @@ inline bool try_plain(rma::Window& window, Action action, Op op, const void* ori
   if (Target* target = window.if_open(rank)) {
     plain = rma::Window::check_plain(*target, action, op, count, type, displacement);
   }
-  if (plain.target && rma::Window::try_short(effect, plain, origin, result)) return true;
+  if (plain.target && window.try_short(effect, plain, origin, result)) return true;
   if (!plain.target) plain = window.open_plain(effect, count, type, rank, displacement);
   if (plain.target) window.issue_plain(effect, plain, origin, result);
   return plain.target != nullptr;

@@ -64,7 +64,9 @@ class Cells {
       thread_.call("MPI_Win_unlock_all", [&] { window_.unlock_all(); });
     }
     void flush(int rank) {
-      thread_.call("MPI_Win_flush", [&] { window_.flush(rank); });
+      thread_.call("MPI_Win_flush", [&] {
+        if (!window_.try_flush_directly(rank)) window_.flush(rank);
+      });
     }
     void flush_all() {
       thread_.call("MPI_Win_flush_all", [&] { window_.flush_all(); });

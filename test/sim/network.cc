@@ -157,19 +157,27 @@ class Network::Endpoint final : public sluice::Endpoint {
 
   Outcome send(Bytes message, const sluice::Registration* registration, Completion& done) override {
     const Billing billing(kNobody);
-    const auto header = sluice::load<sluice::wire::Header>(message.data());
-    network_.scheduler_.record(
-        "send: from, to, window, kind, flags, sequence, applied, bytes",
-        {uint64_t(own_.process), uint64_t(peer_.process), header.window % 1000,
-         uint64_t(header.kind), header.flags, header.sequence, header.applied, message.size()});
-    network_.ledger_.sent(own_.process, peer_.process, header, message.size() > sizeof header);
-    ++network_.messages_;
+    note_send(message, message.size());
     if (registration) {
       network_.resolve(static_cast<const Registration*>(registration)->number,
                        reinterpret_cast<uint64_t>(message.data()), message.size());
     }
     return carry(message, done, [this](const Copy& copy) {
       peer_.when_polled([this, copy] { peer_.receive(own_.process, *copy); });
+    });
+  }
+
+  uint64_t least_loan() const override { return network_.weather_.least_loan; }
+
+  // The loan is read as the message leaves, which may be long after this call.
+  Outcome send_with_loan(Bytes head, Bytes loan, Completion& done) override {
+    const Billing billing(kNobody);
+    require(loan.size() >= least_loan(), "a loan that the endpoint does not take");
+    note_send(head, head.size() + loan.size());
+    return carry(head, done, [this, loan](const Copy& start) {
+      const Copy whole = copy_of(*start);
+      whole->insert(whole->end(), loan.begin(), loan.end());
+      peer_.when_polled([this, whole] { peer_.receive(own_.process, *whole); });
     });
   }
 
@@ -250,6 +258,16 @@ class Network::Endpoint final : public sluice::Endpoint {
     uint64_t last_put;
     Completion* done;
   };
+
+  void note_send(Bytes head, size_t bytes) {
+    const auto header = sluice::load<sluice::wire::Header>(head.data());
+    network_.scheduler_.record(
+        "send: from, to, window, kind, flags, sequence, applied, bytes",
+        {uint64_t(own_.process), uint64_t(peer_.process), header.window % 1000,
+         uint64_t(header.kind), header.flags, header.sequence, header.applied, bytes});
+    network_.ledger_.sent(own_.process, peer_.process, header, bytes > sizeof header);
+    ++network_.messages_;
+  }
 
   bool refuses(const char* what, size_t bytes) {
     own_.require_outside_callback();

@@ -17,6 +17,7 @@ struct Weather {
   int lingering_odds = 0;                       // a call keeps its buffer, and ends later
   int backlog_odds = 0;                         // a call is refused until its port is polled again
   int refusal_odds = 0;                         // of a registration, a key, a put or a get
+  uint64_t least_loan = sluice::kNoLoans;
 };
 
 class Network {

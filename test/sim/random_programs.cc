@@ -197,7 +197,7 @@ class Backend final : public model::Backend {
         window.unlock_all();
         break;
       case SyncCall::kFlush:
-        window.flush(sync.target);
+        if (!window.try_flush_directly(sync.target)) window.flush(sync.target);
         note_grant(sync.target);
         break;
       case SyncCall::kFlushAll: window.flush_all(); break;

@@ -275,6 +275,25 @@ uint64_t run_gated_window(Random& random) {
   });
 }
 
+uint64_t run_overwriting(Random& random) {
+  Job job(draw_conditions(random, 2));
+  const Flavor flavor = draw_flavor(random);
+  const size_t width = random.between(1, 200);
+  return job.run(1, [&](Thread& thread) {
+    Cells cells(thread, flavor, width);
+    Cells::View window = cells.used_by(thread);
+    std::vector<int64_t> seen(width);
+    for (int round = 1; round <= 4; ++round) {
+      std::ranges::fill(cells.own, round);
+      window.fence();
+      if (thread.rank() == 1) window.get(0, 0, seen);
+      window.fence();
+      if (thread.rank() == 1) require_all(seen, round);
+    }
+    window.close();
+  });
+}
+
 uint64_t run_refusals(Random& random) {
   Job job(draw_conditions(random, 2));
   // Only the middle one of a rank's three cells is attached.

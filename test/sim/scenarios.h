@@ -21,6 +21,10 @@ uint64_t run_lock_all_and_writers(model::Random& random);
 // Batches that pile up behind a lock or a fence in one window do not hold up another window.
 uint64_t run_gated_window(model::Random& random);
 
+// An owner that overwrites its memory as soon as an epoch is over changes nothing that was read in
+// it.
+uint64_t run_overwriting(model::Random& random);
+
 // An access outside a dynamic window's memory fails its own epoch and no other.
 uint64_t run_refusals(model::Random& random);
 

@@ -28,6 +28,7 @@ constexpr std::array kScenarios{
     Scenario{"lock-order", run_lock_order, 1},
     Scenario{"lock-all-writers", run_lock_all_and_writers, 1},
     Scenario{"gated-window", run_gated_window, 1},
+    Scenario{"overwriting", run_overwriting, 1},
     Scenario{"refusals", run_refusals, 1},
     Scenario{"staged-deadlock", run_staged_deadlock, 0},
 };

@@ -35,7 +35,7 @@ TEST(UcxFabric, CallsExcludeTheThreadThatSetsUpConnections) {
   ASSERT_EQ(setenv("UCX_TLS", "self", 1), 0);
   Bystander bystander;
   Deaf deaf;
-  const auto fabric = open_ucx_fabric(bystander);
+  const auto fabric = open_ucx_fabric(bystander, true);
   const auto port = fabric->open_port(deaf);
   ASSERT_NE(last_worker, nullptr);
   ucp_worker_attr_t attributes{};

@@ -20,9 +20,10 @@ class Mailbox {
  public:
   using Letters = std::vector<std::vector<std::byte>>;
 
-  void post(Bytes message) {
+  void post(Bytes message, Bytes loan = {}) {
     const std::lock_guard lock(mutex_);
-    letters_.emplace_back(message.begin(), message.end());
+    auto& letter = letters_.emplace_back(message.begin(), message.end());
+    letter.insert(letter.end(), loan.begin(), loan.end());
     if (std::exchange(armed_, false)) eventfd_write(descriptor(), 1);
   }
 
@@ -87,6 +88,10 @@ class MemoryEndpoint final : public Endpoint {
 
   Outcome send(Bytes message, const Registration*, Completion& done) override {
     return backlog_.start([this, message] { peer_.post(message); }, done);
+  }
+  uint64_t least_loan() const override { return lane_ == Lane::kMessages ? 2048 : kNoLoans; }
+  Outcome send_with_loan(Bytes head, Bytes loan, Completion& done) override {
+    return backlog_.start([this, head, loan] { peer_.post(head, loan); }, done);
   }
   std::unique_ptr<RemoteKey> unpack(Bytes, Reach) override { return std::make_unique<RemoteKey>(); }
   Outcome put(Bytes from, RemoteMemory into, Completion& done) override {

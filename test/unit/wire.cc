@@ -34,6 +34,27 @@ struct Exchange {
   CountingRegistrar registrar;
 };
 
+TEST(Wire, OnlyALoneContiguousGetInsideTheWindowCanBeLent) {
+  // The offset of what would be lent, or -1.
+  const auto lent = [](Effect effect, sluice::Run run, int records, uint32_t reply_bytes) {
+    Exchange exchange;
+    for (int record = 0; record < records; ++record) exchange.writer.add(effect, run);
+    Regions regions(exchange.window);
+    const Bytes body =
+        Bytes(exchange.buffer).first(exchange.writer.bytes()).subspan(sizeof(Header));
+    const Bytes loan = lone_get(body, regions, reply_bytes);
+    EXPECT_TRUE(loan.empty() || loan.size() == reply_bytes);
+    return loan.empty() ? -1 : loan.data() - exchange.window.data();
+  };
+  EXPECT_EQ(lent(kGet, {56, 200}, 1, 200), 56);
+  EXPECT_EQ(lent(kGet, {57, 200}, 1, 200), -1);
+  EXPECT_EQ(lent(kGet, {-1, 200}, 1, 200), -1);
+  EXPECT_EQ(lent(kGet, {0, 100}, 1, 200), -1);
+  EXPECT_EQ(lent(kGet, {0, 100}, 2, 200), -1);
+  EXPECT_EQ(lent(kGet, {0, 100, 2, 128}, 1, 200), -1);
+  EXPECT_EQ(lent({Action::kFetchAccumulate, Element::kUint8, Op::kNone}, {0, 200}, 1, 200), -1);
+}
+
 TEST(Wire, ABatchDoesWhatItsOperationsWouldDoOneByOne) {
   Exchange exchange;
   auto& [dice, window, buffer, reply, writer, registrar] = exchange;
