@@ -69,13 +69,47 @@ template <Action kAction, class OpOrConstant = Constant<Op::kNone>>
                               window, op, result);
   }
   const Effect effect{kAction, type->element_for(kAction), op};
-  if (sluice_window::try_short(effect, plain, origin, result)) return 0;
+  if (window->try_short(effect, plain, origin, result)) return 0;
   return contiguously<kAction>(origin, plain.bytes, effect.element, plain.target, plain.offset,
                                window, op, result);
 }
 
 int refuse_null_type(const char* call, sluice_window* window) {
   return serve(call, window, [] { fail(Cause::kType, "the datatype is null or not committed"); });
+}
+
+[[gnu::noinline]] int swap_generally(const void* origin, const void* expected, void* result,
+                                     const sluice_type* type, int rank, int64_t displacement,
+                                     sluice_window* window) {
+  if (!type) return refuse_null_type("MPI_Compare_and_swap", window);
+  Operands both;
+  const size_t bytes = type->plain_bytes;
+  copy_bytes(both.data(), static_cast<const std::byte*>(origin), bytes);
+  copy_bytes(both.data() + bytes, static_cast<const std::byte*>(expected), bytes);
+  return plainly<Action::kCompareSwap>(both.data(), 1, type, rank, displacement, window,
+                                       Constant<Op::kNone>{}, result);
+}
+
+// With a constant width, the operands stay in registers.
+template <class Word>
+[[gnu::always_inline]] inline bool try_swap(const void* origin, const void* expected, void* result,
+                                            const sluice_type& type, Target& target,
+                                            int64_t displacement, sluice_window* window) {
+  const Plain plain =
+      sluice_window::check_plain(target, Action::kCompareSwap, Op::kNone, 1, type, displacement);
+  const std::array both{load<Word>(origin), load<Word>(expected)};
+  return plain.target &&
+         window->try_short({Action::kCompareSwap, type.element},
+                           {&target, plain.offset, sizeof(Word)}, both.data(), result);
+}
+
+// For an origin buffer that is also the result buffer.
+[[gnu::noinline]] int fetch_in_place(void* buffer, const sluice_type* type, int rank,
+                                     int64_t displacement, sluice_window* window, Op op) {
+  Operands copy;
+  const bool read = op != Op::kNone && type->predefined;
+  const void* origin = read ? std::memcpy(copy.data(), buffer, footprint(type->element)) : buffer;
+  return plainly<Action::kFetchAccumulate>(origin, 1, type, rank, displacement, window, op, buffer);
 }
 
 Side side_of(const sluice_side& side) { return {side.address, side.count, side.type}; }
@@ -109,9 +143,8 @@ int sluice_accumulate(const void* origin, int count, const sluice_type* type, in
 int sluice_fetch_and_op(const void* origin, void* result, const sluice_type* type, int rank,
                         int64_t displacement, sluice_window* window, sluice_op op) {
   if (!type) return refuse_null_type("MPI_Fetch_and_op", window);
-  Operands copy;
-  if (origin == result && op != SLUICE_NO_OP && type->predefined) {
-    origin = std::memcpy(copy.data(), origin, footprint(type->element));
+  if (origin == result) [[unlikely]] {
+    return fetch_in_place(result, type, rank, displacement, window, static_cast<Op>(op));
   }
   return plainly<Action::kFetchAccumulate>(origin, 1, type, rank, displacement, window,
                                            static_cast<Op>(op), result);
@@ -120,13 +153,14 @@ int sluice_fetch_and_op(const void* origin, void* result, const sluice_type* typ
 int sluice_compare_and_swap(const void* origin, const void* expected, void* result,
                             const sluice_type* type, int rank, int64_t displacement,
                             sluice_window* window) {
-  if (!type) return refuse_null_type("MPI_Compare_and_swap", window);
-  Operands both;
-  const size_t bytes = type->plain_bytes;
-  copy_bytes(both.data(), static_cast<const std::byte*>(origin), bytes);
-  copy_bytes(both.data() + bytes, static_cast<const std::byte*>(expected), bytes);
-  return plainly<Action::kCompareSwap>(both.data(), 1, type, rank, displacement, window,
-                                       Constant<Op::kNone>{}, result);
+  Target* target = type ? window->if_open(rank) : nullptr;
+  const uint32_t bytes = target ? type->plain_bytes : 0;
+  const bool done =
+      bytes == sizeof(uint32_t)
+          ? try_swap<uint32_t>(origin, expected, result, *type, *target, displacement, window)
+          : bytes == sizeof(uint64_t) &&
+                try_swap<uint64_t>(origin, expected, result, *type, *target, displacement, window);
+  return done ? 0 : swap_generally(origin, expected, result, type, rank, displacement, window);
 }
 
 int sluice_communicate(sluice_window* window, const sluice_call* call, bool* pending) {

@@ -34,6 +34,10 @@ Group ranks_of(sluice_window* window, const sluice_members* members) {
   return serve("MPI_Win_unlock", window, [=] { window->unlock(rank); });
 }
 
+[[gnu::noinline]] int flush_generally(sluice_window* window, int rank) {
+  return serve("MPI_Win_flush", window, [=] { window->flush(rank); });
+}
+
 }  // namespace
 
 int sluice_make_window(const sluice_group* group, const sluice_window_plan* plan,
@@ -114,7 +118,7 @@ int sluice_unlock_all(sluice_window* window) {
 }
 
 int sluice_flush(sluice_window* window, int rank) {
-  return serve("MPI_Win_flush", window, [=] { window->flush(rank); });
+  return window->try_flush_directly(rank) ? 0 : flush_generally(window, rank);
 }
 
 int sluice_flush_all(sluice_window* window) {

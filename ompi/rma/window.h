@@ -106,9 +106,9 @@ class Window {
     return plain;
   }
   // Cannot fail or wait. If false, nothing is done, and issue_plain() follows.
-  [[gnu::always_inline]] static bool try_short(Effect effect, const Plain& plain,
-                                               const void* origin, void* result) {
-    return try_issue_short(*plain.target, effect, plain.offset,
+  [[gnu::always_inline]] bool try_short(Effect effect, const Plain& plain, const void* origin,
+                                        void* result) const {
+    return try_issue_short(engine_, *plain.target, effect, plain.offset,
                            static_cast<const std::byte*>(origin), static_cast<std::byte*>(result),
                            plain.bytes);
   }
@@ -144,6 +144,16 @@ class Window {
     target->access.open_in.store(0, std::memory_order_relaxed);
     target->access.lock.store(LockMode::kNone, std::memory_order_relaxed);
     epochs_.unlock();
+    return true;
+  }
+  // The same for a flush.
+  [[gnu::always_inline]] bool try_flush_directly(int rank) {
+    const Target* target = if_open(rank);
+    if (!target || target->channel || !epochs_.passive() ||
+        engine_.channels.exposure.refusals.any() || !engine_.skip_nudge()) {
+      return false;
+    }
+    std::atomic_thread_fence(std::memory_order_seq_cst);
     return true;
   }
 

@@ -31,8 +31,9 @@ class Refusals {
     uint64_t none = 0;
     word_.compare_exchange_strong(none, uint64_t{refusal.owner} << 8 | uint8_t(refusal.fault));
   }
+  bool any() const { return word_.load(std::memory_order_relaxed) != 0; }
   std::optional<Refusal> take() {
-    const uint64_t word = word_.load(std::memory_order_relaxed) ? word_.exchange(0) : 0;
+    const uint64_t word = any() ? word_.exchange(0) : 0;
     if (word == 0) return {};
     return Refusal{static_cast<Rank>(word >> 8), static_cast<wire::Fault>(word & 0xff)};
   }

@@ -34,7 +34,7 @@ void apply_directly(Window& window, const Target& target, const Operation& opera
   const bool stage_results = effect.fetches() && operation.result_shape.layout;
   const uint64_t most = stage_operands || stage_results ? kStageBytes
                         : effect.atomic()               ? detail::kLongestHold
-                                                        : detail::kLongestCopy;
+                                                        : operation.bytes;
   std::array<std::byte, kStageBytes> operands;
   std::array<std::byte, kStageBytes> results;
   for (Pieces pieces(operation); pieces.left() > 0;) {

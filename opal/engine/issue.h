@@ -20,8 +20,6 @@ namespace detail {
 
 // No atomic holds the target's lock for longer than this many bytes take.
 inline constexpr uint64_t kLongestHold = uint64_t{64} * 1024;
-// The C library copies slower once a call is about as long as the second cache.
-inline constexpr uint64_t kLongestCopy = uint64_t{256} * 1024;
 
 [[gnu::always_inline]] inline void count(bool threads, Target& target, Action action,
                                          uint64_t bytes) {
@@ -53,21 +51,49 @@ template <class Copy>
   return fits;
 }
 
+// Programs spin on fetching atomics, so now and then one takes the path that polls.
+[[gnu::always_inline]] inline bool try_begin_atomic(const Window& window, Target& target,
+                                                    Effect effect) {
+  const Tally& issued = target.operations[Target::kind_of(effect.action)];
+  return !(effect.fetches() && window.process.nudge_due(issued.read() + 1)) &&
+         target.control->atomicity.grab();
+}
+
 [[gnu::always_inline]] inline bool try_apply(const Window& window, Target& target, Effect effect,
                                              uint64_t offset, const std::byte* operands,
                                              std::byte* results, uint64_t bytes) {
-  Mutex& mutex = target.control->atomicity;
-  if (effect.atomic()) {
-    // Programs spin on fetching atomics, so now and then one takes the path that polls.
-    const Tally& issued = target.operations[Target::kind_of(effect.action)];
-    if (effect.fetches() && window.process.nudge_due(issued.read() + 1)) return false;
-    if (bytes > kLongestHold || !mutex.grab()) return false;
-  } else if (bytes > kLongestCopy) {
+  if (effect.atomic() && (bytes > kLongestHold || !try_begin_atomic(window, target, effect)))
     return false;
-  }
   count(window.threads, target, effect.action, bytes);
   apply(effect, target.base + offset, operands, results, bytes);
-  if (effect.atomic()) mutex.unlock();
+  if (effect.atomic()) target.control->atomicity.unlock();
+  return true;
+}
+
+// Out of line, as it alone needs a stack frame.
+[[gnu::noinline]] inline void reduce_and_unlock(std::byte* cells, const std::byte* operands,
+                                                size_t bytes, Kernel kernel,
+                                                Mutex& mutex) noexcept {
+  kernel(cells, operands, bytes);
+  mutex.unlock();
+}
+
+[[gnu::always_inline]] inline bool try_apply_short(const Window& window, Target& target,
+                                                   Effect effect, uint64_t offset,
+                                                   const std::byte* operands, std::byte* results,
+                                                   uint64_t bytes) {
+  if (effect.atomic() && !try_begin_atomic(window, target, effect)) return false;
+  count(false, target, effect.action, bytes);
+  std::byte* cells = target.base + offset;
+  if (effect.fetches()) copy_short(results, cells, bytes);
+  if (effect.action == Action::kPut) {
+    copy_short(cells, operands, bytes);
+  } else if (effect.action == Action::kCompareSwap) {
+    if (same_bytes(cells, operands + bytes, bytes)) copy_short(cells, operands, bytes);
+    target.control->atomicity.unlock();
+  } else if (effect.atomic()) {
+    reduce_and_unlock(cells, operands, bytes, kernel_for(effect, bytes), target.control->atomicity);
+  }
   return true;
 }
 
@@ -75,9 +101,9 @@ template <class Copy>
 
 // These two are for contiguous buffers of an element without padding.
 
-// The commonest cases, which call nothing and so need no stack frame. False, with nothing done, for
-// all others.
-[[gnu::always_inline]] inline bool try_issue_short(Target& target, Effect effect, uint64_t offset,
+// The commonest cases, which cannot fail or wait. False, with nothing done, for all others.
+[[gnu::always_inline]] inline bool try_issue_short(const Window& window, Target& target,
+                                                   Effect effect, uint64_t offset,
                                                    const std::byte* operands, std::byte* results,
                                                    uint64_t bytes) {
   if (!is_short(bytes)) [[unlikely]] {
@@ -87,11 +113,8 @@ template <class Copy>
   if (route == Route::kBatched) {
     return detail::try_append(false, target, effect, offset, operands, results, bytes, copy_short);
   }
-  if (effect.atomic() || route != Route::kDirect) return false;
-  detail::count(false, target, effect.action, bytes);
-  std::byte* cells = target.base + offset;
-  effect.fetches() ? copy_short(results, cells, bytes) : copy_short(cells, operands, bytes);
-  return true;
+  return route == Route::kDirect &&
+         detail::try_apply_short(window, target, effect, offset, operands, results, bytes);
 }
 
 [[gnu::always_inline]] inline void issue_contiguous(Window& window, Target& target, Effect effect,

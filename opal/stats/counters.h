@@ -75,7 +75,13 @@ inline constexpr size_t kWindowCounters = static_cast<size_t>(Counter::kPeakBuff
 class Tally {
  public:
   // For writers that a lock, or the thread level, keeps apart.
-  void add(uint64_t more) { value_.store(read() + more, std::memory_order_relaxed); }
+  void add(uint64_t more) {
+#if defined(__x86_64__)
+    asm("addq %1, %0" : "+m"(value_) : "er"(more) : "cc");  // GCC would spend three instructions
+#else
+    value_.store(read() + more, std::memory_order_relaxed);
+#endif
+  }
   void add_concurrently(uint64_t more) { value_.fetch_add(more, std::memory_order_relaxed); }
   uint64_t read() const { return value_.load(std::memory_order_relaxed); }
 

@@ -146,26 +146,40 @@ static int get_accumulate(const void* origin, int count, MPI_Datatype type, void
 }
 
 /* Null for a type that cannot be converted, which the callee then refuses. */
-static inline const struct sluice_type* single_type(ompi_win_t* win, const char* call,
-                                                    MPI_Datatype type) {
-  const struct sluice_type* named = named_type(type);
-  if (OPAL_LIKELY(named)) return named;
-  const struct sluice_type* other = NULL;
-  osc_sluice_find_type(win, call, type, &other);
-  return other;
+static const struct sluice_type* any_type(ompi_win_t* win, const char* call, MPI_Datatype type) {
+  const struct sluice_type* found = NULL;
+  osc_sluice_find_type(win, call, type, &found);
+  return found;
+}
+
+__attribute__((noinline)) static int fetch_and_op_any(const void* origin, void* result,
+                                                      MPI_Datatype type, int rank, ptrdiff_t disp,
+                                                      MPI_Op op, ompi_win_t* win) {
+  return sluice_fetch_and_op(origin, result, any_type(win, "MPI_Fetch_and_op", type), rank, disp,
+                             window_of(win), op_of(op));
 }
 
 static int fetch_and_op(const void* origin, void* result, MPI_Datatype type, int rank,
                         ptrdiff_t disp, MPI_Op op, ompi_win_t* win) {
-  return sluice_fetch_and_op(origin, result, single_type(win, "MPI_Fetch_and_op", type), rank, disp,
-                             window_of(win), op_of(op));
+  const struct sluice_type* named = named_type(type);
+  if (OPAL_UNLIKELY(!named)) return fetch_and_op_any(origin, result, type, rank, disp, op, win);
+  return sluice_fetch_and_op(origin, result, named, rank, disp, window_of(win), op_of(op));
+}
+
+__attribute__((noinline)) static int compare_and_swap_any(const void* origin, const void* expected,
+                                                          void* result, MPI_Datatype type, int rank,
+                                                          ptrdiff_t disp, ompi_win_t* win) {
+  return sluice_compare_and_swap(origin, expected, result,
+                                 any_type(win, "MPI_Compare_and_swap", type), rank, disp,
+                                 window_of(win));
 }
 
 static int compare_and_swap(const void* origin, const void* expected, void* result,
                             MPI_Datatype type, int rank, ptrdiff_t disp, ompi_win_t* win) {
-  return sluice_compare_and_swap(origin, expected, result,
-                                 single_type(win, "MPI_Compare_and_swap", type), rank, disp,
-                                 window_of(win));
+  const struct sluice_type* named = named_type(type);
+  if (OPAL_UNLIKELY(!named))
+    return compare_and_swap_any(origin, expected, result, type, rank, disp, win);
+  return sluice_compare_and_swap(origin, expected, result, named, rank, disp, window_of(win));
 }
 
 void osc_sluice_add_communication(ompi_osc_base_module_t* module) {
