@@ -188,9 +188,22 @@ class TableMaker {
   KernelTable table_{};
 };
 
+// The CPUs that have AVX-512 without VBMI2 (Skylake to Cooper Lake) lower their clock long after
+// each use of it. That slows the network stack and the application, and memory bounds a sweep
+// anyway.
+VectorUnit quickest_vector_unit() {
+  const VectorUnit widest = widest_vector_unit();
+#if defined(__x86_64__)
+  if (widest == VectorUnit::kAvx512 && !__builtin_cpu_supports("avx512vbmi2")) {
+    return VectorUnit::kAvx2;
+  }
+#endif
+  return widest;
+}
+
 }  // namespace
 
-VectorUnit best_vector_unit() {
+VectorUnit widest_vector_unit() {
 #if defined(__x86_64__)
   __builtin_cpu_init();
   if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
@@ -228,6 +241,6 @@ KernelTable make_kernel_table(VectorUnit unit) {
   return maker.table();
 }
 
-const KernelTable kKernelTable = make_kernel_table(best_vector_unit());
+const KernelTable kKernelTable = make_kernel_table(quickest_vector_unit());
 
 }  // namespace sluice

@@ -28,7 +28,7 @@ enum class VectorUnit : uint8_t { kPortable, kAvx2, kAvx512 };
 
 using KernelTable = std::array<std::array<Kernels, kOps>, kElements>;
 
-VectorUnit best_vector_unit();
+VectorUnit widest_vector_unit();
 KernelTable make_kernel_table(VectorUnit unit);
 
 extern const KernelTable kKernelTable;  // for this CPU

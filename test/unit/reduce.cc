@@ -222,7 +222,7 @@ void check(const Model& model, Op op, const Kernels& kernels, Dice& dice) {
 TEST(Kernels, AgreeWithScalarArithmeticAtEveryLength) {
   Dice dice;
   ASSERT_EQ(models().size(), kElements);
-  for (int unit = 0; unit <= static_cast<int>(best_vector_unit()); ++unit) {
+  for (int unit = 0; unit <= static_cast<int>(widest_vector_unit()); ++unit) {
     const KernelTable table = make_kernel_table(static_cast<VectorUnit>(unit));
     for (const Model& model : models()) {
       for (size_t number = 0; number < kOps; ++number) {
