@@ -24,6 +24,7 @@ AC_LANG_PUSH([C++])
 AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <span>]], [[enum class E { a }; using enum E;]])], [],
   [SLUICE_MISSING([a C++20 compiler], [g++], [CXX=COMPILER])])
 AC_LANG_POP([C++])
+SLUICE_BRANCH_ALIGNMENT
 
 SLUICE_OPEN_MPI
 SLUICE_LIBRARY([UCX], [ucx], [ucx >= 1.13], [UCX 1.13 or later], [libucx-dev])

@@ -1,6 +1,6 @@
 AM_CPPFLAGS = -I$(top_srcdir) $(OMPI_CPPFLAGS) $(PMIX_CFLAGS) $(HWLOC_CFLAGS) $(LIBEVENT_CFLAGS)
-AM_CFLAGS = $(WARNINGS) -pthread -fno-plt
-AM_CXXFLAGS = $(WARNINGS) -pthread -fno-semantic-interposition
+AM_CFLAGS = $(WARNINGS) $(BRANCH_ALIGNMENT) -pthread -fno-plt
+AM_CXXFLAGS = $(WARNINGS) $(BRANCH_ALIGNMENT) -pthread -fno-semantic-interposition
 
 # MPI's semantics in plain values. Tests link it without Open MPI.
 noinst_LTLIBRARIES = librma.la

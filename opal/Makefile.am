@@ -1,6 +1,6 @@
 # The engine. The simulation links libengine.la alone; libsystem.la adds UCX and the door for C.
 AM_CPPFLAGS = -I$(top_srcdir) $(UCX_CFLAGS) $(HWLOC_CFLAGS) $(PMIX_CFLAGS) $(LIBEVENT_CFLAGS)
-AM_CXXFLAGS = $(WARNINGS) -pthread -fno-semantic-interposition
+AM_CXXFLAGS = $(WARNINGS) $(BRANCH_ALIGNMENT) -pthread -fno-semantic-interposition
 
 noinst_LTLIBRARIES = libengine.la libsystem.la
 

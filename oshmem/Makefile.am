@@ -1,7 +1,7 @@
 AM_CPPFLAGS = -I$(top_srcdir) -I$(srcdir)/stand-ins $(OMPI_CPPFLAGS) $(PMIX_CFLAGS) \
   $(HWLOC_CFLAGS) $(LIBEVENT_CFLAGS)
-AM_CFLAGS = $(WARNINGS) -pthread -fno-plt
-AM_CXXFLAGS = $(WARNINGS) -pthread -fno-semantic-interposition
+AM_CFLAGS = $(WARNINGS) $(BRANCH_ALIGNMENT) -pthread -fno-plt
+AM_CXXFLAGS = $(WARNINGS) $(BRANCH_ALIGNMENT) -pthread -fno-semantic-interposition
 # Never unloaded: spml/sluice leaves handlers for fork behind.
 AM_LDFLAGS = -module -avoid-version -Wl,-Bsymbolic-functions -Wl,-z,nodelete \
   '-Wl,-rpath,$$ORIGIN/..'
