@@ -37,10 +37,16 @@ bool append_piece(Channel& channel, const Operation& operation, Pieces& pieces, 
         std::max<uint64_t>(pieces.results().peek().bytes(), pieces.element_bytes());
     most = std::min({most, in_one_run, uint64_t{writer.reply_room()}});
   }
+  const bool lendable = !effect.fetches() && !operation.operand_shape.layout;
+  if (lendable && channel.outbox.may_borrow(most)) {
+    // The owner starts on a batch when all of it has come, so equal ones keep both sides busiest.
+    const uint64_t batches = (pieces.left() + most - 1) / most;
+    const uint64_t even = std::min(most, round_up(pieces.left() / batches, kCacheLine));
+    if (batches > 1 && channel.outbox.may_borrow(even)) most = even;
+  }
   const Run run = pieces.next(most);
   std::byte* const operands = writer.add(effect, run, form);
-  if (channel.outbox.may_borrow(run.bytes()) && !effect.fetches() &&
-      !operation.operand_shape.layout) {
+  if (lendable && channel.outbox.may_borrow(run.bytes())) {
     channel.outbox.borrow(pieces.skip_operands(run.bytes()));
     // The acknowledgement ends the loan, and spares a flush its own message.
     channel.seal(pieces.left() == 0 ? wire::kWantAck : 0);
