@@ -92,7 +92,8 @@ class Window {
       return {};
     }
     const auto offset = static_cast<uint64_t>(product);
-    if (offset >= target.bytes || bytes - 1 >= target.bytes - offset) [[unlikely]] {
+    uint64_t last = 0;
+    if (__builtin_add_overflow(offset, bytes - 1, &last) || last >= target.bytes) [[unlikely]] {
       return {};
     }
     return {&target, offset, bytes};

@@ -1,6 +1,7 @@
-// MPI's rules for epochs, and the hints.
+// MPI's rules for epochs and ranges, and the hints.
 #include "ompi/rma/epochs.h"
 #include "ompi/rma/hints.h"
+#include "ompi/rma/window.h"
 #include "test/unit/support.h"
 
 namespace sluice::rma {
@@ -67,6 +68,30 @@ TEST(Epochs, TheNumberOutlastsOtherLocksAndExposureButNoEpoch) {
     EXPECT_GT(epochs.number(), number) << call;
     EXPECT_EQ(epochs.passive(), call == 'A') << call;
     number = epochs.number();
+  }
+}
+
+// Open MPI's own checks, which refuse the negative values, can be turned off.
+TEST(PlainCall, PassesExactlyTheRangesThatLieInTheWindow) {
+  const Datatype word(Layout::contiguous(8), Basic{Element::kInt64, Family::kCInteger, "word"},
+                      true);
+  constexpr std::array<int64_t, 13> kDisplacements{
+      INT64_MIN, -9, -4, -1, 0, 1, 7, 8, 56, 57, 64, int64_t{1} << 61, INT64_MAX - 3};
+  Target target;
+  for (const int64_t bytes : {int64_t{0}, int64_t{64}, INT64_MAX}) {
+    for (const int64_t unit : {1, 8}) {
+      target.bytes = bytes;
+      target.unit = unit;
+      for (const int64_t displacement : kDisplacements) {
+        for (const int count : {INT32_MIN, -1, 0, 1, 2, 8, 9, INT32_MAX}) {
+          const __int128_t end = __int128_t{displacement} * unit + __int128_t{count} * 8;
+          const Plain plain =
+              Window::check_plain(target, Action::kPut, Op::kNone, count, word, displacement);
+          EXPECT_EQ(plain.target != nullptr, displacement >= 0 && count > 0 && end <= bytes)
+              << count << " words at " << displacement << " x " << unit << " of " << bytes;
+        }
+      }
+    }
   }
 }
 
