@@ -104,8 +104,9 @@ template <class T, Op kOp>
 template <class T, Op kOp>
 Kernel wide([[maybe_unused]] VectorUnit unit) {
   // Complex products stay scalar, as vectorizing would fuse their roundings on some CPUs only.
-  constexpr bool kComplexSum = std::is_class_v<T> && kOp == Op::kSum && sizeof(T) <= 16;
-  if constexpr (kComplexSum || (std::is_arithmetic_v<T> && sizeof(T) <= 8)) {
+  if constexpr (std::is_class_v<T> && kOp == Op::kSum) {
+    return wide<decltype(T::real), kOp>(unit);
+  } else if constexpr (std::is_arithmetic_v<T> && sizeof(T) <= 8) {
 #if defined(__x86_64__)
     if (unit == VectorUnit::kAvx512) return avx512<T, kOp>;
     if (unit == VectorUnit::kAvx2) return avx2<T, kOp>;
