@@ -1,9 +1,16 @@
-// The steps that the C door takes for a call with one predefined type.
+// The steps that the C door takes for a call with one predefined type, and such a type.
 #pragma once
 
 #include "ompi/rma/window.h"
 
 namespace sluice {
+
+inline const rma::Datatype& long_type() {
+  static const rma::Datatype type(Layout::contiguous(sizeof(int64_t)),
+                                  rma::Basic{Element::kInt64, rma::Family::kCInteger, "MPI_LONG"},
+                                  true);
+  return type;
+}
 
 // False leaves the call to communicate().
 inline bool try_plain(rma::Window& window, Action action, Op op, const void* origin, void* result,

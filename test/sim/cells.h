@@ -85,24 +85,21 @@ class Cells {
     void issue(const char* name, Action action, Op op, int rank, int64_t cell, Values values,
                Results results) {
       const auto count = static_cast<uint32_t>(std::max(values.size(), results.size()));
+      const sluice::rma::Datatype& type = sluice::long_type();
       thread_.call(name, [&] {
-        if (try_plain(window_, action, op, values.data(), results.data(), count, kType, rank,
+        if (try_plain(window_, action, op, values.data(), results.data(), count, type, rank,
                       cell)) {
           return;
         }
         window_.communicate({action,
                              op,
-                             {values.data(), count, &kType},
-                             {results.data(), count, &kType},
+                             {values.data(), count, &type},
+                             {results.data(), count, &type},
                              rank,
                              cell,
-                             {nullptr, count, &kType}});
+                             {nullptr, count, &type}});
       });
     }
-
-    static inline const sluice::rma::Datatype kType{
-        sluice::Layout::contiguous(sizeof(int64_t)),
-        sluice::rma::Basic{sluice::Element::kInt64, sluice::rma::Family::kCInteger, "int64"}, true};
 
     Thread& thread_;
     sluice::rma::Window& window_;

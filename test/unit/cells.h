@@ -8,13 +8,6 @@ namespace threaded {
 
 inline constexpr size_t kThreads = 3;
 
-inline const rma::Datatype& long_type() {
-  static const rma::Datatype type(Layout::contiguous(sizeof(int64_t)),
-                                  rma::Basic{Element::kInt64, rma::Family::kCInteger, "MPI_LONG"},
-                                  true);
-  return type;
-}
-
 // A window of zeroed 64-bit cells. Making it and ending it are collective.
 class Cells {
  public:

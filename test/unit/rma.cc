@@ -1,7 +1,7 @@
 // MPI's rules for epochs and ranges, and the hints.
 #include "ompi/rma/epochs.h"
 #include "ompi/rma/hints.h"
-#include "ompi/rma/window.h"
+#include "test/model/plain_call.h"
 #include "test/unit/support.h"
 
 namespace sluice::rma {
@@ -73,8 +73,6 @@ TEST(Epochs, TheNumberOutlastsOtherLocksAndExposureButNoEpoch) {
 
 // Open MPI's own checks, which refuse the negative values, can be turned off.
 TEST(PlainCall, PassesExactlyTheRangesThatLieInTheWindow) {
-  const Datatype word(Layout::contiguous(8), Basic{Element::kInt64, Family::kCInteger, "word"},
-                      true);
   constexpr std::array<int64_t, 13> kDisplacements{
       INT64_MIN, -9, -4, -1, 0, 1, 7, 8, 56, 57, 64, int64_t{1} << 61, INT64_MAX - 3};
   Target target;
@@ -85,8 +83,8 @@ TEST(PlainCall, PassesExactlyTheRangesThatLieInTheWindow) {
       for (const int64_t displacement : kDisplacements) {
         for (const int count : {INT32_MIN, -1, 0, 1, 2, 8, 9, INT32_MAX}) {
           const __int128_t end = __int128_t{displacement} * unit + __int128_t{count} * 8;
-          const Plain plain =
-              Window::check_plain(target, Action::kPut, Op::kNone, count, word, displacement);
+          const Plain plain = Window::check_plain(target, Action::kPut, Op::kNone, count,
+                                                  long_type(), displacement);
           EXPECT_EQ(plain.target != nullptr, displacement >= 0 && count > 0 && end <= bytes)
               << count << " words at " << displacement << " x " << unit << " of " << bytes;
         }
