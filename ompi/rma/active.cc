@@ -24,9 +24,9 @@ wire::Flags Window::ending(wire::Flags flag) const {
 
 // A neighbour that has entered the fence may still be applying batches from other nodes.
 void Window::await_fence(const Target& target) {
-  if (!target.direct()) return;
+  if (!target.direct() || all_in_fence_.load(std::memory_order_relaxed)) return;
   const uint32_t number = engine_.control().fences_passed.load(std::memory_order_relaxed);
-  const auto& count = engine_.roster.all_neighbours ? target.control->fences_entered
+  const auto& count = engine_.roster.all_neighbours ? target.arrivals->fences
                                                     : target.control->fences_passed;
   wait_until(engine_, for_fence(target.rank), [&] { return at_least(count, number); });
 }
@@ -35,7 +35,7 @@ void Window::meet_neighbours(uint32_t number) {
   const Neighbourhood& nearby = engine_.neighbourhood;
   for (size_t place = 0; place < nearby.size(); ++place) {
     wait_until(engine_, for_fence(nearby.rank_at(place)),
-               [&] { return at_least(nearby.control(place).fences_entered, number); });
+               [&] { return at_least(nearby.arrivals(place).fences, number); });
   }
 }
 
@@ -70,12 +70,14 @@ void Window::fence(bool no_precede, bool no_succeed) {
   const bool by_barrier = !local && !roster.all_neighbours && size_ > kMostRanksForMarkers;
 
   if (by_barrier || (used && (local || roster.native_atomics))) sluice::flush_all(engine_);
-  control.fences_entered.store(number, std::memory_order_release);
+  const Neighbourhood& nearby = engine_.neighbourhood;
+  nearby.arrivals(nearby.own_place()).fences.store(number, std::memory_order_release);
   if (by_barrier) {
     barrier(engine_);
   } else if (!local) {
     roster.all_neighbours ? meet_neighbours(number) : fence_with_markers(number);
   }
+  all_in_fence_.store(!local && roster.all_neighbours, std::memory_order_relaxed);
   control.fences_passed.store(number, std::memory_order_release);
   engine_.channels.revisit();
   engine_.raise_refusal();

@@ -241,6 +241,7 @@ class Window {
   std::span<const RankTable<Target>::Slot> few_targets_ = engine_.target_table().flat();
   Epochs epochs_;
   LockOrder& lock_order_;
+  std::atomic<bool> all_in_fence_{false};  // the last fence saw every rank enter it
 
   Mutex mutex_;  // over the epochs, the hints and all below; never held during a wait
   Hints hints_;

@@ -50,10 +50,10 @@ void drain(Window& window, Rank peer, const Courier& courier) {
 
 void barrier_in_memory(Window& window, uint32_t number) {
   const Neighbourhood& nearby = window.neighbourhood;
-  window.control().barriers_entered.store(number, std::memory_order_release);
+  nearby.arrivals(nearby.own_place()).barriers.store(number, std::memory_order_release);
   for (size_t place = 0; place < nearby.size(); ++place) {
     wait_until(window, {Counter::kEpochWaitNs, nearby.rank_at(place), "it to make the same call"},
-               [&] { return at_least(nearby.control(place).barriers_entered, number); });
+               [&] { return at_least(nearby.arrivals(place).barriers, number); });
   }
 }
 

@@ -1,20 +1,9 @@
 #include "opal/engine/neighbourhood.h"
 
-#include <algorithm>
-
 #include "opal/base/failure.h"
 
 namespace sluice {
 namespace {
-
-uint64_t row_bytes(size_t neighbours) {
-  return round_up(2 * neighbours * sizeof(uint32_t), kCacheLine);
-}
-
-// A segment holds the controls, then the handshakes, then each neighbour's memory.
-uint64_t head_bytes(size_t neighbours) {
-  return neighbours * (sizeof(Control) + row_bytes(neighbours));
-}
 
 // Large malloc buffers begin just after the start of a page, and some CPUs copy a fifth slower when
 // the destination lies a few bytes further into its page than the source.
@@ -25,8 +14,15 @@ uint64_t stagger(const Roster& roster, uint64_t bytes) {
   return worthwhile && roster.alignment <= kHalfPage ? kHalfPage : 0;
 }
 
+}  // namespace
+
+// A segment holds the controls, the arrivals, the pairs, and then each neighbour's memory.
+uint64_t Neighbourhood::head_bytes(size_t neighbours) {
+  return neighbours * (sizeof(Control) + sizeof(Arrivals)) + pairs_among(neighbours) * sizeof(Pair);
+}
+
 // Where each neighbour's memory starts, and last where the segment ends.
-std::vector<uint64_t> plan(const Roster& roster) {
+std::vector<uint64_t> Neighbourhood::plan(const Roster& roster) {
   constexpr uint64_t kAddressSpace = uint64_t{1} << 56;
   const uint64_t alignment = std::max(roster.alignment, page_bytes());
   const bool touching = roster.flavor == Flavor::kShared && !roster.scattered;
@@ -40,14 +36,13 @@ std::vector<uint64_t> plan(const Roster& roster) {
   return starts;
 }
 
-}  // namespace
-
 uint64_t Neighbourhood::segment_bytes(const Roster& roster) { return plan(roster).back(); }
 
 Neighbourhood::Neighbourhood(const Roster& roster, std::byte* given)
     : ranks_{roster.rank}, bases_{given}, private_(std::make_unique<Private>()) {
   controls_ = &private_->control;
-  counts_ = private_->counts.data();
+  arrivals_ = &private_->arrivals;
+  pairs_ = &private_->pair;
   if (roster.flavor != Flavor::kAllocate && roster.flavor != Flavor::kShared) return;
   const uint64_t bytes = roster.bytes[roster.rank];
   const uint64_t alignment = std::max(roster.alignment, kCacheLine);
@@ -65,8 +60,8 @@ Neighbourhood::Neighbourhood(const Roster& roster, const Descriptor& segment, bo
   if (!sparse) commit_pages(segment, starts[own_place_], roster.bytes[roster.rank]);
   segment_ = Mapping(starts.back(), roster.alignment, segment);
   controls_ = reinterpret_cast<Control*>(segment_.start());
-  counts_ = reinterpret_cast<std::atomic<uint32_t>*>(controls_ + size());
-  row_length_ = row_bytes(size()) / sizeof *counts_;
+  arrivals_ = reinterpret_cast<Arrivals*>(controls_ + size());
+  pairs_ = reinterpret_cast<Pair*>(arrivals_ + size());
   for (size_t place = 0; place < size(); ++place)
     bases_.push_back(segment_.start() + starts[place]);
 }

@@ -2,6 +2,7 @@
 // segment those of the node's other ranks.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <memory>
@@ -30,27 +31,39 @@ class Neighbourhood {
 
   std::byte* base(size_t place) const { return bases_[place]; }
   Control& control(size_t place) const { return controls_[place]; }
-  // Each rank writes only its own row of counts, which shares no cache line with another's.
+  Arrivals& arrivals(size_t place) const { return arrivals_[place]; }
   Handshake handshake(size_t target, size_t origin) const {
-    return {&counts_[target * row_length_ + origin],
-            &counts_[origin * row_length_ + size() + target]};
+    Pair& pair = pairs_[pairs_among(std::max(target, origin)) + std::min(target, origin)];
+    const bool way = target < origin;
+    return {&pair.posts[way], &pair.completes[way]};
   }
 
  private:
+  // Two ranks' handshakes with each other. They lie together for the same reason as Arrivals.
+  struct Pair {
+    std::array<std::atomic<uint32_t>, 2> posts{};
+    std::array<std::atomic<uint32_t>, 2> completes{};
+  };
   struct Private {
     Control control;
-    std::array<std::atomic<uint32_t>, 2> counts{};
+    Arrivals arrivals;
+    Pair pair;
   };
   struct Freer {
     void operator()(std::byte* memory) const { std::free(memory); }
   };
 
+  // A rank also pairs with itself.
+  static constexpr size_t pairs_among(size_t ranks) { return ranks * (ranks + 1) / 2; }
+  static uint64_t head_bytes(size_t neighbours);
+  static std::vector<uint64_t> plan(const Roster& roster);
+
   std::vector<Rank> ranks_;
   size_t own_place_ = 0;
   std::vector<std::byte*> bases_;
   Control* controls_ = nullptr;
-  std::atomic<uint32_t>* counts_ = nullptr;
-  size_t row_length_ = 0;
+  Arrivals* arrivals_ = nullptr;
+  Pair* pairs_ = nullptr;
 
   Mapping segment_;
   std::unique_ptr<Private> private_;

@@ -46,6 +46,7 @@ struct Target {
 
   std::byte* base = nullptr;
   Control* control = nullptr;
+  const Arrivals* arrivals = nullptr;
   Handshake handshake;  // the target's with this rank as origin
 
   Channel* channel = nullptr;  // null for a direct target, unless atomics are native

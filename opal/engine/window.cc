@@ -68,6 +68,7 @@ Target& Window::make_target(Rank rank) {
     if (const auto place = neighbourhood.place_of(rank)) {
       target->base = neighbourhood.base(*place);
       target->control = &neighbourhood.control(*place);
+      target->arrivals = &neighbourhood.arrivals(*place);
       target->handshake = neighbourhood.handshake(*place, neighbourhood.own_place());
       target->copy_route = target->atomic_route = dynamic() ? Route::kSpecial : Route::kDirect;
     } else if (!settings.enable_nonblocking_accumulate ||

@@ -13,10 +13,15 @@ struct alignas(kCacheLine) Control {
   LockWord lock;
   std::atomic<Rank> writer{0};  // who last took the lock exclusively, for stall reports
 
-  alignas(kCacheLine) std::atomic<uint32_t> fences_entered{0};
-  std::atomic<uint32_t> barriers_entered{0};
-  // Apart, so that passing a fence does not take the line above from the neighbours who read it.
+  // Apart, so that passing a fence does not take the line above from an origin.
   alignas(kCacheLine) std::atomic<uint32_t> fences_passed{0};
+};
+
+// The collective calls that one rank has entered. Two ranks share a cache line, so the transfer
+// that lets one write also shows it the other's count.
+struct alignas(kCacheLine / 2) Arrivals {
+  std::atomic<uint32_t> fences{0};
+  std::atomic<uint32_t> barriers{0};
 };
 
 // The exposure epochs that one target has opened to one origin, and those the origin has ended.
