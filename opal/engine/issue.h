@@ -18,8 +18,9 @@ void notify_when_done(Target& target, Request* request);
 
 namespace detail {
 
-// No atomic holds the target's lock for longer than this many bytes take.
-inline constexpr uint64_t kLongestHold = uint64_t{64} * 1024;
+// No atomic holds the target's lock for longer than this many bytes take. Each hold also
+// drains the CPU's pipeline, which a quarter of this would make a twentieth of the time.
+inline constexpr uint64_t kLongestHold = uint64_t{256} * 1024;
 
 [[gnu::always_inline]] inline void count(bool threads, Target& target, Action action,
                                          uint64_t bytes) {

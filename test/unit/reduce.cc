@@ -204,12 +204,15 @@ void check(const Model& model, Op op, const Kernels& kernels, Dice& dice) {
           << count << " elements";
     }
   }
-  // Long runs begin with a head that aligns the rest.
-  const size_t many = is_padded(model.element) ? 1 : 2048 / size + dice.between(0, 70);
-  ASSERT_TRUE(
-      agrees(model, op, dice, many, size,
-             [&](auto* cells, auto* operands) { kernels.wide(cells, operands, many * size); }))
-      << many << " elements";
+  // Long runs begin with a head that aligns the cells. A sum then depends on where its operands
+  // lie.
+  for (int round = 0; round < (op == Op::kSum ? 64 : 1); ++round) {
+    const size_t many = is_padded(model.element) ? 1 : 2048 / size + dice.between(0, 70);
+    ASSERT_TRUE(
+        agrees(model, op, dice, many, size,
+               [&](auto* cells, auto* operands) { kernels.wide(cells, operands, many * size); }))
+        << many << " elements";
+  }
   if (!kernels.strided) return;
   for (const ptrdiff_t stride : {size, size + 3, -2 * size}) {
     ASSERT_TRUE(
