@@ -24,10 +24,10 @@ wire::Flags Window::ending(wire::Flags flag) const {
 
 // A neighbour that has entered the fence may still be applying batches from other nodes.
 void Window::await_fence(const Target& target) {
-  if (!target.direct() || all_in_fence_.load(std::memory_order_relaxed)) return;
+  if (!target.direct() || !fence_unsettled()) return;
   const uint32_t number = engine_.control().fences_passed.load(std::memory_order_relaxed);
-  const auto& count = engine_.roster.all_neighbours ? target.arrivals->fences
-                                                    : target.control->fences_passed;
+  const auto& count =
+      engine_.roster.all_neighbours ? target.arrivals->fences : target.control->fences_passed;
   wait_until(engine_, for_fence(target.rank), [&] { return at_least(count, number); });
 }
 
@@ -77,7 +77,7 @@ void Window::fence(bool no_precede, bool no_succeed) {
   } else if (!local) {
     roster.all_neighbours ? meet_neighbours(number) : fence_with_markers(number);
   }
-  all_in_fence_.store(!local && roster.all_neighbours, std::memory_order_relaxed);
+  fence_unsettled_.store(local || !roster.all_neighbours, std::memory_order_relaxed);
   control.fences_passed.store(number, std::memory_order_release);
   engine_.channels.revisit();
   engine_.raise_refusal();

@@ -54,7 +54,7 @@ void Window::lock(int rank, LockMode mode, bool unchecked) {
     target.access.unchecked = unchecked;
   }
   if (target.direct()) {
-    if (ever_fenced()) await_fence(target);
+    await_fence(target);
     if (!unchecked) acquire_directly(target, mode);
   } else {
     if (!unchecked) request_lock(*target.channel, mode);

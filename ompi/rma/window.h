@@ -125,7 +125,7 @@ class Window {
   [[gnu::always_inline]] bool try_lock_neighbour(int rank, LockMode mode) {
     Target* target = if_known(rank);
     if (!target || !target->plain_neighbour || hints_.no_locks || !lock_order_.settled() ||
-        ever_fenced() || !epochs_.idle() || !target->control->lock.enter_at_once(mode)) {
+        fence_unsettled() || !epochs_.idle() || !target->control->lock.enter_at_once(mode)) {
       return false;
     }
     epochs_.lock_when_idle();
@@ -227,7 +227,7 @@ class Window {
   void acquire_directly(Target& target, LockMode mode);
   void release_directly(Target& target, LockMode mode, bool unchecked);
 
-  bool ever_fenced() const { return engine_.channels.exposure.fences_passed() != 0; }
+  bool fence_unsettled() const { return fence_unsettled_.load(std::memory_order_relaxed); }
   void await_fence(const Target& target);
   void await_post(const Target& target);
   void fence_with_markers(uint32_t number);
@@ -241,7 +241,7 @@ class Window {
   std::span<const RankTable<Target>::Slot> few_targets_ = engine_.target_table().flat();
   Epochs epochs_;
   LockOrder& lock_order_;
-  std::atomic<bool> all_in_fence_{false};  // the last fence saw every rank enter it
+  std::atomic<bool> fence_unsettled_{false};  // a neighbour may not be through the last fence
 
   Mutex mutex_;  // over the epochs, the hints and all below; never held during a wait
   Hints hints_;
