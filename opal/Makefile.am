@@ -116,6 +116,8 @@ libsystem_la_SOURCES = \
   fabric/joint_copy.h \
   fabric/link_watch.cc \
   fabric/link_watch.h \
+  fabric/mailbox.cc \
+  fabric/mailbox.h \
   fabric/pull.cc \
   fabric/pull.h \
   fabric/quicker_way.h \

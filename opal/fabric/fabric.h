@@ -106,7 +106,8 @@ class Port {
   // Returns how many events there were.
   virtual unsigned progress() = 0;
 
-  // After arm() returns true, the descriptor becomes readable at the next event.
+  // If arm() follows a poll without events and returns true, the descriptor becomes readable at the
+  // next event.
   virtual int descriptor() const = 0;
   virtual bool arm() = 0;
 };

@@ -1,10 +1,6 @@
 #include "opal/fabric/joint_copy.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
-
-#include "opal/base/failure.h"
 
 namespace sluice {
 namespace {
@@ -65,18 +61,11 @@ std::span<std::byte> part_of(std::span<std::byte> whole, Units units) {
 
 std::unique_ptr<Registration> CopyTarget::enroll() {
   std::call_once(made_, [this] {
-    try {
-      file_ = Descriptor(memfd_create("sluice-copies", MFD_CLOEXEC));
-      commit_pages(file_, 0, sizeof(CopyBoard));
-      mapping_ = Mapping(sizeof(CopyBoard), 1, file_);
-      scratch_ = std::make_unique_for_overwrite<Pull::Scratch>();
-      board_ = reinterpret_cast<CopyBoard*>(mapping_.start());
-    } catch (const Failure&) {
-      // Origins then copy alone.
-    }
+    scratch_ = std::make_unique_for_overwrite<Pull::Scratch>();
+    memory_ = OfferedMemory("sluice-copies", sizeof(CopyBoard));
+    board_ = reinterpret_cast<CopyBoard*>(memory_.start());
   });
-  return std::make_unique<OwnKey>(
-      Key{ProcessKey::own(), board_ ? handle_of(file_) : SegmentHandle{}});
+  return std::make_unique<OwnKey>(Key{ProcessKey::own(), memory_.handle()});
 }
 
 bool CopyTarget::take_piece(CopyBoard& board) {
@@ -97,12 +86,8 @@ std::unique_ptr<CopyOrigin> CopyOrigin::unpack(Bytes key) {
   const auto [process, board] = load<Key>(key.data());
   if (!process.works()) return nullptr;
   auto origin = std::make_unique<CopyOrigin>(process);
-  try {
-    origin->mapping_ = Mapping(sizeof(CopyBoard), 1, open_segment(board));
-    origin->board_ = reinterpret_cast<CopyBoard*>(origin->mapping_.start());
-  } catch (const Failure&) {
-    // Help is only ever a shortcut.
-  }
+  origin->mapping_ = map_offered(board, sizeof(CopyBoard));
+  origin->board_ = reinterpret_cast<CopyBoard*>(origin->mapping_.start());
   return origin;
 }
 

@@ -61,8 +61,7 @@ class CopyTarget {
   static bool take_piece(CopyBoard& board);
 
   std::once_flag made_;
-  Descriptor file_;
-  Mapping mapping_;
+  OfferedMemory memory_;
   std::unique_ptr<Pull::Scratch> scratch_;
   std::atomic<CopyBoard*> board_{nullptr};
 };

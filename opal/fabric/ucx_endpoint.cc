@@ -57,6 +57,11 @@ UcxEndpoint::UcxEndpoint(ucp_worker_h worker, const Peer& peer, UcxTerms& terms)
   handle_ = connect(peer.same_node ? UCP_ERR_HANDLING_MODE_NONE : UCP_ERR_HANDLING_MODE_PEER);
   if (peer.same_node) atomics_handle_ = handle_;
   if (handle_) read_lanes();
+  // An operator who keeps UCX out of shared memory means the mailboxes too.
+  const auto uses = [this](const char* name) {
+    return transports_.find(name) != std::string::npos;
+  };
+  if (uses("posix/") || uses("sysv/")) mail_.emplace(peer.mailboxes);
 }
 
 ucp_ep_h UcxEndpoint::connect(ucp_err_handling_mode_t mode) {
@@ -159,7 +164,12 @@ void UcxEndpoint::disown_calls() {
 Outcome UcxEndpoint::send(Bytes message, const Registration* registration, Completion& done) {
   constexpr size_t kNeverRegistered = 512;  // UCX copies so short a message by itself
   if (status_ != UCS_OK) return Outcome::kFailed;
+  const auto posted = mail_ ? mail_->post(message) : MailSender::Posted::kNo;
+  if (posted == MailSender::Posted::kYes) return Outcome::kDone;
   ucp_request_param_t params = send_params();
+  if (posted == MailSender::Posted::kToSleeper) {
+    return track(ucp_am_send_nbx(handle_, kWakeUpId, nullptr, 0, nullptr, 0, &params), done);
+  }
   if (registration) {
     params.op_attr_mask |= UCP_OP_ATTR_FIELD_MEMH;
     params.memh = static_cast<const UcxRegistration*>(registration)->handle();

@@ -5,6 +5,7 @@
 
 #include "opal/fabric/joint_copy.h"
 #include "opal/fabric/link_watch.h"
+#include "opal/fabric/mailbox.h"
 #include "opal/fabric/ucx_pinning.h"
 
 namespace sluice {
@@ -24,10 +25,13 @@ class UcxEndpoint final : public Endpoint {
   // Large buffers and TCP's copy of a message both tend to begin with a page, so loans are shifted.
   static constexpr unsigned kPaddedMessageId = 1;
   static constexpr size_t kPaddingBytes = 512;
+  // An empty message, whose arrival wakes a port for its mail.
+  static constexpr unsigned kWakeUpId = 2;
 
   struct Peer {
     Bytes address;
     std::vector<IpAddress> host;
+    SegmentHandle mailboxes;
     bool same_node;
   };
 
@@ -74,6 +78,7 @@ class UcxEndpoint final : public Endpoint {
   Lane lane_;
   std::string transports_;
   uint64_t least_loan_ = kNoLoans;
+  std::optional<MailSender> mail_;
   LinkWatch link_;
   UcxTerms& terms_;
   bool severed_ = false;

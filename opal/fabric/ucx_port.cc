@@ -12,6 +12,12 @@ ucs_status_t on_message(void* receiver, const void* /*header*/, size_t /*header_
   return UCS_OK;
 }
 
+// The host's IP addresses follow, and then UCX's own address.
+struct AddressHead {
+  SegmentHandle mailboxes;
+  uint64_t ip_addresses;
+};
+
 void set_handler(ucp_worker_h worker, unsigned id, ucp_am_recv_callback_t callback,
                  Receiver& receiver) {
   ucp_am_handler_param_t handler{};
@@ -26,7 +32,8 @@ void set_handler(ucp_worker_h worker, unsigned id, ucp_am_recv_callback_t callba
 
 }  // namespace
 
-UcxPort::UcxPort(ucp_context_h context, Receiver& receiver, UcxTerms& terms) : terms_(terms) {
+UcxPort::UcxPort(ucp_context_h context, Receiver& receiver, UcxTerms& terms)
+    : receiver_(receiver), terms_(terms) {
   ucp_worker_params_t params{};
   params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
   // Our calls never overlap, but UCX's own thread sets up incoming connections. It shares a count
@@ -39,6 +46,8 @@ UcxPort::UcxPort(ucp_context_h context, Receiver& receiver, UcxTerms& terms) : t
   set_handler(worker, UcxEndpoint::kMessageId, on_message<0>, receiver);
   set_handler(worker, UcxEndpoint::kPaddedMessageId, on_message<UcxEndpoint::kPaddingBytes>,
               receiver);
+  set_handler(
+      worker, UcxEndpoint::kWakeUpId, [](auto...) { return UCS_OK; }, receiver);
   check_ucx(ucp_worker_get_efd(worker, &descriptor_), "getting the worker's descriptor");
 }
 
@@ -51,11 +60,10 @@ UcxPort::~UcxPort() {
   }
 }
 
-// The number of the host's IP addresses, those, and then UCX's own address.
 std::vector<std::byte> UcxPort::address() const {
   const std::vector<IpAddress> host = own_ip_addresses();
-  std::vector<std::byte> packed(sizeof(uint32_t));
-  store(packed.data(), static_cast<uint32_t>(host.size()));
+  std::vector<std::byte> packed(sizeof(AddressHead));
+  store(packed.data(), AddressHead{mail_.handle(), host.size()});
   for (const IpAddress& ip : host) packed.insert(packed.end(), ip.begin(), ip.end());
 
   ucp_address_t* address = nullptr;
@@ -67,9 +75,24 @@ std::vector<std::byte> UcxPort::address() const {
   return packed;
 }
 
+bool UcxPort::arm() {
+  if (!mail_.fall_asleep()) return false;
+  arming_ = ucp_worker_arm(worker_.get()) != UCS_OK;
+  return !arming_;
+}
+
+// UCX 1.13 arms an interface that has no endpoint yet from its polls, and can take two empty ones
+// for it. It always refuses to arm the worker once before that.
+unsigned UcxPort::finish_arming() {
+  const unsigned events = ucp_worker_progress(worker_.get());
+  arming_ = events > 0;
+  return events;
+}
+
 Endpoint& UcxPort::connect(Bytes address, bool same_node) {
-  UcxEndpoint::Peer peer{address.subspan(sizeof(uint32_t)), {}, same_node};
-  peer.host.resize(load<uint32_t>(address.data()));
+  const auto head = load<AddressHead>(address.data());
+  UcxEndpoint::Peer peer{address.subspan(sizeof head), {}, head.mailboxes, same_node};
+  peer.host.resize(head.ip_addresses);
   for (IpAddress& ip : peer.host) {
     ip = load<IpAddress>(peer.address.data());
     peer.address = peer.address.subspan(sizeof ip);

@@ -14,16 +14,24 @@ class UcxPort final : public Port {
   Endpoint& connect(Bytes address, bool same_node) override;
   unsigned progress() override {
     terms_.copies.help();
-    return ucp_worker_progress(worker_.get());
+    unsigned events = ucp_worker_progress(worker_.get());
+    if (events == 0 && arming_) [[unlikely]]
+      events = finish_arming();
+    return events + mail_.collect(receiver_);
   }
   int descriptor() const override { return descriptor_; }
-  bool arm() override { return ucp_worker_arm(worker_.get()) == UCS_OK; }
+  bool arm() override;
 
  private:
+  unsigned finish_arming();
+
   std::vector<std::unique_ptr<UcxEndpoint>> endpoints_;  // outlive the worker, which calls them
   UcxHandle<ucp_worker, ucp_worker_destroy> worker_;
+  MailReceiver mail_;
+  Receiver& receiver_;
   UcxTerms& terms_;
   int descriptor_ = -1;
+  bool arming_ = false;
 };
 
 }  // namespace sluice

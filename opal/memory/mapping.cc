@@ -89,4 +89,22 @@ void commit_pages(const Descriptor& segment, uint64_t offset, uint64_t bytes) {
   }
 }
 
+OfferedMemory::OfferedMemory(const char* name, uint64_t bytes)
+    : file_(memfd_create(name, MFD_CLOEXEC)) {
+  try {
+    commit_pages(file_, 0, bytes);
+    mapping_ = Mapping(bytes, 1, file_);
+  } catch (const Failure&) {
+    file_ = Descriptor();
+  }
+}
+
+Mapping map_offered(const SegmentHandle& handle, uint64_t bytes) {
+  try {
+    return Mapping(bytes, 1, open_segment(handle));
+  } catch (const Failure&) {
+    return {};
+  }
+}
+
 }  // namespace sluice

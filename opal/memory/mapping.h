@@ -66,4 +66,22 @@ Descriptor open_segment(const SegmentHandle& handle);
 // a SIGBUS later.
 void commit_pages(const Descriptor& segment, uint64_t offset, uint64_t bytes);
 
+// Zeros that neighbours may map, for a shortcut that they can do without. Where the system refuses
+// them, the start is null and the handle opens nothing.
+class OfferedMemory {
+ public:
+  OfferedMemory() = default;
+  OfferedMemory(const char* name, uint64_t bytes);
+
+  std::byte* start() const { return mapping_.start(); }
+  SegmentHandle handle() const { return start() ? handle_of(file_) : SegmentHandle{}; }
+
+ private:
+  Descriptor file_;
+  Mapping mapping_;
+};
+
+// Maps nothing if the offer cannot be taken.
+Mapping map_offered(const SegmentHandle& handle, uint64_t bytes);
+
 }  // namespace sluice

@@ -1,4 +1,5 @@
 // What the fabric asks of UCX, seen through the linker's --wrap.
+#include <poll.h>
 #include <ucp/api/ucp.h>
 
 #include "opal/fabric/ucx_fabric.h"
@@ -24,8 +25,9 @@ extern "C" ucs_status_t __wrap_ucp_worker_create(ucp_context_h context,
 namespace sluice {
 namespace {
 
-struct Deaf final : Receiver {
+struct Deaf final : Receiver, Completion {
   void receive(Bytes) override {}
+  void completed(bool /*succeeded*/) override {}
 };
 
 // In any other mode, an emulated atomic can lose a count that UCX's own thread adds for an incoming
@@ -42,6 +44,25 @@ TEST(UcxFabric, CallsExcludeTheThreadThatSetsUpConnections) {
   attributes.field_mask = UCP_WORKER_ATTR_FIELD_THREAD_MODE;
   ASSERT_EQ(ucp_worker_query(last_worker, &attributes), UCS_OK);
   EXPECT_EQ(attributes.thread_mode, UCS_THREAD_MODE_MULTI);
+}
+
+TEST(UcxFabric, APortThatNeverAnsweredIsWokenByEachMessage) {
+  ASSERT_EQ(setenv("UCX_TLS", "posix", 1), 0);
+  Bystander bystander;
+  Deaf deaf;
+  const auto fabric = open_ucx_fabric(bystander, true);
+  const auto origin = fabric->open_port(deaf);
+  const auto target = fabric->open_port(deaf);
+  Endpoint& endpoint = origin->connect(target->address(), true);
+  pollfd wake_up{target->descriptor(), POLLIN, 0};
+  for (int message = 0; message < 3; ++message) {
+    while (target->progress() > 0 || !target->arm()) {
+    }
+    ASSERT_EQ(endpoint.send({}, nullptr, deaf), Outcome::kDone);
+    ASSERT_EQ(poll(&wake_up, 1, 20000), 1) << message;
+    // As when the message arrives between a last poll and the arming.
+    EXPECT_FALSE(target->arm());
+  }
 }
 
 }  // namespace

@@ -1,0 +1,83 @@
+// A shortcut for short messages between two ports of a node. UCX's queue serves all senders, so a
+// message also moves the cache lines of its counters. A mailbox has one sender, and a message in
+// it announces itself.
+#pragma once
+
+#include <array>
+#include <atomic>
+
+#include "opal/fabric/fabric.h"
+#include "opal/memory/mapping.h"
+
+namespace sluice {
+
+// What a port shares with its neighbours. All zeros is empty.
+struct Mailboxes {
+  static constexpr uint32_t kBoxes = 32;  // a poll looks into each that has a sender
+  static constexpr uint32_t kSlots = 8;
+  static constexpr size_t kLongestMessage = 508;
+  static constexpr size_t kApart = 2 * kCacheLine;  // CPUs fetch lines in pairs
+
+  // Tells a slot's message from the one before it there, and from none.
+  struct alignas(uint32_t) Stamp {
+    uint16_t number;
+    uint16_t bytes;
+  };
+  struct alignas(kApart) Slot {
+    std::atomic<Stamp> stamp;
+    std::array<std::byte, kLongestMessage> message;
+  };
+  struct Box {
+    std::array<Slot, kSlots> slots;
+    alignas(kApart) std::atomic<uint16_t> collected;
+  };
+
+  std::atomic<uint32_t> claims;
+  std::atomic<bool> asleep;
+  std::array<Box, kBoxes> boxes;
+};
+
+class MailReceiver {
+ public:
+  MailReceiver();
+
+  SegmentHandle handle() const { return memory_.handle(); }
+  // Delivers at most one message of each sender, and returns how many.
+  unsigned collect(Receiver& receiver);
+  // False if a message waits. Otherwise the next sender is told to wake the port.
+  bool fall_asleep();
+
+ private:
+  Mailboxes& shared() const { return *reinterpret_cast<Mailboxes*>(memory_.start()); }
+  uint32_t senders() const;
+  const Mailboxes::Slot* waiting(uint32_t box) const;
+
+  OfferedMemory memory_;
+  std::array<uint16_t, Mailboxes::kBoxes> collected_{};
+};
+
+class MailSender {
+ public:
+  enum class Posted : uint8_t { kNo, kYes, kToSleeper };
+
+  // A box is never given back, so it is kept for a peer that has shown some need.
+  static constexpr uint32_t kMessagesBeforeClaim = 16;
+
+  explicit MailSender(SegmentHandle receiver) : receiver_(receiver) {}
+
+  Posted post(Bytes message);
+
+ private:
+  void claim_box();
+  bool full() const { return static_cast<uint16_t>(posted_ - collected_) == Mailboxes::kSlots; }
+
+  SegmentHandle receiver_;
+  uint64_t declined_ = 0;
+  Mapping mapping_;
+  Mailboxes* shared_ = nullptr;
+  Mailboxes::Box* box_ = nullptr;
+  uint16_t posted_ = 0;
+  uint16_t collected_ = 0;  // as last seen
+};
+
+}  // namespace sluice

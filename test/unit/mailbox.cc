@@ -1,0 +1,177 @@
+// Both ends of the mailboxes in one process, alone and inside UCX's ports.
+#include "opal/fabric/mailbox.h"
+
+#include <poll.h>
+
+#include <semaphore>
+#include <thread>
+
+#include "opal/fabric/ucx_fabric.h"
+#include "test/unit/support.h"
+
+namespace sluice {
+namespace {
+
+using namespace std::chrono_literals;
+using Posted = MailSender::Posted;
+using Messages = std::vector<Memory>;
+
+struct Keeper final : Receiver {
+  void receive(Bytes message) override { messages.emplace_back(message.begin(), message.end()); }
+  Messages take() { return std::exchange(messages, {}); }
+
+  Messages messages;
+};
+
+struct MailboxTest : testing::Test {
+  static MailSender frequent_sender(SegmentHandle receiver) {
+    MailSender sender(receiver);
+    for (uint32_t sent = 0; sent < MailSender::kMessagesBeforeClaim; ++sent) {
+      EXPECT_EQ(sender.post({}), Posted::kNo);
+    }
+    return sender;
+  }
+
+  Messages collect_all() {
+    while (receiver.collect(keeper) > 0) {
+    }
+    return keeper.take();
+  }
+
+  Dice dice;
+  Keeper keeper;
+  MailReceiver receiver;
+  MailSender sender = frequent_sender(receiver.handle());
+};
+
+TEST_F(MailboxTest, CarriesEveryLengthThatFitsOnce) {
+  for (size_t bytes = 0; bytes <= Mailboxes::kLongestMessage; ++bytes) {
+    const Memory message = dice.bytes(bytes);
+    ASSERT_EQ(sender.post(message), Posted::kYes);
+    ASSERT_EQ(collect_all(), Messages{message});
+  }
+  EXPECT_EQ(sender.post(dice.bytes(Mailboxes::kLongestMessage + 1)), Posted::kNo);
+  EXPECT_TRUE(collect_all().empty());
+}
+
+TEST_F(MailboxTest, AFullBoxDeclinesAlsoWhereItsNumbersWrap) {
+  for (uint32_t total = 0; total < 3 << 16;) {
+    Messages posted;
+    const int64_t tries = dice.between(1, int64_t{2} * Mailboxes::kSlots);
+    for (int64_t tried = 0; tried < tries; ++tried) {
+      const Memory message = dice.bytes(4);
+      const bool fits = tried < Mailboxes::kSlots;
+      ASSERT_EQ(sender.post(message), fits ? Posted::kYes : Posted::kNo);
+      if (fits) posted.push_back(message);
+    }
+    ASSERT_EQ(collect_all(), posted);
+    total += posted.size();
+  }
+}
+
+TEST_F(MailboxTest, EachSenderHasItsOwnBoxUntilTheyRunOut) {
+  Messages posted;
+  for (uint32_t earlier = 1; earlier < Mailboxes::kBoxes + 2; ++earlier) {
+    const Memory message = dice.bytes(Mailboxes::kLongestMessage);
+    const bool has_box = earlier < Mailboxes::kBoxes;
+    EXPECT_EQ(frequent_sender(receiver.handle()).post(message),
+              has_box ? Posted::kYes : Posted::kNo);
+    if (has_box) posted.push_back(message);
+  }
+  EXPECT_EQ(collect_all(), posted);
+}
+
+TEST_F(MailboxTest, DeclinesWhereTheBoxesCannotBeMapped) {
+  EXPECT_EQ(frequent_sender({}).post({}), Posted::kNo);
+}
+
+TEST_F(MailboxTest, OnlyTheFirstMessageToASleeperWakesIt) {
+  EXPECT_TRUE(receiver.fall_asleep());
+  EXPECT_EQ(sender.post({}), Posted::kToSleeper);
+  EXPECT_EQ(sender.post({}), Posted::kYes);
+  EXPECT_FALSE(receiver.fall_asleep());
+  EXPECT_EQ(collect_all().size(), 2);
+  EXPECT_TRUE(receiver.fall_asleep());
+}
+
+TEST_F(MailboxTest, NoMessageIsSleptThrough) {
+  constexpr size_t kMessages = 20000;
+  std::counting_semaphore<> bell(0);
+  std::atomic<size_t> collected = 0;
+  Messages posted;
+  std::jthread neighbour([&](const std::stop_token& stop) {
+    while (posted.size() < kMessages && !stop.stop_requested()) {
+      // The next message would cover up a lost wake-up.
+      if (collected < posted.size()) {
+        std::this_thread::yield();
+        continue;
+      }
+      posted.push_back(dice.bytes(dice.between(0, 100)));
+      if (sender.post(posted.back()) == Posted::kToSleeper) bell.release();
+    }
+  });
+  while ((collected += receiver.collect(keeper)) < kMessages) {
+    if (receiver.fall_asleep()) {
+      ASSERT_TRUE(bell.try_acquire_for(20s)) << collected;
+    }
+  }
+  neighbour.join();
+  EXPECT_EQ(keeper.messages, posted);
+}
+
+struct MailingPorts : testing::Test, Completion {
+  // Sends enough for a box to be claimed.
+  void SetUp() override {
+    ASSERT_EQ(setenv("UCX_TLS", "posix", 1), 0);
+    fabric = open_ucx_fabric(bystander, true);
+    origin = fabric->open_port(keeper);
+    target = fabric->open_port(keeper);
+    endpoint = &origin->connect(target->address(), true);
+    for (uint32_t sent = 0; sent < MailSender::kMessagesBeforeClaim; ++sent) {
+      send();
+      while (pending > 0 || keeper.messages.empty()) {
+        origin->progress();
+        target->progress();
+      }
+      keeper.take();
+    }
+  }
+  void send() { pending += endpoint->send(message, nullptr, *this) == Outcome::kPending; }
+  void completed(bool succeeded) override { pending -= succeeded; }
+
+  Bystander bystander;
+  Keeper keeper;
+  const Memory message = Dice().bytes(40);
+  int pending = 0;
+  std::unique_ptr<Fabric> fabric;
+  std::unique_ptr<Port> origin;
+  std::unique_ptr<Port> target;
+  Endpoint* endpoint = nullptr;
+};
+
+TEST_F(MailingPorts, MailWakesAnArmedPort) {
+  for (int round = 0; round < 3; ++round) {
+    while (target->progress() > 0 || !target->arm()) {
+    }
+    pollfd wake_up{target->descriptor(), POLLIN, 0};
+    ASSERT_EQ(poll(&wake_up, 1, 0), 0);
+    send();
+    ASSERT_EQ(poll(&wake_up, 1, 20000), 1);
+    target->progress();
+    EXPECT_EQ(keeper.take(), Messages{message});
+  }
+}
+
+// UCX would deliver both in one poll, and a mailbox gives up one at a time.
+TEST_F(MailingPorts, APortWithMailCannotBeArmed) {
+  send();
+  send();
+  target->progress();
+  EXPECT_EQ(keeper.take(), Messages{message});
+  EXPECT_FALSE(target->arm());
+  target->progress();
+  EXPECT_EQ(keeper.take(), Messages{message});
+}
+
+}  // namespace
+}  // namespace sluice
