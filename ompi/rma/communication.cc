@@ -95,10 +95,17 @@ void Window::notify(int rank, Request* request) {
   notify_when_done(*engine_.find_target(rank), request);
 }
 
-// The first access to a target in an epoch.
-Target& Window::open(int rank) {
+Target& Window::target_to_open(int rank) {
+  if (Target* known = if_known(rank)) return *known;
   require_rank(rank);
   Target& target = engine_.target(rank);
+  if (target.rank < first_targets_.size()) first_targets_[target.rank] = &target;
+  return target;
+}
+
+// The first access to a target in an epoch.
+Target& Window::open(int rank) {
+  Target& target = target_to_open(rank);
   const auto [access, epoch] = [&] {
     const GuardIf guard = guard_state();
     const Epochs::Access kind = epochs_.access();

@@ -83,14 +83,16 @@ struct sluice_window_plan {
   void* info;
   /* Copies the value of a key, and returns whether there is one. */
   bool (*find_hint)(void* info, const char* key, char* value, size_t room);
-  bool out_of_memory; /* the caller is, and takes part only to tell the other ranks */
 };
 
+size_t sluice_window_bytes(void);
+/* Makes the window in `place`, which has that many bytes and the alignment of malloc. A caller that
+ * is out of memory gives none, and takes part only to tell the other ranks. */
 int sluice_make_window(const struct sluice_group* group, const struct sluice_window_plan* plan,
-                       struct sluice_window** window, void** base);
+                       void* place, void** base);
 int sluice_check_closable(struct sluice_window* window);
 /* The window is gone whatever this returns. `alone` skips the peers, as when the job is ending. */
-int sluice_free_window(struct sluice_window* window, bool alone);
+int sluice_end_window(struct sluice_window* window, bool alone);
 
 /* Null past the last. */
 const char* sluice_hint_key(size_t index);

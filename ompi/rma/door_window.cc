@@ -40,8 +40,13 @@ Group ranks_of(sluice_window* window, const sluice_members* members) {
 
 }  // namespace
 
-int sluice_make_window(const sluice_group* group, const sluice_window_plan* plan,
-                       sluice_window** window, void** base) {
+size_t sluice_window_bytes() {
+  static_assert(alignof(sluice_window) <= alignof(std::max_align_t));
+  return sizeof(sluice_window);
+}
+
+int sluice_make_window(const sluice_group* group, const sluice_window_plan* plan, void* place,
+                       void** base) {
   constexpr std::array kCalls{"MPI_Win_create", "MPI_Win_allocate", "MPI_Win_allocate_shared",
                               "MPI_Win_create_dynamic"};
   const auto make = [=] {
@@ -52,10 +57,12 @@ int sluice_make_window(const sluice_group* group, const sluice_window_plan* plan
     wanted.unit = plan->unit;
     wanted.label.name = plan->name;
     wanted.refusal = settings_refusal();
-    if (plan->out_of_memory) wanted.refusal.emplace(Cause::kMemory, "out of memory");
+    if (!place) wanted.refusal.emplace(Cause::kMemory, "out of memory");
     RuntimeGroup collectives(*group);
-    *window = new sluice_window(the_process(), lock_order, collectives, wanted, read_hints(*plan));
-    *base = (*window)->base();
+    alignas(sluice_window) std::byte until_refused[sizeof(sluice_window)];
+    const auto* window = new (place ? place : until_refused)
+        sluice_window(the_process(), lock_order, collectives, wanted, read_hints(*plan));
+    *base = window->base();
   };
   return guarded(
       kCalls[plan->flavor], [] { return nullptr; }, make);
@@ -65,9 +72,10 @@ int sluice_check_closable(sluice_window* window) {
   return serve("MPI_Win_free", window, [=] { window->require_closable(); });
 }
 
-int sluice_free_window(sluice_window* window, bool alone) {
-  const std::unique_ptr<sluice_window> owner(window);
-  return alone ? 0 : serve("MPI_Win_free", window, [=] { window->close(); });
+int sluice_end_window(sluice_window* window, bool alone) {
+  const int error = alone ? 0 : serve("MPI_Win_free", window, [=] { window->close(); });
+  std::destroy_at(window);
+  return error;
 }
 
 const char* sluice_hint_key(size_t index) {

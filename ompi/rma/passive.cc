@@ -40,8 +40,7 @@ void Window::release_directly(Target& target, LockMode mode, bool unchecked) {
 }
 
 void Window::lock(int rank, LockMode mode, bool unchecked) {
-  require_rank(rank);
-  Target& target = engine_.target(rank);
+  Target& target = target_to_open(rank);
   if (!unchecked) lock_order_.settle();
   {
     const GuardIf guard = guard_state();

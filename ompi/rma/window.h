@@ -190,11 +190,13 @@ class Window {
 
   Target* if_known(int rank) const {
     const auto place = static_cast<Rank>(rank);
-    if (place < few_targets_.size()) [[likely]] {
-      return few_targets_[place].load(std::memory_order_acquire);
+    if (place < first_targets_.size()) [[likely]] {
+      return first_targets_[place].load(std::memory_order_acquire);
     }
-    return place < size_ ? engine_.target_table().find_among_many(place) : nullptr;
+    return place < size_ ? engine_.find_target(place) : nullptr;
   }
+  // From here on the rank is known.
+  Target& target_to_open(int rank);
   Target& opened(int rank) {
     Target* target = if_open(rank);
     return target ? *target : open(rank);
@@ -238,7 +240,6 @@ class Window {
   std::shared_ptr<sluice::Window> owned_engine_;
   sluice::Window& engine_;
   Rank size_;
-  std::span<const RankTable<Target>::Slot> few_targets_ = engine_.target_table().flat();
   Epochs epochs_;
   LockOrder& lock_order_;
   std::atomic<bool> fence_unsettled_{false};  // a neighbour may not be through the last fence
@@ -251,6 +252,9 @@ class Window {
   Group origins_;
   std::unordered_map<ProcessName, Rank> irregular_ranks_;  // filled by the first group
   uint32_t marked_fences_ = 0;
+
+  // The engine's table again, in place: the loads that lead to a target bound the rate of calls.
+  std::array<std::atomic<Target*>, 256> first_targets_{};
 };
 
 }  // namespace sluice::rma

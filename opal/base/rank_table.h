@@ -5,7 +5,6 @@
 #include <array>
 #include <atomic>
 #include <memory>
-#include <span>
 #include <vector>
 
 #include "opal/base/mutex.h"
@@ -17,20 +16,14 @@ namespace sluice {
 template <class T>
 class RankTable {
  public:
-  using Slot = std::atomic<T*>;
   static constexpr Rank kFewRanks = 1024;
 
   explicit RankTable(Rank ranks)
       : flat_(ranks <= kFewRanks ? ranks : 0),
         index_(ranks <= kFewRanks ? 0 : (ranks + kPageRanks - 1) / kPageRanks) {}
 
-  // A slot for each rank if they are few, else none. A caller that keeps this spares a load.
-  std::span<const Slot> flat() const { return flat_; }
-
   T* find(Rank rank) const {
-    return index_.empty() ? flat_[rank].load(std::memory_order_acquire) : find_among_many(rank);
-  }
-  T* find_among_many(Rank rank) const {
+    if (index_.empty()) return flat_[rank].load(std::memory_order_acquire);
     const Page* page = index_[rank / kPageRanks].load(std::memory_order_acquire);
     return page ? (*page)[rank % kPageRanks].load(std::memory_order_acquire) : nullptr;
   }
@@ -57,6 +50,7 @@ class RankTable {
 
  private:
   static constexpr Rank kPageRanks = 16;  // small, since a rank's peers may lie far apart
+  using Slot = std::atomic<T*>;
   using Page = std::array<Slot, kPageRanks>;
 
   Slot& slot_of(Rank rank) {

@@ -59,7 +59,8 @@ template <class Word>
   store(into + bytes - sizeof(Word), tail);
 }
 
-constexpr bool is_short(size_t bytes) { return bytes >= 4 && bytes <= 32; }
+inline constexpr size_t kLongestShort = 32;
+constexpr bool is_short(size_t bytes) { return bytes >= 4 && bytes <= kLongestShort; }
 
 // memmove without the call. A word is stored exactly once: a process that polls it may overwrite it
 // as soon as it sees the new value.

@@ -82,7 +82,7 @@ bool Channel::send_lone_copy() {
 }
 
 Ticket Channel::flush() {
-  if (const uint64_t operations = std::exchange(outbox.unflushed_operations, 0)) {
+  if (const uint64_t operations = outbox.take_operation_count()) {
     tallies_[Counter::kFlushes].add(1);
     tallies_[Counter::kSingleOperationFlushes].add(operations == 1);
   }
@@ -112,7 +112,7 @@ Ticket Channel::end_epoch(wire::Flags flags) {
     seal(flags);
     return flush();
   }
-  outbox.unflushed_operations = 0;
+  outbox.take_operation_count();
   seal(flags);
   return flush_local();
 }

@@ -99,7 +99,7 @@ void Outbox::seal(wire::Flags flags) {
   wire::Header& header = batch.header;
   header.sequence = ++sealed_;
   if (open_) {
-    batch.bytes = writer.bytes();
+    batch.bytes = writer.finish();
     batch.deliveries = writer.deliveries();
     header.reply_bytes = writer.reply_bytes();
     last_size_ = writer.capacity() - writer.room();
@@ -123,6 +123,7 @@ void Outbox::seal(wire::Flags flags) {
 }
 
 Message& Outbox::withdraw() {
+  operations_ += writer.whole_operations();
   writer.end();
   return *std::exchange(open_, nullptr);
 }

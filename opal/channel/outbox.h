@@ -45,11 +45,18 @@ class Outbox {
   template <class Copy>
   [[gnu::always_inline]] void append(Effect effect, uint64_t offset, const std::byte* operands,
                                      std::byte* results, uint32_t bytes, Copy copy) {
-    ++unflushed_operations;
     std::byte* slot = writer.add({effect, wire::Form::kPlain, bytes}, offset);
     if (effect.fetches()) writer.expect(results, bytes);
     if (effect.has_operand()) copy(slot, operands, bytes);
     if (effect.action == Action::kCompareSwap) copy(slot + bytes, operands + bytes, bytes);
+  }
+
+  // For an operation that went some other way than append().
+  void count_operation() { ++operations_; }
+  // How many there have been since this was last called.
+  uint64_t take_operation_count() {
+    const uint64_t open = writer.whole_operations();
+    return std::exchange(operations_, -open) + open;
   }
 
   // Whether `bytes` of operands may be sent from the application's buffer. Not towards a gate, at
@@ -98,7 +105,6 @@ class Outbox {
   // Where application threads never call at once, they may append holding only this lock.
   BiasedLock appending;
   wire::Writer writer;
-  uint64_t unflushed_operations = 0;
 
  private:
   bool clearance_unsent() const { return gates_ != 0 || fences_ != exposure_.fences_passed(); }
@@ -118,7 +124,8 @@ class Outbox {
   uint32_t batch_bytes_ = 0;  // the limit of the open batch
   Message* open_ = nullptr;
   MessageQueue sent_;
-  size_t last_size_ = 0;  // the next batch starts as large as the last one became
+  size_t last_size_ = 0;     // the next batch starts as large as the last one became
+  uint64_t operations_ = 0;  // less those that the writer counts, so it may wrap
   wire::Flags gates_ = 0;
   bool any_loan_ = false;  // since end_loans()
   uint32_t fences_ = 0;    // as the last batch said

@@ -71,7 +71,7 @@ bool append_pieces(Window& window, Channel& channel, const Operation& operation,
       do {
         lent |= append_piece(channel, operation, pieces, form);
         if (pieces.left() == 0) {
-          ++outbox.unflushed_operations;
+          outbox.count_operation();
           return lent;
         }
         need = need_for(operation.effect, pieces.left());

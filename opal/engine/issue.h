@@ -34,22 +34,31 @@ inline constexpr uint64_t kLongestHold = uint64_t{256} * 1024;
   }
 }
 
-// `copy` moves `bytes` of operands.
+// The caller holds either lock of the outbox. `copy` moves `bytes` of operands.
 template <class Copy>
+[[gnu::always_inline]] inline bool append_if_fits(bool threads, Target& target, Outbox& outbox,
+                                                  Effect effect, uint64_t offset,
+                                                  const std::byte* operands, std::byte* results,
+                                                  uint64_t bytes, Copy copy) {
+  if (!outbox.writer.fits(effect, bytes)) [[unlikely]] {
+    return false;
+  }
+  count(threads, target, effect.action, bytes);
+  outbox.append(effect, offset, operands, results, bytes, copy);
+  return true;
+}
+
 [[gnu::always_inline]] inline bool try_append(bool threads, Target& target, Effect effect,
                                               uint64_t offset, const std::byte* operands,
-                                              std::byte* results, uint64_t bytes, Copy copy) {
+                                              std::byte* results, uint64_t bytes) {
   if (!effect.atomic() && bytes >= target.rdma_threshold) return false;
   Channel& channel = *target.channel;
   Outbox& outbox = channel.outbox;
   if (!(threads ? channel.mutex.grab() : outbox.appending.try_enter())) return false;
-  const bool fits = outbox.writer.fits(effect, bytes);
-  if (fits) [[likely]] {
-    count(threads, target, effect.action, bytes);
-    outbox.append(effect, offset, operands, results, bytes, copy);
-  }
+  const bool done =
+      append_if_fits(threads, target, outbox, effect, offset, operands, results, bytes, copy_bytes);
   threads ? channel.mutex.unlock() : outbox.appending.leave();
-  return fits;
+  return done;
 }
 
 // Programs spin on fetching atomics, so now and then one takes the path that polls.
@@ -110,11 +119,15 @@ template <class Copy>
   if (!is_short(bytes)) [[unlikely]] {
     return false;
   }
-  const Route route = target.unlocked_route(effect);
-  if (route == Route::kBatched) {
-    return detail::try_append(false, target, effect, offset, operands, results, bytes, copy_short);
+  const Shortcut& shortcut = target.shortcut(effect);
+  if (Outbox* outbox = shortcut.outbox) {
+    if (!outbox->appending.try_enter()) return false;
+    const bool done = detail::append_if_fits(false, target, *outbox, effect, offset, operands,
+                                             results, bytes, copy_short);
+    outbox->appending.leave();
+    return done;
   }
-  return route == Route::kDirect &&
+  return shortcut.direct &&
          detail::try_apply_short(window, target, effect, offset, operands, results, bytes);
 }
 
@@ -126,7 +139,7 @@ template <class Copy>
       route == Route::kDirect
           ? detail::try_apply(window, target, effect, offset, operands, results, bytes)
           : route == Route::kBatched && detail::try_append(window.threads, target, effect, offset,
-                                                           operands, results, bytes, copy_bytes);
+                                                           operands, results, bytes);
   if (!done) [[unlikely]] {
     issue(window, target, {effect, offset, bytes, operands, results});
   }

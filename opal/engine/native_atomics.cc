@@ -89,7 +89,7 @@ bool issue_natively(Window& window, Target& target, const Operation& operation) 
     }
   }
   const Guard guard(channel.mutex);
-  ++channel.outbox.unflushed_operations;
+  channel.outbox.count_operation();
   channel.transfers.operations.add(1);
   channel.transfers.bytes.add(operation.bytes);
   return true;

@@ -18,8 +18,7 @@ Reach reach_for(const Window& window, const Target& target) {
 
 void append_key_request(Channel& channel, Reach reach, uint64_t offset, Description& answer) {
   const wire::Form form = reach == Reach::kRdma ? wire::Form::kRdmaKey : wire::Form::kSingleCopyKey;
-  channel.outbox.writer.add({{Action::kGet}, form, sizeof answer}, offset);
-  channel.outbox.writer.expect(reinterpret_cast<std::byte*>(&answer), sizeof answer);
+  channel.outbox.writer.ask_for_key(form, offset, std::as_writable_bytes(std::span(&answer, 1)));
 }
 
 void request_static_key(Window& window, Target& target) {
@@ -96,7 +95,7 @@ bool copy_one_sidedly(Window& window, Target& target, const Operation& operation
       !channel.transfers.copy(action, {local, operation.bytes}, region, operation.offset)) {
     return false;
   }
-  ++channel.outbox.unflushed_operations;
+  channel.outbox.count_operation();
   channel.activate();
   return true;
 }

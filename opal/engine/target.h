@@ -11,6 +11,12 @@ enum class Route : uint8_t {
   kSpecial,  // needs more than an append or a store
 };
 
+// Where a short operation may go with no mutex: into a batch, straight to memory, or neither.
+struct Shortcut {
+  Outbox* outbox = nullptr;
+  bool direct = false;
+};
+
 // The front door's notes on its access epoch. Stall reports read the lock.
 struct Access {
   std::atomic<uint64_t> open_in{0};  // the epoch in which operations need no further check
@@ -29,16 +35,15 @@ struct Target {
   // Whether this rank loads and stores the target's memory.
   bool direct() const { return control != nullptr; }
   Route route(Effect effect) const { return effect.atomic() ? atomic_route : copy_route; }
-  // The same, for a caller that takes no mutex.
-  Route unlocked_route(Effect effect) const {
-    return effect.atomic() ? unlocked_atomic_route : unlocked_copy_route;
+  const Shortcut& shortcut(Effect effect) const {
+    return effect.atomic() ? atomic_shortcut : copy_shortcut;
   }
 
   Access access;
   Route copy_route = Route::kBatched;
   Route atomic_route = Route::kBatched;
-  Route unlocked_copy_route = Route::kSpecial;
-  Route unlocked_atomic_route = Route::kSpecial;
+  Shortcut copy_shortcut;
+  Shortcut atomic_shortcut;
   Rank rank = 0;
   bool plain_neighbour = false;  // another rank, direct, with no channel and no rival thread
   uint64_t unit = 1;

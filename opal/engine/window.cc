@@ -20,6 +20,10 @@ std::unique_ptr<ChannelSet> make_channels(const Process& process, const Roster& 
       process.workers().first(roster.needs_fabric() ? roster.workers : 0));
 }
 
+Shortcut shortcut_along(Route route, const Target& target) {
+  return {route == Route::kBatched ? &target.channel->outbox : nullptr, route == Route::kDirect};
+}
+
 uint64_t default_rdma_threshold(Lane lane) {
   constexpr uint64_t kKi = 1024;
   if (lane == Lane::kHardware) return 16 * kKi;
@@ -76,11 +80,12 @@ Target& Window::make_target(Rank rank) {
       target->atomic_route = Route::kSpecial;
     }
     if (roster.native_atomics) target->atomic_route = Route::kSpecial;
-    if (!threads) {
-      target->unlocked_copy_route = target->copy_route;
-      target->unlocked_atomic_route = target->atomic_route;
-    }
     if (roster.native_atomics || !target->direct()) connect(*target);
+    if (!threads) {
+      target->copy_shortcut = shortcut_along(target->copy_route, *target);
+      target->atomic_shortcut = shortcut_along(target->atomic_route, *target);
+      if (target->rdma_threshold <= kLongestShort) target->copy_shortcut.outbox = nullptr;
+    }
     target->plain_neighbour = !threads && !target->channel && rank != roster.rank;
     return target;
   });

@@ -27,7 +27,6 @@ class Window {
   Control& control() const { return *channels.exposure.control; }
   std::string title() const;
 
-  const RankTable<Target>& target_table() const { return targets_; }
   Target* find_target(Rank rank) const { return targets_.find(rank); }
   Target& target(Rank rank) {
     Target* known = find_target(rank);

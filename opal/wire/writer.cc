@@ -8,7 +8,7 @@ void Writer::begin(std::span<std::byte> buffer, uint32_t reply_limit) {
   buffer_ = buffer;
   front_ = buffer.data() + sizeof(Header);
   back_ = buffer.data() + buffer.size();
-  reply_limit_ = reply_limit;
+  reply_room_ = reply_limit_ = reply_limit;
 }
 
 void Writer::move_to(std::span<std::byte> larger) {
@@ -17,12 +17,13 @@ void Writer::move_to(std::span<std::byte> larger) {
   back_ = larger.data() + larger.size() - notes.size();
   std::memcpy(back_, notes.data(), notes.size());
   front_ = larger.data() + bytes();
-  if (records_) records_ = larger.data() + (records_ - buffer_.data());
+  if (group_) group_ = larger.data() + (group_ - buffer_.data());
   buffer_ = larger;
 }
 
 std::byte* Writer::add(Effect effect, const Run& run, Form form) {
   const auto block = static_cast<uint32_t>(run.block);
+  ++parts_;
   if (form == Form::kStrided && run.blocks == 1)
     return add({effect, Form::kPlain, block}, run.offset);
   const bool checks = form == Form::kFirstCheck || form == Form::kCheck;
@@ -37,18 +38,21 @@ void Writer::expect(std::byte* base, const Run& run) {
   store(back_, Delivery{displaced(base, run.offset), static_cast<uint32_t>(run.block),
                         static_cast<uint32_t>(run.blocks)});
   if (run.blocks > 1) store(back_ -= sizeof run.stride, run.stride);
-  reply_bytes_ += run.bytes();
+  reply_room_ -= run.bytes();
+}
+
+void Writer::ask_for_key(Form form, uint64_t offset, std::span<std::byte> answer) {
+  const auto bytes = static_cast<uint32_t>(answer.size());
+  ++parts_;
+  add({{Action::kGet}, form, bytes}, offset);
+  expect(answer.data(), bytes);
 }
 
 std::optional<Writer::Lone> Writer::lone_copy() const {
-  if (pattern_ == kNoPattern) return {};
-  std::byte* group = buffer_.data() + sizeof(Header);
+  if (records_ != 1) return {};
   const auto [effect, form, block] = Pattern::of(pattern_);
-  if (records_ != group + offsetof(Group, records) || load<uint32_t>(records_) != 1 ||
-      form != Form::kPlain || effect.atomic()) {
-    return {};
-  }
-  const auto offset = load<uint64_t>(group + sizeof(Group));
+  if (form != Form::kPlain || effect.atomic()) return {};
+  const auto offset = load<uint64_t>(group_ + sizeof(Group));
   if (effect.action == Action::kPut) return Lone{Action::kPut, offset, {front_ - block, block}};
   if (deliveries().size() != sizeof(Delivery)) return {};
   return Lone{Action::kGet, offset, {load<Delivery>(back_).into, block}};

@@ -22,10 +22,15 @@ class Writer {
   // `reply_limit` bounds the fetched bytes. A writer without a buffer has room for nothing.
   void begin(std::span<std::byte> buffer, uint32_t reply_limit);
   void move_to(std::span<std::byte> larger);
+  // Makes the body fit to be read, and returns the message's bytes.
+  uint32_t finish() const {
+    close_group();
+    return bytes();
+  }
   void end() { *this = {}; }
 
   size_t room() const { return back_ - front_; }
-  size_t reply_room() const { return reply_limit_ - reply_bytes_; }
+  size_t reply_room() const { return reply_room_; }
   bool fits(Effect effect, uint64_t bytes) const {
     const uint64_t fixed = sizeof(Group) + kOffsetBytes + (effect.fetches() ? sizeof(Delivery) : 0);
     return fixed + effect.operand_bytes(bytes) <= room() &&
@@ -40,14 +45,18 @@ class Writer {
 
   [[gnu::always_inline]] void expect(std::byte* into, uint32_t bytes) {
     back_ -= sizeof(Delivery);
-    reply_bytes_ += bytes;
+    reply_room_ -= bytes;
     store(back_, Delivery{into, bytes, 1});
   }
   void expect(std::byte* base, const Run& run);
 
+  void ask_for_key(Form form, uint64_t offset, std::span<std::byte> answer);
+
   size_t capacity() const { return buffer_.size(); }
   uint32_t bytes() const { return front_ - buffer_.data(); }
-  uint32_t reply_bytes() const { return reply_bytes_; }
+  uint32_t reply_bytes() const { return reply_limit_ - reply_room_; }
+  // The records that add() wrote from a pattern, each of which is an operation in itself.
+  uint32_t whole_operations() const { return records_ - parts_; }
   Bytes deliveries() const { return {back_, buffer_.data() + buffer_.size()}; }
 
   struct Lone {
@@ -61,17 +70,21 @@ class Writer {
  private:
   static constexpr uint64_t kNoPattern = ~uint64_t{0};
 
+  [[gnu::always_inline]] void close_group() const {
+    if (group_) store(group_ + offsetof(Group, records), records_ - before_group_);
+  }
   [[gnu::always_inline]] std::byte* add_record(Pattern pattern, uint64_t offset, size_t rest) {
     std::byte* record = front_;
     const uint64_t word = pattern.word();
-    if (word == pattern_) [[likely]] {
-      store(records_, load<uint32_t>(records_) + 1);
-    } else {
+    if (word != pattern_) [[unlikely]] {
+      close_group();
       pattern_ = word;
-      records_ = record + offsetof(Group, records);
-      store(record, Group{word, 1});
+      group_ = record;
+      before_group_ = records_;
+      store(record, word);
       record += sizeof(Group);
     }
+    ++records_;
     front_ = record + kOffsetBytes + rest;
     store(record, offset);
     return record + kOffsetBytes;
@@ -80,8 +93,11 @@ class Writer {
   std::byte* front_ = nullptr;
   std::byte* back_ = nullptr;
   uint64_t pattern_ = kNoPattern;  // of the last group
-  std::byte* records_ = nullptr;   // that group's count
-  uint32_t reply_bytes_ = 0;
+  std::byte* group_ = nullptr;     // whose count is written when it closes
+  uint32_t records_ = 0;
+  uint32_t before_group_ = 0;
+  uint32_t parts_ = 0;
+  uint32_t reply_room_ = 0;
   uint32_t reply_limit_ = 0;
   std::span<std::byte> buffer_;
 };

@@ -16,7 +16,7 @@ struct Exchange {
 
   // The body is copied, so that AddressSanitizer sees a read past its end.
   Fault apply(ptrdiff_t cut = 0, ptrdiff_t more_reply = 0) {
-    const Memory body(buffer.begin() + sizeof(Header), buffer.begin() + writer.bytes() - cut);
+    const Memory body(buffer.begin() + sizeof(Header), buffer.begin() + writer.finish() - cut);
     reply.assign(writer.reply_bytes() + more_reply, std::byte{0xee});
     Regions regions(window);
     bool check_failed = false;
@@ -41,7 +41,7 @@ TEST(Wire, OnlyALoneContiguousGetInsideTheWindowCanBeLent) {
     for (int record = 0; record < records; ++record) exchange.writer.add(effect, run);
     Regions regions(exchange.window);
     const Bytes body =
-        Bytes(exchange.buffer).first(exchange.writer.bytes()).subspan(sizeof(Header));
+        Bytes(exchange.buffer).first(exchange.writer.finish()).subspan(sizeof(Header));
     const Bytes loan = lone_get(body, regions, reply_bytes);
     EXPECT_TRUE(loan.empty() || loan.size() == reply_bytes);
     return loan.empty() ? -1 : loan.data() - exchange.window.data();

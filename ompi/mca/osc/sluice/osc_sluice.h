@@ -10,12 +10,12 @@
 
 struct osc_sluice_module {
   ompi_osc_base_module_t super;
-  struct sluice_window* window;
-  int fortran_handle; /* kept here from a refused free until the next */
+  int fortran_handle;   /* kept here from a refused free until the next */
+  max_align_t window[]; /* in place, as each load on the way to a batch delays the next call */
 };
 
 static inline struct sluice_window* window_of(const ompi_win_t* win) {
-  return ((const struct osc_sluice_module*)win->w_osc_module)->window;
+  return (struct sluice_window*)((struct osc_sluice_module*)win->w_osc_module)->window;
 }
 
 /* Each fills in its part of a module's functions. */

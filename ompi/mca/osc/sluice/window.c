@@ -9,7 +9,7 @@ static int free_window(ompi_win_t* win) {
   if (module->fortran_handle != 0) win->w_f_to_c_index = module->fortran_handle;
   /* Open MPI frees leaked windows in each rank's own order, after the job's last barrier. */
   const bool alone = runtime_is_ending();
-  const int refusal = alone ? MPI_SUCCESS : sluice_check_closable(module->window);
+  const int refusal = alone ? MPI_SUCCESS : sluice_check_closable(window_of(win));
   if (refusal != MPI_SUCCESS) {
     /* Open MPI drops the info and the Fortran handle even when the free is refused. */
     OBJ_RETAIN(win->super.s_info);
@@ -17,7 +17,7 @@ static int free_window(ompi_win_t* win) {
     win->w_f_to_c_index = -1;
     return refusal;
   }
-  const int error = sluice_free_window(module->window, alone);
+  const int error = sluice_end_window(window_of(win), alone);
   free(module);
   win->w_osc_module = NULL;
   win->w_flags |= OMPI_WIN_FREED;
@@ -67,7 +67,7 @@ static enum sluice_flavor flavor_of(int flavor) {
 
 int osc_sluice_make_window(ompi_win_t* win, void** base, size_t size, int disp_unit, MPI_Comm comm,
                            opal_info_t* info, int flavor) {
-  struct osc_sluice_module* module = calloc(1, sizeof *module);
+  struct osc_sluice_module* module = calloc(1, sizeof *module + sluice_window_bytes());
   const struct sluice_group group = sluice_common_group(comm);
   const struct sluice_window_plan plan = {
       .flavor = flavor_of(flavor),
@@ -77,17 +77,14 @@ int osc_sluice_make_window(ompi_win_t* win, void** base, size_t size, int disp_u
       .name = win->w_name,
       .info = info,
       .find_hint = find_hint,
-      .out_of_memory = !module,
   };
-  struct sluice_window* window = NULL;
   void* start = NULL;
-  const int error = sluice_make_window(&group, &plan, &window, &start);
+  const int error = sluice_make_window(&group, &plan, module ? module->window : NULL, &start);
   if (error != MPI_SUCCESS || !module) {
     free(module);
     return error;
   }
   if (base) *base = start;
-  module->window = window;
   module->super.osc_free = free_window;
   module->super.osc_win_attach = attach;
   module->super.osc_win_detach = detach;
