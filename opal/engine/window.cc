@@ -94,9 +94,10 @@ Target& Window::make_target(Rank rank) {
 void Window::connect(Target& target) {
   target.channel = &channels.channel(target.rank);
   const Guard guard(target.channel->mutex);
-  target.lane = target.channel->courier.endpoint().lane();
+  const Endpoint& endpoint = target.channel->courier.endpoint();
+  target.lane = endpoint.lane();
   target.least_loan = target.channel->courier.least_loan();
-  target.channel->outbox.limit_batches(batch_limits(process.settings, target.lane));
+  target.channel->outbox.limit_batches(batch_limits(process.settings, endpoint));
   const int64_t chosen = process.settings.rdma_threshold;
   target.rdma_threshold = chosen == Settings::kAuto ? default_rdma_threshold(target.lane) : chosen;
 }

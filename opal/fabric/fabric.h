@@ -66,6 +66,8 @@ class Endpoint {
 
   virtual Lane lane() const = 0;
   virtual std::string transports() const = 0;
+  // Whether to keep messages short, because the kernel would pace a long one with a timer.
+  virtual bool paced() const { return false; }
   // Empty while the peer is reachable.
   virtual std::string failure() const = 0;
   // Called now and then during a long wait, for a transport that needs help to see a lost peer.

@@ -9,6 +9,8 @@ namespace {
 
 // A shorter copy costs less than the message and the acknowledgement that a loan needs to itself.
 constexpr uint64_t kLeastLoan = uint64_t{256} * 1024;
+// Paced batches are shorter than that, and a nearly full one is a message to itself anyway.
+constexpr uint64_t kLeastPacedLoan = uint64_t{80} * 1024;
 
 using Rkey = UcxHandle<ucp_rkey, ucp_rkey_destroy>;
 
@@ -99,9 +101,13 @@ void UcxEndpoint::read_lanes() {
     }
   }
   for (const std::string& name : names) transports_ += (transports_.empty() ? "" : ",") + name;
-  // The other transports would register a loan, which can fail, or else copy it.
   const auto is_tcp = [](const std::string& name) { return name.starts_with("tcp/"); };
-  if (terms_.lends && std::ranges::all_of(names, is_tcp)) least_loan_ = kLeastLoan;
+  // The other transports would register a loan, which can fail, or else copy it.
+  if (!terms_.lends || !std::ranges::all_of(names, is_tcp)) return;
+  // Without the assist thread, and so without loans, credits come back late. Long batches then
+  // matter more, as they let an origin run further ahead.
+  paced_ = terms_.paced_tcp;
+  least_loan_ = paced_ ? kLeastPacedLoan : kLeastLoan;
 }
 
 std::string UcxEndpoint::failure() const {

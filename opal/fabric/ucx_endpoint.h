@@ -14,6 +14,7 @@ namespace sluice {
 struct UcxTerms {
   PinningFallback pinning;
   bool lends = false;
+  bool paced_tcp = false;
   LinkWatch::Seconds patience{};  // a peer is lost when its host has been silent for so long
   CopyTarget copies{};
 };
@@ -43,6 +44,7 @@ class UcxEndpoint final : public Endpoint {
   void probe() override;
 
   Outcome send(Bytes message, const Registration* registration, Completion& done) override;
+  bool paced() const override { return paced_; }
   uint64_t least_loan() const override { return least_loan_; }
   Outcome send_with_loan(Bytes head, Bytes loan, Completion& done) override;
   std::unique_ptr<RemoteKey> unpack(Bytes key, Reach reach) override;
@@ -77,6 +79,7 @@ class UcxEndpoint final : public Endpoint {
   ucs_status_t status_ = UCS_OK;
   Lane lane_;
   std::string transports_;
+  bool paced_ = false;
   uint64_t least_loan_ = kNoLoans;
   std::optional<MailSender> mail_;
   LinkWatch link_;

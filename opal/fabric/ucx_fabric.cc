@@ -1,6 +1,7 @@
 #include "opal/fabric/ucx_fabric.h"
 
 #include <cstdlib>
+#include <fstream>
 
 #include "opal/fabric/ucx_port.h"
 #include "opal/fabric/ucx_version.h"
@@ -43,6 +44,13 @@ void widen_tcp_segments(ucp_config_t* config) {
   }
 }
 
+// UCX leaves its sockets with the host's congestion control.
+bool tcp_is_paced() {
+  std::string name;
+  std::ifstream("/proc/sys/net/ipv4/tcp_congestion_control") >> name;
+  return name.starts_with("bbr");
+}
+
 // UCX prints a time in microseconds, or "inf".
 LinkWatch::Seconds keepalive_interval(const ucp_config_t* config) {
   constexpr std::string_view kName = "UCX_KEEPALIVE_INTERVAL=";
@@ -58,7 +66,7 @@ LinkWatch::Seconds keepalive_interval(const ucp_config_t* config) {
 
 class UcxFabric final : public Fabric {
  public:
-  UcxFabric(Host& host, bool lends) : terms_{PinningFallback(host), lends} {
+  UcxFabric(Host& host, bool lends) : terms_{PinningFallback(host), lends, tcp_is_paced()} {
     const Config config = read_config();
     terms_.patience = keepalive_interval(config.get());
     widen_tcp_segments(config.get());

@@ -1,6 +1,7 @@
 // How many batches carry a mebibyte, by lane and settings.
 #include <numeric>
 
+#include "opal/engine/batch_sizes.h"
 #include "test/unit/cells.h"
 
 namespace threaded {
@@ -56,6 +57,20 @@ TEST(BatchSizes, TheOperatorsSizeHoldsForAll) {
       expect_batches(unhurried(lane, "256k"), step, 5, 5);
     }
   }
+}
+
+TEST(BatchSizes, PacedTcpGetsShortOnesUnlessTheOperatorChose) {
+  struct Paced : memory_fabric::MemoryEndpoint {
+    using MemoryEndpoint::MemoryEndpoint;
+    bool paced() const override { return true; }
+  };
+  memory_fabric::Backlog backlog;
+  memory_fabric::Mailbox mailbox;
+  const Paced endpoint(backlog, mailbox, Lane::kMessages);
+  const BatchLimits limits = batch_limits(unhurried(Lane::kMessages).settings, endpoint);
+  EXPECT_EQ(limits.usual, 120 << 10);
+  EXPECT_EQ(limits.longest, 120 << 10);
+  EXPECT_EQ(batch_limits(unhurried(Lane::kMessages, "256k").settings, endpoint).longest, 256 << 10);
 }
 
 TEST(BatchSizes, ASmallBudgetGivesUpLongBatchesFirst) {

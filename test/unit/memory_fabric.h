@@ -76,7 +76,7 @@ class Backlog {
   uint64_t started_ = 0;
 };
 
-class MemoryEndpoint final : public Endpoint {
+class MemoryEndpoint : public Endpoint {
  public:
   MemoryEndpoint(Backlog& backlog, Mailbox& peer, Lane lane)
       : backlog_(backlog), peer_(peer), lane_(lane) {}
