@@ -49,9 +49,9 @@ constexpr std::array kParameters{
            "Flush a window once more than this many accumulates are outstanding; 0 leaves the "
            "bound to credits. Unset, it follows osc_ucx_outstanding_ops_flush_threshold"),
     number(FIELD(batch_bytes), "auto", {Kind::kSize, 256, 16 * kMi, true},
-           "The most bytes in one batch. auto is 128k, and 512k for a long operation over TCP, but "
-           "always 120k where TCP uses BBR. A "
-           "small buffer_budget lowers it"),
+           "The most bytes in one batch. auto is 128k, and 512k for a long operation over TCP. "
+           "Where TCP uses BBR and progress_thread is on, it is 120k for all. A small "
+           "buffer_budget lowers it"),
     number(FIELD(max_outstanding_batches), "16", {Kind::kCount, 1, 4096},
            "Credits: how many batches for one target of one window may be unacknowledged"),
     number(FIELD(buffer_budget), "64M", {Kind::kSize, 16 * kKi, 64 * kGi},
