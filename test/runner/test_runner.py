@@ -57,6 +57,21 @@ class Verdicts(unittest.TestCase):
             with self.subTest(options=options, outcome=outcome):
                 self.assertEqual(not fault(parse(options)[0], outcome), passes)
 
+    def test_only_the_launchers_lost_race_is_forgiven(self):
+        for launcher in ("rsh", "ssh"):
+            prefix = f"[node1:00035] plm:{launcher}: "
+            race = prefix + "Warning: setpgid(43,43) failed in parent with errno=Denied(13)\n"
+            error = prefix + "Error: setpgid(0,0) failed in child with errno=Denied(13)\n"
+            for options, stderr, passes in [
+                ("", race + race, True),
+                (r"stderr='\Awhy\n\Z'", race + "why\n", True),
+                ("", race + "noise\n", False),
+                ("", error, False),
+            ]:
+                outcome = process.Outcome(0, "ok\n", stderr)
+                with self.subTest(options=options, stderr=stderr):
+                    self.assertEqual(not fault(parse(options)[0], outcome), passes)
+
 
 class Processes(unittest.TestCase):
     def assert_daemon_ends(self, script, limit, status):

@@ -12,8 +12,9 @@ from .lists import Test
 SKIP_STATUS = 77
 GUEST_SLOWDOWN = 10
 TAIL_LINES = 60
-# Open MPI 5's mpirun says this when the agent that it forked reaches exec first.
-LAUNCHER_NOISE = re.compile(r"^\[.*\] plm:ssh: Warning: setpgid\(.*\n", re.MULTILINE)
+# mpirun says this when the agent that it forked reaches exec first, by which time the agent has
+# made the same call itself. Open MPI 4.1 names its launcher rsh, and 5 names it ssh.
+LAUNCHER_NOISE = re.compile(r"^\[.*\] plm:[rs]sh: Warning: setpgid\(.*\n", re.MULTILINE)
 
 
 class Verdict(Enum):
