@@ -84,8 +84,8 @@ int refuse_null_type(const char* call, sluice_window* window) {
   if (!type) return refuse_null_type("MPI_Compare_and_swap", window);
   Operands both;
   const size_t bytes = type->plain_bytes;
-  copy_bytes(both.data(), static_cast<const std::byte*>(origin), bytes);
-  copy_bytes(both.data() + bytes, static_cast<const std::byte*>(expected), bytes);
+  std::copy_n(static_cast<const std::byte*>(origin), bytes, both.data());
+  std::copy_n(static_cast<const std::byte*>(expected), bytes, both.data() + bytes);
   return plainly<Action::kCompareSwap>(both.data(), 1, type, rank, displacement, window,
                                        Constant<Op::kNone>{}, result);
 }
