@@ -12,6 +12,8 @@ constexpr uint64_t kLeastLoan = uint64_t{256} * 1024;
 // Paced batches are shorter than that, and a nearly full one is a message to itself anyway.
 constexpr uint64_t kLeastPacedLoan = uint64_t{80} * 1024;
 
+constexpr std::array<std::byte, UcxEndpoint::kPaddingBytes> kPadding{};
+
 using Rkey = UcxHandle<ucp_rkey, ucp_rkey_destroy>;
 
 Rkey unpack_on(ucp_ep_h handle, Bytes packed) {
@@ -102,8 +104,9 @@ void UcxEndpoint::read_lanes() {
   }
   for (const std::string& name : names) transports_ += (transports_.empty() ? "" : ",") + name;
   const auto is_tcp = [](const std::string& name) { return name.starts_with("tcp/"); };
+  tcp_only_ = std::ranges::all_of(names, is_tcp);
   // The other transports would register a loan, which can fail, or else copy it.
-  if (!terms_.lends || !std::ranges::all_of(names, is_tcp)) return;
+  if (!terms_.lends || !tcp_only_) return;
   // Without the assist thread, and so without loans, credits come back late. Long batches then
   // matter more, as they let an origin run further ahead.
   paced_ = terms_.paced_tcp;
@@ -167,6 +170,16 @@ void UcxEndpoint::disown_calls() {
   for (const auto& [request, call] : std::exchange(pending_, {})) ucp_request_free(request);
 }
 
+// Linux opens a receive window fully only for a short segment, and overlooks those under 128 bytes.
+// Until it has, it answers each message of several segments with an ACK at once, where the reader
+// would send that later or not at all. The padding goes in UCP's header, which nobody reads.
+size_t UcxEndpoint::padding_for(size_t message_bytes) {
+  constexpr size_t kNoticed = 128;
+  constexpr size_t kEthernetSegment = 1448;
+  const bool follows_long = std::exchange(last_was_long_, message_bytes > kEthernetSegment);
+  return tcp_only_ && follows_long && message_bytes < kNoticed ? kNoticed - message_bytes : 0;
+}
+
 Outcome UcxEndpoint::send(Bytes message, const Registration* registration, Completion& done) {
   constexpr size_t kNeverRegistered = 512;  // UCX copies so short a message by itself
   if (status_ != UCS_OK) return Outcome::kFailed;
@@ -183,14 +196,13 @@ Outcome UcxEndpoint::send(Bytes message, const Registration* registration, Compl
     params.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
     params.datatype = terms_.pinning.copied_bytes();
   }
-  return track(
-      ucp_am_send_nbx(handle_, kMessageId, nullptr, 0, message.data(), message.size(), &params),
-      done);
+  return track(ucp_am_send_nbx(handle_, kMessageId, kPadding.data(), padding_for(message.size()),
+                               message.data(), message.size(), &params),
+               done);
 }
 
 Outcome UcxEndpoint::send_with_loan(Bytes head, Bytes loan, Completion& done) {
   if (status_ != UCS_OK) return Outcome::kFailed;
-  static constexpr std::array<std::byte, kPaddingBytes> kPadding{};
   const auto part = [](Bytes bytes) {
     return ucp_dt_iov_t{const_cast<std::byte*>(bytes.data()), bytes.size()};
   };

@@ -70,6 +70,7 @@ class UcxEndpoint final : public Endpoint {
   Outcome track(ucs_status_ptr_t started, Completion& done, std::unique_ptr<Parts> parts = {});
   Outcome track_copy(ucs_status_ptr_t started, size_t bytes, Completion& done);
   void read_lanes();
+  size_t padding_for(size_t message_bytes);
 
   ucp_worker_h worker_;
   std::vector<std::byte> address_;
@@ -79,6 +80,8 @@ class UcxEndpoint final : public Endpoint {
   ucs_status_t status_ = UCS_OK;
   Lane lane_;
   std::string transports_;
+  bool tcp_only_ = false;
+  bool last_was_long_ = false;
   bool paced_ = false;
   uint64_t least_loan_ = kNoLoans;
   std::optional<MailSender> mail_;

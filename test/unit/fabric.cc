@@ -8,6 +8,7 @@
 namespace {
 
 ucp_worker_h last_worker = nullptr;
+std::vector<size_t> bytes_given_to_ucx;
 
 }  // namespace
 
@@ -19,6 +20,15 @@ extern "C" ucs_status_t __wrap_ucp_worker_create(ucp_context_h context,
   const ucs_status_t status = __real_ucp_worker_create(context, params, worker);
   if (status == UCS_OK) last_worker = *worker;
   return status;
+}
+
+extern "C" decltype(ucp_am_send_nbx) __real_ucp_am_send_nbx;
+extern "C" ucs_status_ptr_t __wrap_ucp_am_send_nbx(ucp_ep_h endpoint, unsigned id,
+                                                   const void* header, size_t header_bytes,
+                                                   const void* data, size_t bytes,
+                                                   const ucp_request_param_t* params) {
+  bytes_given_to_ucx.push_back(header_bytes + bytes);
+  return __real_ucp_am_send_nbx(endpoint, id, header, header_bytes, data, bytes, params);
 }
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
@@ -63,6 +73,44 @@ TEST(UcxFabric, APortThatNeverAnsweredIsWokenByEachMessage) {
     // As when the message arrives between a last poll and the arming.
     EXPECT_FALSE(target->arm());
   }
+}
+
+struct Listener final : Receiver {
+  void receive(Bytes message) override { heard.emplace_back(message.begin(), message.end()); }
+
+  std::vector<std::vector<std::byte>> heard;
+};
+
+// Sends messages of these sizes, checks that each arrives unchanged, and returns what UCX carried.
+std::vector<size_t> carried_by(const char* transport, const std::vector<size_t>& sizes) {
+  EXPECT_EQ(setenv("UCX_TLS", transport, 1), 0);
+  Bystander bystander;
+  Deaf deaf;
+  Listener listener;
+  const auto fabric = open_ucx_fabric(bystander, true);
+  const auto origin = fabric->open_port(deaf);
+  const auto target = fabric->open_port(listener);
+  Endpoint& endpoint = origin->connect(target->address(), true);
+  bytes_given_to_ucx.clear();
+  std::vector<std::vector<std::byte>> sent;
+  for (const size_t bytes : sizes) {
+    sent.emplace_back(bytes, static_cast<std::byte>(sent.size() + 1));
+    EXPECT_NE(endpoint.send(sent.back(), nullptr, deaf), Outcome::kFailed);
+    while (listener.heard.size() < sent.size()) {
+      origin->progress();
+      target->progress();
+    }
+  }
+  EXPECT_EQ(listener.heard, sent);
+  return bytes_given_to_ucx;
+}
+
+TEST(UcxFabric, OnlyTcpPadsAShortMessageAndOnlyAfterALongOne) {
+  const std::vector<size_t> sizes{32, 14000, 32, 32, 14000, 200, 32};
+  EXPECT_EQ(carried_by("posix", sizes), sizes);
+  ASSERT_EQ(setenv("UCX_NET_DEVICES", "lo", 1), 0);
+  EXPECT_EQ(carried_by("tcp", sizes), (std::vector<size_t>{32, 14000, 128, 32, 14000, 200, 32}));
+  ASSERT_EQ(unsetenv("UCX_NET_DEVICES"), 0);
 }
 
 }  // namespace
