@@ -125,7 +125,6 @@ static void one_round_trip_a_flush(void) {
   expect_grown("batches_held", 0);
   expect_grown("batches_resent", 0);
   expect_grown("credit_wait_ns", 0);
-  expect_at_least(since_mark("flush_wait_ns"), 1, "flush_wait_ns");
   expect_at_least(since_mark("batch_bytes_sent"), 8 * CALLS, "batch_bytes_sent");
   expect_at_most(since_mark("batch_bytes_sent"), since_mark("batch_bytes_offered"), "the fill");
   expect_at_least(counter("peak_buffer_bytes"), 8 * CALLS, "peak_buffer_bytes");
@@ -150,7 +149,7 @@ static void lock_rides_on_the_batch(void) {
   close_window(&window);
 }
 
-/* With one credit and 256-byte batches, a flood must wait, and no batch may be larger. */
+/* With one credit and 256-byte batches, a flood gets through, and no batch is larger. */
 static void small_batches(void) {
   struct window window = begin();
   for (int i = 0; i < CALLS; i++) increment_word(&window, right, 0);
@@ -158,7 +157,18 @@ static void small_batches(void) {
   expect_at_least(since_mark("batches_sent"), 8 * CALLS / 256.0, "batches_sent");
   expect_at_most(since_mark("batch_bytes_offered"), 256 * since_mark("batches_sent"),
                  "bytes offered");
+  end(&window);
+}
+
+/* For a job with small batches, one credit and no assist thread. That thread can take an answer
+ * before the application begins to wait for it, and then there is no wait to time. */
+static void waits_are_timed(void) {
+  struct window window = begin();
+  for (int i = 0; i < CALLS; i++) increment_word(&window, right, 0);
   expect_at_least(since_mark("credit_wait_ns"), 1, "credit_wait_ns");
+  expect_grown("flush_wait_ns", 0);
+  expect(fetch_word(&window, right, 0, MPI_NO_OP, 0), CALLS, "word");
+  expect_at_least(since_mark("flush_wait_ns"), 1, "flush_wait_ns");
   end(&window);
 }
 
@@ -193,6 +203,7 @@ int main(int argc, char** argv) {
       {"one-round-trip-a-flush", one_round_trip_a_flush},
       {"lock-rides-on-the-batch", lock_rides_on_the_batch},
       {"small-batches", small_batches},
+      {"waits-are-timed", waits_are_timed},
       {"accumulates-per-wait", accumulates_per_wait},
       {"applied-on-return", applied_on_return},
       {NULL, NULL},
