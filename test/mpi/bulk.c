@@ -1,4 +1,5 @@
 /* The paths beside batches: RDMA, long copies and accumulates on a node, and UCP's atomics. */
+#include <sched.h>
 #include <string.h>
 
 #include "support/observe.h"
@@ -103,13 +104,18 @@ static void stream_to_a_waiting_target(void) {
   close_window(&window);
 }
 
+static bool has_one_cpu(void) {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 && CPU_COUNT(&allowed) == 1;
+}
+
 /* Goes on until the amount of them have bypassed batches, which takes a target that has a core. */
 static void accumulates_are_handed_over(void) {
   struct window window = open_window(sizeof sent);
   long rounds = 0;
   if (rank == 1) {
     for (int i = 0; i < WORDS; i++) sent[i] = i;
-    const long long goal = counter("rdma_operations") + amount_or(0);
+    const long long goal = counter("rdma_operations") + (has_one_cpu() ? 0 : amount_or(0));
     for (; rounds < 3 || counter("rdma_operations") < goal; rounds++) {
       MPI_Win_lock(MPI_LOCK_EXCLUSIVE, HOME, 0, window.win);
       MPI_Accumulate(sent, WORDS, MPI_INT64_T, HOME, window.starts[HOME], WORDS, MPI_INT64_T,
