@@ -2,6 +2,7 @@
 import argparse
 import os
 import re
+import resource
 import subprocess
 import sys
 import tempfile
@@ -108,7 +109,15 @@ def find_network(arguments: argparse.Namespace) -> Network:
     return Network.LOOPBACK
 
 
+def limit_stack() -> None:
+    """Without a limit, Open MPI crashes in shmem_init. See docs/troubleshooting.md."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_STACK)
+    if soft == resource.RLIM_INFINITY:
+        resource.setrlimit(resource.RLIMIT_STACK, (8 << 20, hard))
+
+
 def run_here(tests: list[Test], arguments: argparse.Namespace) -> int:
+    limit_stack()
     cores = len(os.sched_getaffinity(0)) // arguments.jobs
     site = Site(SOURCE, arguments.build, arguments.prefix, find_network(arguments), cores)
     counts: Counter[Verdict] = Counter()
