@@ -40,6 +40,23 @@ struct Deaf final : Receiver, Completion {
   void completed(bool /*succeeded*/) override {}
 };
 
+struct Listener final : Receiver {
+  void receive(Bytes message) override { heard.emplace_back(message.begin(), message.end()); }
+
+  std::vector<std::vector<std::byte>> heard;
+};
+
+// One port connected to another, over the transport that UCX_TLS names.
+struct Link {
+  Bystander bystander;
+  Deaf deaf;
+  Listener listener;
+  std::unique_ptr<Fabric> fabric = open_ucx_fabric(bystander, true);
+  std::unique_ptr<Port> origin = fabric->open_port(deaf);
+  std::unique_ptr<Port> target = fabric->open_port(listener);
+  Endpoint& endpoint = origin->connect(target->address(), true);
+};
+
 // In any other mode, an emulated atomic can lose a count that UCX's own thread adds for an incoming
 // connection, and UCX then aborts. The race is a few instructions wide, so no job shows it
 // reliably.
@@ -58,50 +75,33 @@ TEST(UcxFabric, CallsExcludeTheThreadThatSetsUpConnections) {
 
 TEST(UcxFabric, APortThatNeverAnsweredIsWokenByEachMessage) {
   ASSERT_EQ(setenv("UCX_TLS", "posix", 1), 0);
-  Bystander bystander;
-  Deaf deaf;
-  const auto fabric = open_ucx_fabric(bystander, true);
-  const auto origin = fabric->open_port(deaf);
-  const auto target = fabric->open_port(deaf);
-  Endpoint& endpoint = origin->connect(target->address(), true);
-  pollfd wake_up{target->descriptor(), POLLIN, 0};
+  Link link;
+  pollfd wake_up{link.target->descriptor(), POLLIN, 0};
   for (int message = 0; message < 3; ++message) {
-    while (target->progress() > 0 || !target->arm()) {
+    while (link.target->progress() > 0 || !link.target->arm()) {
     }
-    ASSERT_EQ(endpoint.send({}, nullptr, deaf), Outcome::kDone);
+    ASSERT_EQ(link.endpoint.send({}, nullptr, link.deaf), Outcome::kDone);
     ASSERT_EQ(poll(&wake_up, 1, 20000), 1) << message;
     // As when the message arrives between a last poll and the arming.
-    EXPECT_FALSE(target->arm());
+    EXPECT_FALSE(link.target->arm());
   }
 }
-
-struct Listener final : Receiver {
-  void receive(Bytes message) override { heard.emplace_back(message.begin(), message.end()); }
-
-  std::vector<std::vector<std::byte>> heard;
-};
 
 // Sends messages of these sizes, checks that each arrives unchanged, and returns what UCX carried.
 std::vector<size_t> carried_by(const char* transport, const std::vector<size_t>& sizes) {
   EXPECT_EQ(setenv("UCX_TLS", transport, 1), 0);
-  Bystander bystander;
-  Deaf deaf;
-  Listener listener;
-  const auto fabric = open_ucx_fabric(bystander, true);
-  const auto origin = fabric->open_port(deaf);
-  const auto target = fabric->open_port(listener);
-  Endpoint& endpoint = origin->connect(target->address(), true);
+  Link link;
   bytes_given_to_ucx.clear();
   std::vector<std::vector<std::byte>> sent;
   for (const size_t bytes : sizes) {
     sent.emplace_back(bytes, static_cast<std::byte>(sent.size() + 1));
-    EXPECT_NE(endpoint.send(sent.back(), nullptr, deaf), Outcome::kFailed);
-    while (listener.heard.size() < sent.size()) {
-      origin->progress();
-      target->progress();
+    EXPECT_NE(link.endpoint.send(sent.back(), nullptr, link.deaf), Outcome::kFailed);
+    while (link.listener.heard.size() < sent.size()) {
+      link.origin->progress();
+      link.target->progress();
     }
   }
-  EXPECT_EQ(listener.heard, sent);
+  EXPECT_EQ(link.listener.heard, sent);
   return bytes_given_to_ucx;
 }
 
