@@ -1,4 +1,4 @@
-"""Puts the command's package on the path, and makes report files to order."""
+"""Puts the command's and the runner's packages on the path, and makes report files to order."""
 
 import contextlib
 import io
@@ -12,11 +12,17 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(HERE.parent.parent / "contrib" / "sluice"))
+sys.path.insert(0, str(HERE.parent))
 
+from runner.verdict import LAUNCHER_NOISE  # noqa: E402
 from sluice_cli.installation import Installation  # noqa: E402
 from sluice_cli.main import main  # noqa: E402
 
 INSTALLATION = Installation("1.2.3", "4.1", "mpirun", Path("/p/lib/openmpi"), Path("/p/probe"))
+
+
+def without_launcher_noise(stderr):
+    return LAUNCHER_NOISE.sub("", stderr)
 
 
 def window(counters=None, **fields):

@@ -10,7 +10,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from support import HERE, InFolder, Page
+from support import HERE, InFolder, Page, without_launcher_noise
 
 PREFIX = Path(os.environ["SLUICE_PREFIX"])
 # The command must find the component with no help from the test runner.
@@ -34,8 +34,7 @@ class Installed(InFolder):
         subprocess.run(["mpicc", HERE / "named-windows.c", "-o", self.folder / "app"], check=True)
         result = self.sluice("run", *self.placement, *options, "./app", *names)
         self.assertEqual(result.stdout, "ok\n")
-        # mpirun prints this when its own child reaches exec first; it says nothing of the job.
-        return re.sub(r".*Warning: setpgid.*\n", "", result.stderr)
+        return without_launcher_noise(result.stderr)
 
 
 class OneHost(Installed):
