@@ -45,6 +45,13 @@ libengine_la_SOURCES = \
   wire/writer.cc \
   wire/writer.h \
   fabric/fabric.h \
+  fabric/quicker_way.h \
+  fabric/single_copy.cc \
+  fabric/single_copy.h \
+  fabric/split.cc \
+  fabric/split.h \
+  fabric/teamwork.cc \
+  fabric/teamwork.h \
   stats/counters.h \
   stats/report.cc \
   stats/report.h \
@@ -120,11 +127,8 @@ libsystem_la_SOURCES = \
   fabric/mailbox.h \
   fabric/pull.cc \
   fabric/pull.h \
-  fabric/quicker_way.h \
   fabric/relay.cc \
   fabric/relay.h \
-  fabric/single_copy.cc \
-  fabric/single_copy.h \
   fabric/ucx_endpoint.cc \
   fabric/ucx_endpoint.h \
   fabric/ucx_fabric.cc \

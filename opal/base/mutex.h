@@ -14,7 +14,8 @@ inline void spin_hint() {
 #endif
 }
 
-// All zeros is unlocked. Nobody waits for a peer while holding one.
+// All zeros is unlocked. A holder waits for no peer, except for work that the peer has begun and
+// needs nothing to finish.
 class Mutex {
  public:
   // For a lock that is probably free; try_lock() looks before it writes.
@@ -55,7 +56,7 @@ class Guard {
   Mutex& mutex_;
 };
 
-// For state that only application threads touch, where there may be just one of those.
+// For a lock that only some calls need, such as those that may have rival threads.
 class GuardIf {
  public:
   GuardIf(bool needed, Mutex& mutex) : mutex_(needed ? &mutex : nullptr) {

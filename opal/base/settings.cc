@@ -69,10 +69,12 @@ constexpr std::array kParameters{
            "When false, ranks on one node treat each other as remote, except in shared windows"),
     path(FIELD(backing_directory), "/dev/shm",
          "The folder whose file system holds the memory that ranks on one node share"),
-    number(FIELD(rdma_threshold), "auto", {Kind::kSize, 0, 1024 * kGi, true, true},
-           "Contiguous puts and gets of at least this size go by RDMA, or on one node by a copy "
-           "outside batches, as do accumulates there from 128k. auto is 16k on RDMA hardware, 32k "
-           "on one node and never over TCP"),
+    number(
+        FIELD(rdma_threshold), "auto", {Kind::kSize, 0, 1024 * kGi, true, true},
+        "Contiguous puts and gets of at least this size go by RDMA, or on one node by a copy "
+        "outside batches, as do accumulates there from 128k. auto is 16k on RDMA hardware, 32k "
+        "on one node and never over TCP. In a window that neighbours map, it is the least size of "
+        "which a waiting target does a part, and at least 512k"),
     number(FIELD(acc_single_intrinsic), "false", kFlag,
            "Default of the hint of that name: atomics on 32- and 64-bit elements use UCP's "
            "atomics. Unset, it follows osc_ucx_acc_single_intrinsic"),

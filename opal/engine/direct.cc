@@ -4,6 +4,7 @@
 
 #include "opal/engine/issue.h"
 #include "opal/engine/pieces.h"
+#include "opal/engine/stall.h"
 #include "opal/memory/apply_run.h"
 
 namespace sluice {
@@ -25,9 +26,28 @@ void require_attached(Window& window, const Operation& operation) {
   }
 }
 
+bool apply_with_help(Window& window, const Target& target, const Operation& operation) {
+  Process& process = window.process;
+  if (!target.invitation || !operation.contiguous() ||
+      std::cmp_less(operation.bytes, process.settings.rdma_threshold)) {
+    return false;
+  }
+  const Effect effect = operation.effect;
+  std::byte* local =
+      effect.fetches() ? operation.results : const_cast<std::byte*>(operation.operands);
+  const auto outcome = process.teamwork.apply(
+      *target.invitation,
+      {effect, {local, operation.bytes}, target.base, operation.offset, target.control->atomicity});
+  if (outcome == Teamwork::Outcome::kTargetEnded) {
+    fail_lost(window, target.rank, "its process ended during the operation");
+  }
+  return outcome == Teamwork::Outcome::kDone;
+}
+
 }  // namespace
 
 void apply_directly(Window& window, const Target& target, const Operation& operation) {
+  if (apply_with_help(window, target, operation)) return;
   if (window.dynamic()) require_attached(window, operation);
   const Effect effect = operation.effect;
   const bool stage_operands = effect.has_operand() && operation.operand_shape.layout;

@@ -18,8 +18,8 @@ void notify_when_done(Target& target, Request* request);
 
 namespace detail {
 
-// No atomic holds the target's lock for longer than this many bytes take. Each hold also
-// drains the CPU's pipeline, which a quarter of this would make a twentieth of the time.
+// No atomic that one core applies holds the target's lock for more bytes than this. Each hold
+// also drains the CPU's pipeline, which a quarter of this would make a twentieth of the time.
 inline constexpr uint64_t kLongestHold = uint64_t{256} * 1024;
 
 [[gnu::always_inline]] inline void count(bool threads, Target& target, Action action,
@@ -72,7 +72,8 @@ template <class Copy>
 [[gnu::always_inline]] inline bool try_apply(const Window& window, Target& target, Effect effect,
                                              uint64_t offset, const std::byte* operands,
                                              std::byte* results, uint64_t bytes) {
-  if (effect.atomic() && (bytes > kLongestHold || !try_begin_atomic(window, target, effect)))
+  static_assert(kLongestHold < Teamwork::kLeastBytes);
+  if (bytes > kLongestHold || (effect.atomic() && !try_begin_atomic(window, target, effect)))
     return false;
   count(window.threads, target, effect.action, bytes);
   apply(effect, target.base + offset, operands, results, bytes);

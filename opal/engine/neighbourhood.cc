@@ -16,9 +16,11 @@ uint64_t stagger(const Roster& roster, uint64_t bytes) {
 
 }  // namespace
 
-// A segment holds the controls, the arrivals, the pairs, and then each neighbour's memory.
+// A segment holds the controls, the invitations, the arrivals, the pairs, and then each
+// neighbour's memory.
 uint64_t Neighbourhood::head_bytes(size_t neighbours) {
-  return neighbours * (sizeof(Control) + sizeof(Arrivals)) + pairs_among(neighbours) * sizeof(Pair);
+  return neighbours * (sizeof(Control) + sizeof(Invitation) + sizeof(Arrivals)) +
+         pairs_among(neighbours) * sizeof(Pair);
 }
 
 // Where each neighbour's memory starts, and last where the segment ends.
@@ -56,11 +58,13 @@ Neighbourhood::Neighbourhood(const Roster& roster, std::byte* given)
 Neighbourhood::Neighbourhood(const Roster& roster, const Descriptor& segment, bool sparse)
     : ranks_(roster.neighbours), own_place_(*place_of(roster.rank)) {
   const std::vector<uint64_t> starts = plan(roster);
-  if (own_place_ == 0) commit_pages(segment, 0, head_bytes(size()));
+  may_invite_ = roster.bytes[roster.rank] >= Teamwork::kLeastBytes;
+  if (own_place_ == 0 || may_invite_) commit_pages(segment, 0, head_bytes(size()));
   if (!sparse) commit_pages(segment, starts[own_place_], roster.bytes[roster.rank]);
   segment_ = Mapping(starts.back(), roster.alignment, segment);
   controls_ = reinterpret_cast<Control*>(segment_.start());
-  arrivals_ = reinterpret_cast<Arrivals*>(controls_ + size());
+  invitations_ = reinterpret_cast<Invitation*>(controls_ + size());
+  arrivals_ = reinterpret_cast<Arrivals*>(invitations_ + size());
   pairs_ = reinterpret_cast<Pair*>(arrivals_ + size());
   for (size_t place = 0; place < size(); ++place)
     bases_.push_back(segment_.start() + starts[place]);

@@ -82,8 +82,8 @@ unsigned Process::poll() {
 
 unsigned Process::poll_for_host() {
   constexpr uint64_t kPollsPerLook = 256;
-  if (workers().empty()) return 0;
-  const unsigned events = poll();
+  if (workers().empty()) return teamwork.help();
+  const unsigned events = poll() + teamwork.help();
   if (heartbeat_.beats() % kPollsPerLook == 0) audit();
   return events;
 }

@@ -6,6 +6,7 @@
 
 #include "opal/base/settings.h"
 #include "opal/channel/channel_set.h"
+#include "opal/fabric/teamwork.h"
 #include "opal/progress/heartbeat.h"
 #include "opal/stats/report.h"
 
@@ -68,6 +69,7 @@ class Process {
   const uint32_t worker_count;
   const uint32_t batch_bytes;  // as the budget allows
   Directory directory;
+  Teamwork teamwork;
 
  private:
   void poll_and_yield();

@@ -21,10 +21,6 @@ const std::string& check_channel(Channel& channel, Nanos waited) {
   return channel.check_peer();
 }
 
-[[noreturn]] void fail_lost(const Window& window, Rank peer, const std::string& reason) {
-  fail(Cause::kPeer, "lost ", peer_name(window, peer), ": ", reason);
-}
-
 // A report stays readable however many ranks are involved.
 class Listing {
  public:
@@ -92,6 +88,10 @@ std::string describe_remote_lockers(const Window& window) {
 }
 
 }  // namespace
+
+void fail_lost(const Window& window, Rank peer, const std::string& reason) {
+  fail(Cause::kPeer, "lost ", peer_name(window, peer), ": ", reason);
+}
 
 void require_peers(Window& window, Awaited awaited, Nanos waited) {
   for (const ProcessName dead : window.process.dead()) {

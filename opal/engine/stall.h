@@ -11,6 +11,8 @@ inline bool is_stall(const Settings& settings, Nanos waited) {
   return settings.stall_seconds > 0 && waited >= settings.stall_seconds * kSecond;
 }
 
+[[noreturn]] void fail_lost(const Window& window, Rank peer, const std::string& reason);
+
 // Fails, naming the peer, if the awaited one is unreachable or any member has died.
 void require_peers(Window& window, Awaited awaited, Nanos waited);
 

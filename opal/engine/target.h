@@ -2,6 +2,7 @@
 #pragma once
 
 #include "opal/channel/channel.h"
+#include "opal/fabric/teamwork.h"
 
 namespace sluice {
 
@@ -52,7 +53,8 @@ struct Target {
   std::byte* base = nullptr;
   Control* control = nullptr;
   const Arrivals* arrivals = nullptr;
-  Handshake handshake;  // the target's with this rank as origin
+  const Invitation* invitation = nullptr;  // null unless it is another rank, and direct
+  Handshake handshake;                     // the target's with this rank as origin
 
   Channel* channel = nullptr;  // null for a direct target, unless atomics are native
   Lane lane = Lane::kMessages;

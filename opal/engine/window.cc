@@ -52,6 +52,12 @@ Window::Window(Process& owner, Roster members, Neighbourhood nearby, Label windo
       targets_(size()),
       made_at_(process.host.now()) {
   channels.lone_copies_by_rdma = !dynamic() && process.settings.rdma_threshold != Settings::kNever;
+  // On a crowded node the target has no core to lend.
+  if (neighbourhood.may_invite() && !process.identity.crowded &&
+      process.settings.rdma_threshold != Settings::kNever) {
+    const size_t own = neighbourhood.own_place();
+    neighbourhood.invitation(own) = process.teamwork.invite(neighbourhood.base(own));
+  }
   channels.open();
 }
 
@@ -72,6 +78,7 @@ Target& Window::make_target(Rank rank) {
     if (const auto place = neighbourhood.place_of(rank)) {
       target->base = neighbourhood.base(*place);
       target->control = &neighbourhood.control(*place);
+      if (rank != roster.rank) target->invitation = &neighbourhood.invitation(*place);
       target->arrivals = &neighbourhood.arrivals(*place);
       target->handshake = neighbourhood.handshake(*place, neighbourhood.own_place());
       target->copy_route = target->atomic_route = dynamic() ? Route::kSpecial : Route::kDirect;

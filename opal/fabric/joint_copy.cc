@@ -5,12 +5,6 @@
 namespace sluice {
 namespace {
 
-using Units = CopyBoard::Units;
-static_assert(std::atomic<Units>::is_always_lock_free);
-
-constexpr uint64_t kUnitBytes = uint64_t{64} * 1024;
-// The most that helping adds to one poll of the target.
-constexpr uint32_t kMostUnitsOfHelp = 4;
 constexpr std::chrono::microseconds kPatience{10};  // the time of several pieces of a relay
 // The origin cannot finish an accumulate alone, so it loses less by waiting.
 constexpr std::chrono::microseconds kAccumulatePatience{50};
@@ -30,33 +24,6 @@ class OwnKey final : public Registration {
   Key key_;
 };
 
-// Halves keep the calls few, and still let both sides finish together.
-uint32_t half_of(Units units) { return (units.end - units.begin + 1) / 2; }
-
-Units take_front(CopyBoard& board) {
-  Units seen = board.untaken.load();
-  while (!board.untaken.compare_exchange_weak(seen, {seen.begin + half_of(seen), seen.end})) {
-  }
-  return {seen.begin, seen.begin + half_of(seen)};
-}
-
-Units take_back(CopyBoard& board) {
-  for (Units seen = board.untaken.load();;) {
-    const uint32_t cut = seen.end - std::min(half_of(seen), kMostUnitsOfHelp);
-    if (board.untaken.compare_exchange_weak(seen, {seen.begin, cut})) return {cut, seen.end};
-  }
-}
-
-double cost_since(std::chrono::steady_clock::time_point start, uint64_t bytes) {
-  const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
-  return took.count() / static_cast<double>(std::max<uint64_t>(bytes, 1));
-}
-
-std::span<std::byte> part_of(std::span<std::byte> whole, Units units) {
-  return whole.first(std::min(whole.size(), units.end * kUnitBytes))
-      .subspan(units.begin * kUnitBytes);
-}
-
 }  // namespace
 
 std::unique_ptr<Registration> CopyTarget::enroll() {
@@ -66,19 +33,6 @@ std::unique_ptr<Registration> CopyTarget::enroll() {
     board_ = reinterpret_cast<CopyBoard*>(memory_.start());
   });
   return std::make_unique<OwnKey>(Key{ProcessKey::own(), memory_.handle()});
-}
-
-bool CopyTarget::take_piece(CopyBoard& board) {
-  const Units piece = take_back(board);
-  if (piece.empty()) return false;
-  const CopyBoard::Job job = board.job;
-  const std::span here =
-      part_of({reinterpret_cast<std::byte*>(job.target_address), job.bytes}, piece);
-  const uint64_t there = job.origin_address + piece.begin * kUnitBytes;
-  const Action mirrored = job.action == Action::kPut ? Action::kGet : Action::kPut;
-  if (!job.origin.works() || !job.origin.copy(mirrored, here, there)) board.help_failed = true;
-  board.helped += piece.end - piece.begin;
-  return true;
 }
 
 std::unique_ptr<CopyOrigin> CopyOrigin::unpack(Bytes key) {
@@ -133,26 +87,16 @@ bool CopyOrigin::copy_by_relay(Action action, std::span<std::byte> local, uint64
 }
 
 bool CopyOrigin::copy_jointly(Action action, std::span<std::byte> local, uint64_t address) {
-  if (local.size() < 2 * kUnitBytes) return target_.copy(action, local, address);
-  const auto copy_part = [&](Units units) {
-    return target_.copy(action, part_of(local, units), address + units.begin * kUnitBytes);
-  };
-  const auto units = static_cast<uint32_t>(round_up(local.size(), kUnitBytes) / kUnitBytes);
-  CopyBoard& board = *board_;
-  board.job = {ProcessKey::own(), reinterpret_cast<uint64_t>(local.data()), address, local.size(),
-               action};
-  board.helped = 0;
-  board.help_failed = false;
-  Units piece{0, units / 2};
-  board.untaken = {piece.end, units};
-
+  if (local.size() < 2 * Split::kUnitBytes) return target_.copy(action, local, address);
   bool copied = true;
-  for (; !piece.empty(); piece = take_front(board)) copied = copied && copy_part(piece);
-  const Units rest{piece.end, units};
-  if (!target_.await(board.helped, rest.end - rest.begin)) return false;
-  if (!board.help_failed || !copied) return copied;
-  board_ = nullptr;  // the kernel may let a process into another, and not the reverse
-  return copy_part(rest);
+  const auto copy_part = [&](uint64_t start, uint64_t bytes) {
+    copied = copied && target_.copy(action, local.subspan(start, bytes), address + start);
+  };
+  const auto outcome = board_->split.run(target_, {{action}, local, address},
+                                         Split::IfAbsent::kKeepOffering, copy_part);
+  // The kernel may let a process into another, and not the reverse.
+  if (outcome == Split::Outcome::kRefused && copied) board_ = nullptr;
+  return copied && outcome != Split::Outcome::kTargetEnded;
 }
 
 }  // namespace sluice

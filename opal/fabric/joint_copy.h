@@ -1,8 +1,7 @@
 // A long single copy, shared between its two processes. The kernel spends longer on pinning pages
 // than on copying them, so two cores take half the time.
 //
-// The origin posts the copy on its target's board, which both map, and takes pieces from the
-// front. A target that polls takes pieces from the back. One that does not is never waited for.
+// The origin posts the copy on its target's board, which both map, and they split it.
 // Where the board's relay has lately been quicker than that, the origin uses it instead.
 // An accumulate goes by the board's relay or its pull, whichever has been quicker.
 #pragma once
@@ -14,32 +13,15 @@
 #include "opal/fabric/pull.h"
 #include "opal/fabric/quicker_way.h"
 #include "opal/fabric/relay.h"
+#include "opal/fabric/split.h"
 #include "opal/memory/mapping.h"
 
 namespace sluice {
 
 // All zeros is a free board.
 struct CopyBoard {
-  struct Job {
-    ProcessKey origin;
-    uint64_t origin_address;
-    uint64_t target_address;
-    uint64_t bytes;
-    Action action;
-  };
-  // In units of the job, which is unchanged until all that were taken are finished.
-  struct alignas(uint64_t) Units {
-    uint32_t begin;
-    uint32_t end;
-
-    bool empty() const { return begin == end; }
-  };
-
-  std::atomic<Units> untaken;
-  std::atomic<uint32_t> helped;  // units that the target has finished, well or not
-  std::atomic<bool> help_failed;
   std::atomic<bool> occupied;
-  Job job;
+  Split split;
   Pull pull;
   Relay relay;
 };
@@ -52,14 +34,11 @@ class CopyTarget {
   // Copies at most 1 MiB, so that the caller's own wait can end. Returns whether it did.
   bool help() {
     CopyBoard* board = board_.load(std::memory_order_acquire);
-    if (!board) return false;
-    if (board->relay.serve() || board->pull.serve(*scratch_)) return true;
-    return !board->untaken.load(std::memory_order_relaxed).empty() && take_piece(*board);
+    return board &&
+           (board->relay.serve() || board->pull.serve(*scratch_) || board->split.serve(*scratch_));
   }
 
  private:
-  static bool take_piece(CopyBoard& board);
-
   std::once_flag made_;
   OfferedMemory memory_;
   std::unique_ptr<Pull::Scratch> scratch_;

@@ -3,9 +3,16 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <cstdint>
 
 namespace sluice {
+
+// In seconds for each byte.
+inline double cost_since(std::chrono::steady_clock::time_point start, uint64_t bytes) {
+  const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+  return took.count() / static_cast<double>(std::max<uint64_t>(bytes, 1));
+}
 
 // A way is judged by the better of its last two costs: the first after a change finds the caches
 // cold, and any one may have been interrupted.

@@ -9,7 +9,7 @@
 
 namespace sluice::wire {
 
-inline constexpr uint32_t kVersion = 1;
+inline constexpr uint32_t kVersion = 2;
 
 enum class Kind : uint8_t {
   kBatch,

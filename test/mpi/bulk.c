@@ -1,5 +1,4 @@
 /* The paths beside batches: RDMA, long copies and accumulates on a node, and UCP's atomics. */
-#include <sched.h>
 #include <string.h>
 
 #include "support/observe.h"
@@ -102,11 +101,6 @@ static void stream_to_a_waiting_target(void) {
   }
   settle(&window);
   close_window(&window);
-}
-
-static bool has_one_cpu(void) {
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 && CPU_COUNT(&allowed) == 1;
 }
 
 /* Goes on until the amount of them have bypassed batches, which takes a target that has a core. */

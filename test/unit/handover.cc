@@ -1,5 +1,6 @@
 // Both sides of an accumulate that is handed over, in one process: by a pull, by the relay, and
 // through the board that chooses between them.
+#include <sched.h>
 #include <sys/mman.h>
 
 #include <numeric>
@@ -17,14 +18,6 @@ constexpr Effect kSum{Action::kAccumulate, Element::kUint32, Op::kSum};
 constexpr size_t kPieceCells = Pull::kPieceBytes / sizeof(uint32_t);
 
 enum class Way : uint8_t { kPull, kRelay };
-
-std::jthread poller(const std::function<bool()>& serve) {
-  return std::jthread([serve](const std::stop_token& stop) {
-    while (!stop.stop_requested()) {
-      if (!serve()) std::this_thread::yield();
-    }
-  });
-}
 
 // Returns the cells that `hand_over` claims. Those have been added to once, and no others.
 size_t add(size_t count, Mutex& guard,
@@ -127,6 +120,9 @@ TEST(Pull, StopsAtThePieceThatTheKernelRefuses) {
 }
 
 TEST(CopyOrigin, HandsOverAgainOnceAnAbsentTargetPolls) {
+  cpu_set_t allowed;
+  ASSERT_EQ(sched_getaffinity(0, sizeof allowed, &allowed), 0);
+  if (CPU_COUNT(&allowed) == 1) GTEST_SKIP() << "the target must poll while the origin spins";
   CopyTarget target;
   const auto origin = CopyOrigin::unpack(target.enroll()->key());
   Mutex guard;

@@ -1,55 +1,17 @@
-// Both sides of a joint copy in one process. The linker's --wrap lets a test act during the
-// origin's calls into the kernel, and refuse those of either side.
+// Both sides of a joint copy in one process.
 #include "opal/fabric/joint_copy.h"
 
-#include <sys/uio.h>
-
-#include <cerrno>
-#include <functional>
 #include <thread>
 
+#include "test/unit/kernel_copies.h"
 #include "test/unit/support.h"
-
-namespace {
-
-// Gets the bytes of each call, and returns whether the kernel allows it.
-std::function<bool(size_t)> on_call;
-int refusal = EPERM;
-
-ssize_t pass_on(decltype(process_vm_readv)* real, pid_t pid, const iovec* here,
-                const iovec* there) {
-  if (!on_call || on_call(here->iov_len)) return real(pid, here, 1, there, 1, 0);
-  errno = refusal;
-  return -1;
-}
-
-}  // namespace
-
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
-extern "C" {
-decltype(process_vm_readv) __real_process_vm_readv, __real_process_vm_writev;
-ssize_t __wrap_process_vm_readv(pid_t pid, const iovec* here, unsigned long, const iovec* there,
-                                unsigned long, unsigned long) {
-  return pass_on(__real_process_vm_readv, pid, here, there);
-}
-ssize_t __wrap_process_vm_writev(pid_t pid, const iovec* here, unsigned long, const iovec* there,
-                                 unsigned long, unsigned long) {
-  return pass_on(__real_process_vm_writev, pid, here, there);
-}
-}
-// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
 namespace sluice {
 namespace {
 
 constexpr size_t kKi = 1024;
 
-struct JointCopy : testing::TestWithParam<Action> {
-  ~JointCopy() override {
-    on_call = nullptr;
-    refusal = EPERM;
-  }
-
+struct JointCopy : testing::TestWithParam<Action>, KernelCopies {
   std::unique_ptr<CopyOrigin> connect() { return CopyOrigin::unpack(target.enroll()->key()); }
 
   // Whether it succeeded, in which case all the bytes and no others have moved.

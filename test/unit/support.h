@@ -4,7 +4,9 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <functional>
 #include <random>
+#include <thread>
 
 #include "opal/base/failure.h"
 #include "opal/base/host.h"
@@ -43,6 +45,14 @@ Failure failure_of(Call call) {
 }
 
 #define EXPECT_CAUSE(expected, ...) EXPECT_EQ(failure_of([&] { __VA_ARGS__; }).cause(), expected)
+
+inline std::jthread poller(const std::function<bool()>& serve) {
+  return std::jthread([serve](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      if (!serve()) std::this_thread::yield();
+    }
+  });
+}
 
 // A host whose clock moves only when the test moves it.
 struct Bystander final : Host {

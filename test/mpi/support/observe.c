@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <glob.h>
+#include <sched.h>
 #include <string.h>
 #include <time.h>
 
@@ -111,4 +112,9 @@ const char* assist_thread_status(void) {
 void pause_ms(long milliseconds) {
   struct timespec rest = {milliseconds / 1000, milliseconds % 1000 * 1000000};
   while (nanosleep(&rest, &rest) != 0) continue;
+}
+
+bool has_one_cpu(void) {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 && CPU_COUNT(&allowed) == 1;
 }

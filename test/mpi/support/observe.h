@@ -20,5 +20,7 @@ unsigned long long status_field(const char* path, const char* name, int base);
 /* The path of the assist thread's status file, or NULL when there is no such thread. */
 const char* assist_thread_status(void);
 
+bool has_one_cpu(void);
+
 /* Gives a fault time to show. No test relies on a pause to pass. */
 void pause_ms(long milliseconds);
