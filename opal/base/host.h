@@ -18,6 +18,7 @@ struct Identity {
   std::string node;
   bool threads = false;  // several application threads may call at once
   bool crowded = false;  // the node runs more ranks than it has CPUs for them
+  bool has_neighbours = false;
 };
 
 class Host {

@@ -60,6 +60,16 @@ template <class Word>
   store(into + bytes - sizeof(Word), tail);
 }
 
+// GCC's builtin would fetch the line for reading only, unless the build is for one CPU.
+template <size_t kAhead>
+[[gnu::always_inline]] inline void prefetch_for_writing(const std::byte* place) {
+#if defined(__x86_64__)
+  asm volatile("prefetchw %c1(%0)" : : "r"(place), "i"(kAhead));
+#else
+  __builtin_prefetch(displaced(place, kAhead), 1);
+#endif
+}
+
 inline constexpr size_t kLongestShort = 32;
 constexpr bool is_short(size_t bytes) { return bytes >= 4 && bytes <= kLongestShort; }
 

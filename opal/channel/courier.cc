@@ -7,6 +7,15 @@ bool is_lent_reply(const Message& message) {
   return message.header.kind == wire::Kind::kReply && !message.loan.empty();
 }
 
+// Only the pool of batches is offered, and those are kept until they are acknowledged. One that is
+// abandoned instead can never be given back, so only a quarter of the pool is put at that risk.
+// Where the origin's notes of fetches share the buffer, a copy is quicker.
+bool may_stay_in_place(const Message& message) {
+  const Pool* pool = message.pool;
+  return pool && pool->offered() && pool->in_use() <= pool->capacity() / 4 &&
+         message.loan.empty() && message.header.reply_bytes == 0;
+}
+
 }  // namespace
 
 void Message::completed(bool succeeded) { courier->sent(*this, succeeded); }
@@ -23,7 +32,7 @@ void Courier::send(Message& message) {
   send_again(message);
 }
 
-void Courier::send_again(Message& message) {
+Outcome Courier::hand_to_fabric(Message& message) {
   constexpr uint32_t kCopiedAnyway = 512;  // by the fabric, so registering would gain nothing
   Endpoint& to = endpoint();
   const std::byte* start = message.buffer.empty() ? reinterpret_cast<std::byte*>(&message.header)
@@ -32,10 +41,20 @@ void Courier::send_again(Message& message) {
       message.bytes > kCopiedAnyway && to.lane() == Lane::kHardware
           ? message.pool->registration(message.buffer, station_.fabric)
           : nullptr;
-  message.courier = this;
   const Bytes own{start, message.bytes - message.loan.size()};
-  const Outcome outcome = message.loan.empty() ? to.send(own, registration, message)
-                                               : to.send_with_loan(own, message.loan, message);
+  if (may_stay_in_place(message)) {
+    if (const auto outcome = to.send_in_place(own, *message.pool->offered(), message)) {
+      message.in_place = true;
+      return *outcome;
+    }
+  }
+  return message.loan.empty() ? to.send(own, registration, message)
+                              : to.send_with_loan(own, message.loan, message);
+}
+
+void Courier::send_again(Message& message) {
+  message.courier = this;
+  const Outcome outcome = hand_to_fabric(message);
   lost_message_ |= outcome == Outcome::kFailed;
   if (outcome != Outcome::kPending) return;
   ++message.holders;

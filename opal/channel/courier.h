@@ -41,6 +41,8 @@ class Courier {
   Receipt receipt;
 
  private:
+  Outcome hand_to_fabric(Message& message);
+
   Station& station_;
   const Exposure& exposure_;
   ProcessName peer_;

@@ -6,8 +6,8 @@ namespace sluice {
 
 uint64_t Depot::largest_batch(uint64_t budget) { return std::bit_floor(budget / 4); }
 
-Depot::Depot(uint64_t budget, uint64_t batch_bytes)
-    : outgoing(budget / 2, std::bit_ceil(batch_bytes)),
+Depot::Depot(uint64_t budget, uint64_t batch_bytes, Pool::Readers batch_readers)
+    : outgoing(budget / 2, std::bit_ceil(batch_bytes), batch_readers),
       replies(budget / 4, std::bit_ceil(batch_bytes)),
       held(budget / 4, std::bit_ceil(batch_bytes)) {}
 

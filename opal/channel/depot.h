@@ -22,7 +22,8 @@ struct Message final : Completion {
   uint32_t holders = 1;  // its maker, and each send that has not ended
   Bytes loan;        // the application's memory, which stands in for the last bytes of the message
   Bytes deliveries;  // not empty while a reply is due
-  bool dropped = false;  // a held batch whose body there was no room for
+  bool dropped = false;   // a held batch whose body there was no room for
+  bool in_place = false;  // the peer may read `buffer` until it has acknowledged the batch
   Courier* courier = nullptr;
   Link<Message> link;
 };
@@ -36,7 +37,7 @@ class Depot {
   // The largest batch that a budget can serve.
   static uint64_t largest_batch(uint64_t budget);
 
-  Depot(uint64_t budget, uint64_t batch_bytes);
+  Depot(uint64_t budget, uint64_t batch_bytes, Pool::Readers batch_readers);
 
   Message& make() { return recycled_.empty() ? messages_.emplace_back() : reuse(); }
   // Null when the pool has no room.

@@ -182,7 +182,9 @@ void Outbox::abandon() {
     depot_.release(withdraw());
     ++sealed_;  // so that a flush still finds it outstanding
   }
-  while (Message* batch = sent_.pop()) depot_.release(*batch);
+  while (Message* batch = sent_.pop()) {
+    if (!batch->in_place) depot_.release(*batch);
+  }
 }
 
 }  // namespace sluice

@@ -7,8 +7,9 @@
 namespace sluice {
 
 Worker::Worker(Host& host, Fabric& fabric, const Directory& directory, const Setup& setup)
-    : station{host,        fabric,        directory,
-              setup.index, setup.verbose, Depot(setup.budget, setup.batch_bytes)},
+    : station{host,          fabric,
+              directory,     setup.index,
+              setup.verbose, Depot(setup.budget, setup.batch_bytes, setup.batch_readers)},
       batch_age_(setup.batch_age) {
   station.port = fabric.open_port(*this);
 }

@@ -23,6 +23,7 @@ class Worker final : Receiver {
     uint64_t batch_bytes;
     Nanos batch_age;
     bool verbose;
+    Pool::Readers batch_readers = Pool::Readers::kOwner;
   };
 
   Worker(Host& host, Fabric& fabric, const Directory& directory, const Setup& setup);

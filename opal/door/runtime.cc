@@ -38,8 +38,12 @@ class RuntimeHost final : public Host {
 Identity identify(const sluice_runtime& runtime) {
   std::array<char, HOST_NAME_MAX + 1> node{};
   gethostname(node.data(), node.size() - 1);
-  return {runtime.name, runtime.job_ranks, node.data(), runtime.threads,
-          runtime.node_ranks > sysconf(_SC_NPROCESSORS_ONLN)};
+  return {runtime.name,
+          runtime.job_ranks,
+          node.data(),
+          runtime.threads,
+          runtime.node_ranks > sysconf(_SC_NPROCESSORS_ONLN),
+          runtime.node_ranks > 1};
 }
 
 struct Engine {

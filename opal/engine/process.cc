@@ -45,11 +45,17 @@ void Process::start_fabric() {
   const Guard guard(mutex_);
   if (running_ > 0) return;
   if (!fabric_) fabric_ = open_fabric_();
+  const auto readers = identity.has_neighbours && settings.shared_memory
+                           ? Pool::Readers::kNeighbours
+                           : Pool::Readers::kOwner;
   std::vector<std::vector<std::byte>> addresses;
   for (size_t i = 0; i < worker_count; ++i) {
-    const Worker::Setup setup{i, static_cast<uint64_t>(settings.buffer_budget) / worker_count,
-                              batch_bytes, settings.batch_age_us * kMicrosecond,
-                              settings.verbose != 0};
+    const Worker::Setup setup{i,
+                              static_cast<uint64_t>(settings.buffer_budget) / worker_count,
+                              batch_bytes,
+                              settings.batch_age_us * kMicrosecond,
+                              settings.verbose != 0,
+                              readers};
     workers_[i] = std::make_unique<Worker>(host, *fabric_, directory, setup);
     addresses.push_back(workers_[i]->station.port->address());
   }

@@ -5,9 +5,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "opal/memory/mapping.h"
 #include "opal/memory/registration.h"
 #include "opal/reduce/effect.h"
 
@@ -75,6 +77,12 @@ class Endpoint {
 
   // `registration` covers the message, or is null.
   virtual Outcome send(Bytes message, const Registration* registration, Completion& done) = 0;
+  // Has a neighbour read the message where it lies in `store`, or declines. Even after the call has
+  // ended, the message must stay unchanged until it has been received.
+  virtual std::optional<Outcome> send_in_place(Bytes /*message*/, const OfferedMemory& /*store*/,
+                                               Completion& /*done*/) {
+    return {};
+  }
   // The shortest loan that is worth sending from where it lies.
   virtual uint64_t least_loan() const = 0;
   // One message of two parts. `loan` is any memory, and is free again once the message has arrived.

@@ -1,6 +1,7 @@
 // A shortcut for short messages between two ports of a node. UCX's queue serves all senders, so a
 // message also moves the cache lines of its counters. A mailbox has one sender, and a message in
-// it announces itself.
+// it announces itself. A long message is not copied at all, if it lies in a store of the sender's
+// that the receiver has mapped: the mailbox then says where.
 #pragma once
 
 #include <array>
@@ -23,6 +24,17 @@ struct Mailboxes {
     uint16_t number;
     uint16_t bytes;
   };
+  // In place of a stamp's bytes, these say that the slot holds a Store or a Place.
+  static constexpr uint16_t kStore = UINT16_MAX - 1;
+  static constexpr uint16_t kPlace = UINT16_MAX;
+  struct Store {
+    SegmentHandle handle;
+    uint64_t bytes;
+  };
+  struct Place {
+    uint64_t offset;
+    uint64_t bytes;
+  };
   struct alignas(kApart) Slot {
     std::atomic<Stamp> stamp;
     std::array<std::byte, kLongestMessage> message;
@@ -30,6 +42,7 @@ struct Mailboxes {
   struct Box {
     std::array<Slot, kSlots> slots;
     alignas(kApart) std::atomic<uint16_t> collected;
+    std::atomic<bool> store_mapped;
   };
 
   std::atomic<uint32_t> claims;
@@ -51,9 +64,11 @@ class MailReceiver {
   Mailboxes& shared() const { return *reinterpret_cast<Mailboxes*>(memory_.start()); }
   uint32_t senders() const;
   const Mailboxes::Slot* waiting(uint32_t box) const;
+  void open(uint32_t box, const Mailboxes::Slot& slot, Receiver& receiver);
 
   OfferedMemory memory_;
   std::array<uint16_t, Mailboxes::kBoxes> collected_{};
+  std::array<Mapping, Mailboxes::kBoxes> stores_;
 };
 
 class MailSender {
@@ -66,9 +81,15 @@ class MailSender {
   explicit MailSender(SegmentHandle receiver) : receiver_(receiver) {}
 
   Posted post(Bytes message);
+  // The message lies in `store`, which is the same in every call, and stays unchanged until it has
+  // been received.
+  Posted post_in_place(Bytes message, const OfferedMemory& store);
 
  private:
   void claim_box();
+  bool has_free_slot();
+  void fill_slot(Bytes content, uint16_t stamped_bytes);
+  Posted look_for_sleeper();
   bool full() const { return static_cast<uint16_t>(posted_ - collected_) == Mailboxes::kSlots; }
 
   SegmentHandle receiver_;
@@ -78,6 +99,8 @@ class MailSender {
   Mailboxes::Box* box_ = nullptr;
   uint16_t posted_ = 0;
   uint16_t collected_ = 0;  // as last seen
+  bool store_offered_ = false;
+  bool store_mapped_ = false;  // as last seen
 };
 
 }  // namespace sluice

@@ -180,15 +180,26 @@ size_t UcxEndpoint::padding_for(size_t message_bytes) {
   return tcp_only_ && follows_long && message_bytes < kNoticed ? kNoticed - message_bytes : 0;
 }
 
+Outcome UcxEndpoint::wake_if_asleep(MailSender::Posted posted, Completion& done) {
+  if (posted == MailSender::Posted::kYes) return Outcome::kDone;
+  const ucp_request_param_t params = send_params();
+  return track(ucp_am_send_nbx(handle_, kWakeUpId, nullptr, 0, nullptr, 0, &params), done);
+}
+
+std::optional<Outcome> UcxEndpoint::send_in_place(Bytes message, const OfferedMemory& store,
+                                                  Completion& done) {
+  if (!mail_ || status_ != UCS_OK) return {};
+  const auto posted = mail_->post_in_place(message, store);
+  if (posted == MailSender::Posted::kNo) return {};
+  return wake_if_asleep(posted, done);
+}
+
 Outcome UcxEndpoint::send(Bytes message, const Registration* registration, Completion& done) {
   constexpr size_t kNeverRegistered = 512;  // UCX copies so short a message by itself
   if (status_ != UCS_OK) return Outcome::kFailed;
   const auto posted = mail_ ? mail_->post(message) : MailSender::Posted::kNo;
-  if (posted == MailSender::Posted::kYes) return Outcome::kDone;
+  if (posted != MailSender::Posted::kNo) return wake_if_asleep(posted, done);
   ucp_request_param_t params = send_params();
-  if (posted == MailSender::Posted::kToSleeper) {
-    return track(ucp_am_send_nbx(handle_, kWakeUpId, nullptr, 0, nullptr, 0, &params), done);
-  }
   if (registration) {
     params.op_attr_mask |= UCP_OP_ATTR_FIELD_MEMH;
     params.memh = static_cast<const UcxRegistration*>(registration)->handle();

@@ -44,6 +44,8 @@ class UcxEndpoint final : public Endpoint {
   void probe() override;
 
   Outcome send(Bytes message, const Registration* registration, Completion& done) override;
+  std::optional<Outcome> send_in_place(Bytes message, const OfferedMemory& store,
+                                       Completion& done) override;
   bool paced() const override { return paced_; }
   uint64_t least_loan() const override { return least_loan_; }
   Outcome send_with_loan(Bytes head, Bytes loan, Completion& done) override;
@@ -69,6 +71,7 @@ class UcxEndpoint final : public Endpoint {
   ucp_request_param_t send_params();
   Outcome track(ucs_status_ptr_t started, Completion& done, std::unique_ptr<Parts> parts = {});
   Outcome track_copy(ucs_status_ptr_t started, size_t bytes, Completion& done);
+  Outcome wake_if_asleep(MailSender::Posted posted, Completion& done);
   void read_lanes();
   size_t padding_for(size_t message_bytes);
 

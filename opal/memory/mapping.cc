@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -89,14 +90,21 @@ void commit_pages(const Descriptor& segment, uint64_t offset, uint64_t bytes) {
   }
 }
 
-OfferedMemory::OfferedMemory(const char* name, uint64_t bytes)
-    : file_(memfd_create(name, MFD_CLOEXEC)) {
+OfferedMemory::OfferedMemory(const char* name, uint64_t bytes, Pages pages) {
+  rlimit longest_file{};
+  getrlimit(RLIMIT_FSIZE, &longest_file);
+  if (bytes > longest_file.rlim_cur) return;  // the kernel would answer with SIGXFSZ
+  Descriptor file(memfd_create(name, MFD_CLOEXEC));
+  if (ftruncate(file.number(), static_cast<off_t>(bytes)) != 0) return;
   try {
-    commit_pages(file_, 0, bytes);
-    mapping_ = Mapping(bytes, 1, file_);
+    if (pages == Pages::kAtOnce) commit_pages(file, 0, bytes);
+    mapping_ = Mapping(bytes, 1, file);
   } catch (const Failure&) {
-    file_ = Descriptor();
+    return;
   }
+  mapping_.keep_pages_small();
+  file_ = std::move(file);
+  bytes_ = bytes;
 }
 
 Mapping map_offered(const SegmentHandle& handle, uint64_t bytes) {

@@ -70,15 +70,19 @@ void commit_pages(const Descriptor& segment, uint64_t offset, uint64_t bytes);
 // them, the start is null and the handle opens nothing.
 class OfferedMemory {
  public:
+  enum class Pages : uint8_t { kAtOnce, kWhenTouched };
+
   OfferedMemory() = default;
-  OfferedMemory(const char* name, uint64_t bytes);
+  OfferedMemory(const char* name, uint64_t bytes, Pages pages = Pages::kAtOnce);
 
   std::byte* start() const { return mapping_.start(); }
+  uint64_t bytes() const { return bytes_; }
   SegmentHandle handle() const { return start() ? handle_of(file_) : SegmentHandle{}; }
 
  private:
   Descriptor file_;
   Mapping mapping_;
+  uint64_t bytes_ = 0;
 };
 
 // Maps nothing if the offer cannot be taken.

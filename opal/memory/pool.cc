@@ -11,14 +11,21 @@ size_t order_of(uint64_t bytes) { return std::bit_width((bytes - 1) / Pool::kSma
 
 }  // namespace
 
-Pool::Pool(uint64_t capacity, uint64_t largest)
+Pool::Pool(uint64_t capacity, uint64_t largest, Readers readers)
     : capacity_(capacity / largest * largest),
       largest_(largest),
       slab_bytes_(std::max<uint64_t>(largest, 1 << 20)),
       slab_pitch_(slab_bytes_ + page_bytes()),
-      arena_((capacity_ / slab_bytes_ + 1) * slab_pitch_),
       sizes_(order_of(largest) + 1) {
-  arena_.keep_pages_small();
+  const uint64_t bytes = (capacity_ / slab_bytes_ + 1) * slab_pitch_;
+  if (readers == Readers::kNeighbours) {
+    offered_ = OfferedMemory("sluice-batches", bytes, OfferedMemory::Pages::kWhenTouched);
+  }
+  if (!offered()) {
+    private_ = Mapping(bytes);
+    private_.keep_pages_small();
+  }
+  arena_ = offered() ? offered_.start() : private_.start();
 }
 
 Buffer Pool::take(uint64_t bytes) {
@@ -47,11 +54,11 @@ void Pool::give(Buffer buffer) {
 
 std::byte* Pool::address_of(uint64_t offset) const {
   const uint64_t slab = offset >> std::countr_zero(slab_bytes_);
-  return arena_.start() + slab * slab_pitch_ + kLead + (offset & (slab_bytes_ - 1));
+  return arena_ + slab * slab_pitch_ + kLead + (offset & (slab_bytes_ - 1));
 }
 
 uint64_t Pool::offset_of(const std::byte* block) const {
-  const uint64_t distance = block - arena_.start() - kLead;
+  const uint64_t distance = block - arena_ - kLead;
   return distance / slab_pitch_ * slab_bytes_ + distance % slab_pitch_;
 }
 

@@ -16,8 +16,10 @@ class Pool {
  public:
   static constexpr uint64_t kSmallest = 256;
 
+  enum class Readers : uint8_t { kOwner, kNeighbours };
+
   // `largest` is a power of two, and at most `capacity`.
-  Pool(uint64_t capacity, uint64_t largest);
+  Pool(uint64_t capacity, uint64_t largest, Readers readers = Readers::kOwner);
 
   // Of at least `bytes`, or empty when there is no room.
   Buffer take(uint64_t bytes);
@@ -25,6 +27,8 @@ class Pool {
 
   uint64_t capacity() const { return capacity_; }
   uint64_t in_use() const { return in_use_; }
+  // The arena, if neighbours can map it, or else null.
+  const OfferedMemory* offered() const { return offered_.start() ? &offered_ : nullptr; }
 
   // The arena is registered a slab at a time, once each. Null if that failed.
   const Registration* registration(Buffer buffer, Registrar& registrar);
@@ -60,7 +64,9 @@ class Pool {
   uint64_t slab_pitch_;
   uint64_t touched_ = 0;
   uint64_t in_use_ = 0;
-  Mapping arena_;
+  OfferedMemory offered_;
+  Mapping private_;
+  std::byte* arena_ = nullptr;  // the start of one of those
   std::vector<Size> sizes_;
   std::vector<uint8_t>
       free_order_;  // per smallest block: 1 + its order if a free block starts here

@@ -69,6 +69,8 @@ class Writer {
 
  private:
   static constexpr uint64_t kNoPattern = ~uint64_t{0};
+  // A neighbour that read the buffer's last batch in place still has its lines.
+  static constexpr size_t kPrefetchBytes = 512;
 
   [[gnu::always_inline]] void close_group() const {
     if (group_) store(group_ + offsetof(Group, records), records_ - before_group_);
@@ -85,6 +87,7 @@ class Writer {
       record += sizeof(Group);
     }
     ++records_;
+    prefetch_for_writing<kPrefetchBytes>(record);
     front_ = record + kOffsetBytes + rest;
     store(record, offset);
     return record + kOffsetBytes;

@@ -85,6 +85,31 @@ TEST_F(MailboxTest, DeclinesWhereTheBoxesCannotBeMapped) {
   EXPECT_EQ(frequent_sender({}).post({}), Posted::kNo);
 }
 
+TEST_F(MailboxTest, ALongMessageIsReadInPlaceOnceItsStoreIsMapped) {
+  const OfferedMemory store("test", 1 << 20, OfferedMemory::Pages::kWhenTouched);
+  const std::span place(store.start() + store.bytes() - 9001, 9001);
+  for (int early = 0; early < 2; ++early)
+    EXPECT_EQ(sender.post_in_place(place, store), Posted::kNo);
+  EXPECT_TRUE(collect_all().empty());
+  EXPECT_TRUE(receiver.fall_asleep());
+  EXPECT_EQ(sender.post_in_place(place, store), Posted::kToSleeper);
+  const Memory message = dice.bytes(place.size());
+  std::ranges::copy(message, place.begin());  // a copy would have missed this
+  for (uint32_t slot = 1; slot <= Mailboxes::kSlots; ++slot) {
+    EXPECT_EQ(sender.post_in_place(place, store),
+              slot < Mailboxes::kSlots ? Posted::kYes : Posted::kNo);
+  }
+  EXPECT_EQ(collect_all(), Messages(Mailboxes::kSlots, message));
+}
+
+TEST_F(MailboxTest, NothingIsLeftInAStoreThatCannotBeMapped) {
+  const Memory message = dice.bytes(9001);
+  for (int round = 0; round < 3; ++round) {
+    EXPECT_EQ(sender.post_in_place(message, OfferedMemory()), Posted::kNo);
+    EXPECT_TRUE(collect_all().empty());
+  }
+}
+
 TEST_F(MailboxTest, OnlyTheFirstMessageToASleeperWakesIt) {
   EXPECT_TRUE(receiver.fall_asleep());
   EXPECT_EQ(sender.post({}), Posted::kToSleeper);

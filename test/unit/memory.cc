@@ -1,5 +1,6 @@
 // Layouts and cursors, regions, the pool and the lock word.
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "opal/memory/cursor.h"
 #include "opal/memory/lock_word.h"
@@ -241,6 +242,21 @@ TEST(Pool, BuffersNeverOverlapAndAllOfItComesBack) {
   }
   for (int i = 0; i < 4; ++i) EXPECT_EQ(pool.take(kLargest).size(), kLargest);
   EXPECT_TRUE(pool.take(1).empty());
+}
+
+TEST(Pool, StaysPrivateWhereFilesMayNotBeAsLong) {
+  constexpr uint64_t kBytes = 1 << 20;
+  EXPECT_TRUE(Pool(kBytes, kBytes, Pool::Readers::kNeighbours).offered());
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit low{kBytes / 2, usual.rlim_max};
+  ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &low), 0);
+  Pool pool(kBytes, kBytes, Pool::Readers::kNeighbours);
+  setrlimit(RLIMIT_FSIZE, &usual);
+  EXPECT_FALSE(pool.offered());
+  const Buffer buffer = pool.take(kBytes);
+  std::ranges::fill(buffer, std::byte{1});
+  EXPECT_EQ(buffer.size(), kBytes);
 }
 
 // The kernel may collapse small pages at any time. Asking it to shows that at once.
