@@ -45,6 +45,7 @@ libengine_la_SOURCES = \
   wire/writer.cc \
   wire/writer.h \
   fabric/fabric.h \
+  fabric/offered_board.h \
   fabric/quicker_way.h \
   fabric/single_copy.cc \
   fabric/single_copy.h \

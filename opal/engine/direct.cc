@@ -32,12 +32,9 @@ bool apply_with_help(Window& window, const Target& target, const Operation& oper
       std::cmp_less(operation.bytes, process.settings.rdma_threshold)) {
     return false;
   }
-  const Effect effect = operation.effect;
-  std::byte* local =
-      effect.fetches() ? operation.results : const_cast<std::byte*>(operation.operands);
-  const auto outcome = process.teamwork.apply(
-      *target.invitation,
-      {effect, {local, operation.bytes}, target.base, operation.offset, target.control->atomicity});
+  const auto outcome =
+      process.teamwork.apply(*target.invitation, {operation.effect, operation.local(), target.base,
+                                                  operation.offset, target.control->atomicity});
   if (outcome == Teamwork::Outcome::kTargetEnded) {
     fail_lost(window, target.rank, "its process ended during the operation");
   }

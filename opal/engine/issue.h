@@ -18,8 +18,8 @@ void notify_when_done(Target& target, Request* request);
 
 namespace detail {
 
-// No atomic that one core applies holds the target's lock for more bytes than this. Each hold
-// also drains the CPU's pipeline, which a quarter of this would make a twentieth of the time.
+// Outside Teamwork, no atomic holds the target's lock for more bytes than this. Each hold also
+// drains the CPU's pipeline, which a quarter of this would make a twentieth of the time.
 inline constexpr uint64_t kLongestHold = uint64_t{256} * 1024;
 
 [[gnu::always_inline]] inline void count(bool threads, Target& target, Action action,

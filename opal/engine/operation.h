@@ -22,6 +22,10 @@ struct Operation {
   bool contiguous() const {
     return !target_shape.layout && !operand_shape.layout && !result_shape.layout;
   }
+  // The one buffer of a contiguous put, get or plain accumulate. Only a get's may be written.
+  std::span<std::byte> local() const {
+    return {effect.fetches() ? results : const_cast<std::byte*>(operands), bytes};
+  }
 };
 
 }  // namespace sluice

@@ -87,12 +87,10 @@ std::unique_lock<Mutex> await_transfer_slot(Window& window, Channel& channel, ui
 bool copy_one_sidedly(Window& window, Target& target, const Operation& operation) {
   Channel& channel = *target.channel;
   const Reachable region = reach_region(window, target, operation.offset);
-  const Action action = operation.effect.action;
-  std::byte* local =
-      action == Action::kPut ? const_cast<std::byte*>(operation.operands) : operation.results;
   const auto lock = await_transfer_slot(window, channel, Transfers::kMostInFlight);
   if (!region.covers(operation.offset, operation.bytes) ||
-      !channel.transfers.copy(action, {local, operation.bytes}, region, operation.offset)) {
+      !channel.transfers.copy(operation.effect.action, operation.local(), region,
+                              operation.offset)) {
     return false;
   }
   channel.outbox.count_operation();

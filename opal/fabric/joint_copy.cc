@@ -27,12 +27,7 @@ class OwnKey final : public Registration {
 }  // namespace
 
 std::unique_ptr<Registration> CopyTarget::enroll() {
-  std::call_once(made_, [this] {
-    scratch_ = std::make_unique_for_overwrite<Pull::Scratch>();
-    memory_ = OfferedMemory("sluice-copies", sizeof(CopyBoard));
-    board_ = reinterpret_cast<CopyBoard*>(memory_.start());
-  });
-  return std::make_unique<OwnKey>(Key{ProcessKey::own(), memory_.handle()});
+  return std::make_unique<OwnKey>(Key{ProcessKey::own(), board_.offer("sluice-copies")});
 }
 
 std::unique_ptr<CopyOrigin> CopyOrigin::unpack(Bytes key) {

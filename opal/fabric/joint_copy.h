@@ -7,9 +7,9 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 
 #include "opal/fabric/fabric.h"
+#include "opal/fabric/offered_board.h"
 #include "opal/fabric/pull.h"
 #include "opal/fabric/quicker_way.h"
 #include "opal/fabric/relay.h"
@@ -33,16 +33,13 @@ class CopyTarget {
 
   // Copies at most 1 MiB, so that the caller's own wait can end. Returns whether it did.
   bool help() {
-    CopyBoard* board = board_.load(std::memory_order_acquire);
-    return board &&
-           (board->relay.serve() || board->pull.serve(*scratch_) || board->split.serve(*scratch_));
+    CopyBoard* board = board_.get();
+    return board && (board->relay.serve() || board->pull.serve(board_.scratch()) ||
+                     board->split.serve(board_.scratch()));
   }
 
  private:
-  std::once_flag made_;
-  OfferedMemory memory_;
-  std::unique_ptr<Pull::Scratch> scratch_;
-  std::atomic<CopyBoard*> board_{nullptr};
+  OfferedBoard<CopyBoard, Pull::Scratch> board_;
 };
 
 // This process as the origin, for one target.

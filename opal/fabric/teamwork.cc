@@ -24,13 +24,9 @@ bool suits(const Teamwork::Task& task) {
 }  // namespace
 
 Invitation Teamwork::invite(const std::byte* base) {
-  std::call_once(made_, [this] {
-    scratch_ = std::make_unique_for_overwrite<Split::Scratch>();
-    memory_ = OfferedMemory("sluice-teamwork", sizeof(Board));
-    board_ = reinterpret_cast<Board*>(memory_.start());
-  });
-  if (!board_) return {};
-  return {ProcessKey::own(), memory_.handle(), reinterpret_cast<uint64_t>(base), own_numa_node()};
+  const SegmentHandle board = board_.offer("sluice-teamwork");
+  if (!board_.get()) return {};
+  return {ProcessKey::own(), board, reinterpret_cast<uint64_t>(base), own_numa_node()};
 }
 
 Teamwork::Partner& Teamwork::partner_of(const Invitation& invitation) {

@@ -3,10 +3,9 @@
 #pragma once
 
 #include <map>
-#include <memory>
-#include <mutex>
 
 #include "opal/base/mutex.h"
+#include "opal/fabric/offered_board.h"
 #include "opal/fabric/quicker_way.h"
 #include "opal/fabric/split.h"
 #include "opal/memory/mapping.h"
@@ -41,8 +40,8 @@ class Teamwork {
 
   // Does at most one piece, so that the caller's own wait can end. Returns whether it did.
   bool help() {
-    Board* board = board_.load(std::memory_order_acquire);
-    return board && board->split.serve(*scratch_);
+    Board* board = board_.get();
+    return board && board->split.serve(board_.scratch());
   }
 
   // Does the whole task, or declines and does none of it.
@@ -63,10 +62,7 @@ class Teamwork {
   Partner& partner_of(const Invitation& invitation);
   static Outcome apply_together(Partner& partner, const Invitation& invitation, const Task& task);
 
-  std::once_flag made_;
-  OfferedMemory memory_;
-  std::unique_ptr<Split::Scratch> scratch_;
-  std::atomic<Board*> board_{nullptr};
+  OfferedBoard<Board, Split::Scratch> board_;
 
   Mutex mutex_;
   std::map<std::pair<uint64_t, uint64_t>, Partner> partners_;  // by cookie and inode of the board
