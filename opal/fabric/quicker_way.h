@@ -5,6 +5,7 @@
 #include <array>
 #include <chrono>
 #include <cstdint>
+#include <utility>
 
 namespace sluice {
 
@@ -14,28 +15,55 @@ inline double cost_since(std::chrono::steady_clock::time_point start, uint64_t b
   return took.count() / static_cast<double>(std::max<uint64_t>(bytes, 1));
 }
 
-// A way is judged by the better of its last two costs: the first after a change finds the caches
-// cold, and any one may have been interrupted.
+// A way is kept for a spell of uses, and judged by its last spell. The first uses of a spell do not
+// count, as they find the data in the other way's caches. Nor does the slowest of the rest, which
+// may have been interrupted.
 class QuickerWay {
  public:
-  static constexpr uint32_t kUsesPerTrial = 128;
+  static constexpr uint32_t kUsesPerSpell = 9;
+  static constexpr uint32_t kColdUses = 3;
+  // In spells. The slower way gets another trial after a pause, which doubles each time it loses.
+  static constexpr uint32_t kLongestPause = 128;
 
-  // 0 or 1. Now and then the slower one, as it may have become quicker.
-  size_t next() const { return uses_ % kUsesPerTrial < kUsesPerTrial - 2 ? best() : slower_; }
+  // 0 or 1.
+  size_t next() const { return way_; }
 
   // The cost of what next() chose.
   void note(double cost) {
-    auto& last = costs_[next()];
-    last = {last[1], cost};
-    if (++uses_ % kUsesPerTrial == kUsesPerTrial - 2) slower_ = 1 - best();
+    if (++spell_.uses > kColdUses) {
+      spell_.cost += std::min(cost, spell_.slowest);
+      spell_.slowest = std::max(cost, spell_.slowest);
+    }
+    if (spell_.uses == kUsesPerSpell) end_spell();
   }
 
  private:
-  size_t best() const { return std::ranges::min(costs_[1]) < std::ranges::min(costs_[0]); }
+  struct Spell {
+    uint32_t uses = 0;
+    double cost = 0;  // without the slowest
+    double slowest = 0;
+  };
 
-  std::array<std::array<double, 2>, 2> costs_{};  // zero draws each way in at the start
-  size_t slower_ = 1;
-  uint32_t uses_ = 0;
+  void end_spell() {
+    costs_[way_] = std::exchange(spell_, {}).cost;
+    const size_t quicker = costs_[1] < costs_[0];
+    if (quicker != std::exchange(quicker_, quicker)) {
+      // Noise may have decided it, so the loser soon gets another trial.
+      spells_until_trial_ = pause_ = 1;
+    } else if (way_ != quicker) {
+      spells_until_trial_ = pause_ = std::min(2 * pause_, kLongestPause);
+    } else {
+      --spells_until_trial_;
+    }
+    way_ = spells_until_trial_ == 0 ? 1 - quicker : quicker;
+  }
+
+  std::array<double, 2> costs_{};  // zero draws the second way in after the first spell
+  Spell spell_;
+  size_t way_ = 0;
+  size_t quicker_ = 0;
+  uint32_t pause_ = 1;
+  uint32_t spells_until_trial_ = 1;
 };
 
 }  // namespace sluice

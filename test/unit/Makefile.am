@@ -6,7 +6,7 @@ if HAVE_GTEST
 check_PROGRAMS = fabric layers threads
 endif
 fabric_SOURCES = fabric.cc handover.cc joint_copy.cc kernel_copies.cc kernel_copies.h mailbox.cc \
-  relay.cc split.cc teamwork.cc
+  quicker_way.cc relay.cc split.cc teamwork.cc
 fabric_LDADD = ../../opal/libsystem.la $(LDADD)
 fabric_LDFLAGS = -Wl,--wrap=ucp_worker_create,--wrap=ucp_am_send_nbx,--wrap=process_vm_readv,--wrap=process_vm_writev
 layers_SOURCES = base.cc heartbeat.cc memory.cc reduce.cc rma.cc support.h wire.cc

@@ -1,9 +1,8 @@
-// Both sides of a relay in one process, and the choice between it and the kernel.
+// Both sides of a relay in one process.
 #include "opal/fabric/relay.h"
 
 #include <thread>
 
-#include "opal/fabric/quicker_way.h"
 #include "test/unit/support.h"
 
 namespace sluice {
@@ -73,40 +72,6 @@ TEST_P(RelayTest, AnOfferCanBeWithdrawnAtAnyMoment) {
   for (int round = 0; round < 100; ++round) {
     carry(dice.between(1, 2 * kRing), Patience(dice.between(0, 3000)));
   }
-}
-
-// How often the second way is chosen.
-uint32_t second_ways(QuickerWay& ways, uint32_t uses, std::array<double, 2> costs) {
-  uint32_t chosen = 0;
-  for (; uses > 0; --uses) {
-    chosen += ways.next();
-    ways.note(costs.at(ways.next()));
-  }
-  return chosen;
-}
-
-constexpr uint32_t kRound = QuickerWay::kUsesPerTrial;
-
-TEST(QuickerWay, TriesBothAndThenTheSlowerTwiceInARound) {
-  QuickerWay ways;
-  EXPECT_EQ(second_ways(ways, 4, {1, 2}), 2);
-  EXPECT_EQ(second_ways(ways, 3 * kRound, {1, 2}), 6);
-}
-
-TEST(QuickerWay, FindsOutThatTheSlowerHasBecomeQuicker) {
-  QuickerWay ways;
-  second_ways(ways, kRound, {2, 3});
-  second_ways(ways, kRound, {2, 1});
-  EXPECT_EQ(second_ways(ways, kRound, {2, 1}), kRound - 2);
-}
-
-TEST(QuickerWay, ForgivesOneSlowUseButNotTwo) {
-  QuickerWay ways;
-  second_ways(ways, 10, {2, 1});
-  ways.note(9);
-  EXPECT_EQ(ways.next(), 1);
-  ways.note(9);
-  EXPECT_EQ(ways.next(), 0);
 }
 
 }  // namespace

@@ -41,7 +41,7 @@ struct Team : testing::Test, KernelCopies {
 };
 
 TEST_F(Team, AnAbsentTargetIsNotWaitedForWhicheverWayIsTried) {
-  for (int round = 0; round < 5; ++round) {
+  for (uint32_t round = 0; round <= QuickerWay::kUsesPerSpell; ++round) {
     for (const Effect effect : {Effect{Action::kPut}, Effect{Action::kGet}, kXor}) {
       EXPECT_EQ(apply_whole(effect), Outcome::kDone);
       EXPECT_FALSE(target.help());
