@@ -24,8 +24,9 @@ class Split {
     std::span<std::byte> local;
     uint64_t target_address;
   };
-  // What the origin does if the target has taken nothing by the end of the first piece.
-  enum class IfAbsent : uint8_t { kKeepOffering, kTakeAll };
+  // How the origin does its pieces. With a mapping it is several times as quick as the target,
+  // which then takes shorter pieces, and none if it has taken none by the end of the first.
+  enum class Reach : uint8_t { kKernel, kMapping };
   enum class Outcome : uint8_t {
     kDone,
     kRefused,  // done, though the kernel has kept the target out of the origin
@@ -34,12 +35,12 @@ class Split {
 
   // For the origin. `do_part(start, bytes)` does its share. Afterwards nobody uses the buffer.
   template <class DoPart>
-  Outcome run(const ProcessKey& target, const Job& job, IfAbsent if_absent, DoPart do_part) {
+  Outcome run(const ProcessKey& target, const Job& job, Reach reach, DoPart do_part) {
     const auto do_piece = [&](Units piece) {
       do_part(piece.begin * kUnitBytes, part_of(job.local, piece).size());
     };
-    Units piece = post(job, if_absent);
-    for (; !piece.empty(); piece = take_front(if_absent)) do_piece(piece);
+    Units piece = post(job, reach);
+    for (; !piece.empty(); piece = take_front()) do_piece(piece);
     if (!target.await(returned_, units() - piece.end)) return Outcome::kTargetEnded;
     const Units refused = refused_;
     if (refused.empty()) return Outcome::kDone;
@@ -59,8 +60,8 @@ class Split {
     uint32_t end;
 
     bool empty() const { return begin == end; }
-    // Halves keep the pieces few, and still let both sides finish together.
-    uint32_t half() const { return (end - begin + 1) / 2; }
+    // Shares of what is left keep the pieces few, and still let both sides finish together.
+    uint32_t share(uint32_t parts) const { return (end - begin + parts - 1) / parts; }
   };
   static_assert(std::atomic<Units>::is_always_lock_free);
 
@@ -71,8 +72,8 @@ class Split {
   uint32_t units() const { return round_up(job_.local.size(), kUnitBytes) / kUnitBytes; }
 
   // Returns the origin's first piece.
-  Units post(const Job& job, IfAbsent if_absent);
-  Units take_front(IfAbsent if_absent);
+  Units post(const Job& job, Reach reach);
+  Units take_front();
   Units take_back();
   bool serve_offered(std::span<std::byte> scratch);
   bool serve_piece(Units piece, std::span<std::byte> scratch) const;
@@ -81,6 +82,7 @@ class Split {
   std::atomic<uint32_t> returned_;  // units that the target has finished or been refused
   std::atomic<Units> refused_;      // the target takes no other piece after this one
   std::atomic<bool> serving_;
+  std::atomic<Reach> reach_;  // the target reads it before it holds a piece
 
   // Unchanged until all pieces that were taken have returned.
   Job job_;

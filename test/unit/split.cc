@@ -13,8 +13,7 @@ constexpr size_t kUnitCells = Split::kUnitBytes / sizeof(uint32_t);
 
 struct SplitSum : testing::Test, KernelCopies {
   // Every cell is added to exactly once, and no other.
-  Split::Outcome add(size_t count, int polls,
-                     Split::IfAbsent if_absent = Split::IfAbsent::kTakeAll) {
+  Split::Outcome add(size_t count, int polls, Split::Reach reach = Split::Reach::kMapping) {
     constexpr Effect kSum{Action::kAccumulate, Element::kUint32, Op::kSum};
     std::vector<uint32_t> operands(count);
     std::iota(operands.begin(), operands.end(), 1);
@@ -25,7 +24,7 @@ struct SplitSum : testing::Test, KernelCopies {
     auto* target = reinterpret_cast<std::byte*>(&cells[1]);
     own_pieces = helped_pieces = 0;
     const auto outcome =
-        split->run(ProcessKey::own(), {kSum, local, reinterpret_cast<uint64_t>(target)}, if_absent,
+        split->run(ProcessKey::own(), {kSum, local, reinterpret_cast<uint64_t>(target)}, reach,
                    [&](uint64_t start, uint64_t bytes) {
                      for (int poll = 0; poll < polls; ++poll)
                        helped_pieces += split->serve(*scratch);
@@ -68,8 +67,20 @@ TEST_F(SplitSum, TheOriginAddsThePieceThatTheKernelRefusesAndNoOtherAgain) {
 TEST_F(SplitSum, AnAbsentTargetCostsOneCutUnlessTheOfferStands) {
   add(64 * kUnitCells, 0);
   EXPECT_EQ(own_pieces, 2);
-  add(64 * kUnitCells, 0, Split::IfAbsent::kKeepOffering);
+  add(64 * kUnitCells, 0, Split::Reach::kKernel);
   EXPECT_GT(own_pieces, 2);
+}
+
+TEST_F(SplitSum, TheTargetTakesShorterPiecesFromAnOriginThatMapsIt) {
+  uint64_t longest = 0;
+  on_call = [&](size_t bytes) {
+    longest = std::max<uint64_t>(longest, bytes);
+    return true;
+  };
+  add(12 * kUnitCells, 1, Split::Reach::kMapping);
+  EXPECT_EQ(longest, 2 * Split::kUnitBytes);
+  add(12 * kUnitCells, 1, Split::Reach::kKernel);
+  EXPECT_EQ(longest, 3 * Split::kUnitBytes);
 }
 
 }  // namespace
