@@ -26,7 +26,7 @@ class QuickerWay {
   static constexpr uint32_t kLongestPause = 128;
 
   // 0 or 1.
-  size_t next() const { return way_; }
+  size_t next() const { return on_trial() ? 1 - quicker() : quicker(); }
 
   // The cost of what next() chose.
   void note(double cost) {
@@ -44,24 +44,24 @@ class QuickerWay {
     double slowest = 0;
   };
 
+  size_t quicker() const { return costs_[1] < costs_[0]; }
+  bool on_trial() const { return spells_until_trial_ == 0; }
+
   void end_spell() {
-    costs_[way_] = std::exchange(spell_, {}).cost;
-    const size_t quicker = costs_[1] < costs_[0];
-    if (quicker != std::exchange(quicker_, quicker)) {
+    const size_t was_quicker = quicker();
+    costs_[next()] = std::exchange(spell_, {}).cost;
+    if (quicker() != was_quicker) {
       // Noise may have decided it, so the loser soon gets another trial.
       spells_until_trial_ = pause_ = 1;
-    } else if (way_ != quicker) {
+    } else if (on_trial()) {
       spells_until_trial_ = pause_ = std::min(2 * pause_, kLongestPause);
     } else {
       --spells_until_trial_;
     }
-    way_ = spells_until_trial_ == 0 ? 1 - quicker : quicker;
   }
 
   std::array<double, 2> costs_{};  // zero draws the second way in after the first spell
   Spell spell_;
-  size_t way_ = 0;
-  size_t quicker_ = 0;
   uint32_t pause_ = 1;
   uint32_t spells_until_trial_ = 1;
 };
