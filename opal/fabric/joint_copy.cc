@@ -88,7 +88,7 @@ bool CopyOrigin::copy_jointly(Action action, std::span<std::byte> local, uint64_
     copied = copied && target_.copy(action, local.subspan(start, bytes), address + start);
   };
   const auto outcome =
-      board_->split.run(target_, {{action}, local, address}, Split::Reach::kKernel, copy_part);
+      board_->split.run(target_, {{action}, local, address}, Split::Means::kKernel, copy_part);
   // The kernel may let a process into another, and not the reverse.
   if (outcome == Split::Outcome::kRefused && copied) board_ = nullptr;
   return copied && outcome != Split::Outcome::kTargetEnded;

@@ -2,23 +2,23 @@
 
 namespace sluice {
 
-Split::Units Split::post(const Job& job, Reach reach) {
+Split::Units Split::post(const Job& job, Means means) {
   // A short first piece leaves the rest long enough for glibc to copy it past the caches.
   constexpr uint32_t kUnitsOfTrial = 16;
   job_ = job;
   origin_ = ProcessKey::own();
-  reach_.store(reach, std::memory_order_relaxed);
+  means_.store(means, std::memory_order_relaxed);
   returned_.store(0, std::memory_order_relaxed);
   refused_.store({}, std::memory_order_relaxed);
   const uint32_t half = std::max(units() / 2, 1U);
-  const uint32_t first = reach == Reach::kMapping ? std::min(half, kUnitsOfTrial) : half;
+  const uint32_t first = means == Means::kMapping ? std::min(half, kUnitsOfTrial) : half;
   untaken_ = {first, units()};
   return {0, first};
 }
 
 Split::Units Split::take_front() {
   for (Units seen = untaken_;;) {
-    const bool all = reach_ == Reach::kMapping && seen.end == units();
+    const bool all = means_ == Means::kMapping && seen.end == units();
     const uint32_t cut = all ? seen.end : seen.begin + seen.share(2);
     if (untaken_.compare_exchange_weak(seen, {cut, seen.end})) return {seen.begin, cut};
   }
@@ -26,7 +26,7 @@ Split::Units Split::take_front() {
 
 Split::Units Split::take_back() {
   for (Units seen = untaken_;;) {
-    const uint32_t share = seen.share(reach_ == Reach::kMapping ? 3 : 2);
+    const uint32_t share = seen.share(means_ == Means::kMapping ? 3 : 2);
     const uint32_t cut = seen.end - std::min(share, kMostUnitsOfHelp);
     if (untaken_.compare_exchange_weak(seen, {seen.begin, cut})) return {cut, seen.end};
   }

@@ -26,7 +26,7 @@ class Split {
   };
   // How the origin does its pieces. With a mapping it is several times as quick as the target,
   // which then takes shorter pieces, and none if it has taken none by the end of the first.
-  enum class Reach : uint8_t { kKernel, kMapping };
+  enum class Means : uint8_t { kKernel, kMapping };
   enum class Outcome : uint8_t {
     kDone,
     kRefused,  // done, though the kernel has kept the target out of the origin
@@ -35,11 +35,11 @@ class Split {
 
   // For the origin. `do_part(start, bytes)` does its share. Afterwards nobody uses the buffer.
   template <class DoPart>
-  Outcome run(const ProcessKey& target, const Job& job, Reach reach, DoPart do_part) {
+  Outcome run(const ProcessKey& target, const Job& job, Means means, DoPart do_part) {
     const auto do_piece = [&](Units piece) {
       do_part(piece.begin * kUnitBytes, part_of(job.local, piece).size());
     };
-    Units piece = post(job, reach);
+    Units piece = post(job, means);
     for (; !piece.empty(); piece = take_front()) do_piece(piece);
     if (!target.await(returned_, units() - piece.end)) return Outcome::kTargetEnded;
     const Units refused = refused_;
@@ -72,7 +72,7 @@ class Split {
   uint32_t units() const { return round_up(job_.local.size(), kUnitBytes) / kUnitBytes; }
 
   // Returns the origin's first piece.
-  Units post(const Job& job, Reach reach);
+  Units post(const Job& job, Means means);
   Units take_front();
   Units take_back();
   bool serve_offered(std::span<std::byte> scratch);
@@ -82,7 +82,7 @@ class Split {
   std::atomic<uint32_t> returned_;  // units that the target has finished or been refused
   std::atomic<Units> refused_;      // the target takes no other piece after this one
   std::atomic<bool> serving_;
-  std::atomic<Reach> reach_;  // the target reads it before it holds a piece
+  std::atomic<Means> means_;  // the target reads it before it holds a piece
 
   // Unchanged until all pieces that were taken have returned.
   Job job_;

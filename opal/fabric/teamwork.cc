@@ -70,7 +70,7 @@ Teamwork::Outcome Teamwork::apply_together(Partner& partner, const Invitation& i
     }
     const auto outcome =
         board->split.run(invitation.process, {effect, local, invitation.base + offset},
-                         Split::Reach::kMapping, do_part);
+                         Split::Means::kMapping, do_part);
     if (outcome != Split::Outcome::kDone) partner.board = nullptr;
     if (outcome == Split::Outcome::kTargetEnded) return Outcome::kTargetEnded;
   }

@@ -13,7 +13,7 @@ constexpr size_t kUnitCells = Split::kUnitBytes / sizeof(uint32_t);
 
 struct SplitSum : testing::Test, KernelCopies {
   // Every cell is added to exactly once, and no other.
-  Split::Outcome add(size_t count, int polls, Split::Reach reach = Split::Reach::kMapping) {
+  Split::Outcome add(size_t count, int polls, Split::Means means = Split::Means::kMapping) {
     constexpr Effect kSum{Action::kAccumulate, Element::kUint32, Op::kSum};
     std::vector<uint32_t> operands(count);
     std::iota(operands.begin(), operands.end(), 1);
@@ -24,7 +24,7 @@ struct SplitSum : testing::Test, KernelCopies {
     auto* target = reinterpret_cast<std::byte*>(&cells[1]);
     own_pieces = helped_pieces = 0;
     const auto outcome =
-        split->run(ProcessKey::own(), {kSum, local, reinterpret_cast<uint64_t>(target)}, reach,
+        split->run(ProcessKey::own(), {kSum, local, reinterpret_cast<uint64_t>(target)}, means,
                    [&](uint64_t start, uint64_t bytes) {
                      for (int poll = 0; poll < polls; ++poll)
                        helped_pieces += split->serve(*scratch);
@@ -67,7 +67,7 @@ TEST_F(SplitSum, TheOriginAddsThePieceThatTheKernelRefusesAndNoOtherAgain) {
 TEST_F(SplitSum, AnAbsentTargetCostsOneCutUnlessTheOfferStands) {
   add(64 * kUnitCells, 0);
   EXPECT_EQ(own_pieces, 2);
-  add(64 * kUnitCells, 0, Split::Reach::kKernel);
+  add(64 * kUnitCells, 0, Split::Means::kKernel);
   EXPECT_GT(own_pieces, 2);
 }
 
@@ -77,9 +77,9 @@ TEST_F(SplitSum, TheTargetTakesShorterPiecesFromAnOriginThatMapsIt) {
     longest = std::max<uint64_t>(longest, bytes);
     return true;
   };
-  add(12 * kUnitCells, 1, Split::Reach::kMapping);
+  add(12 * kUnitCells, 1, Split::Means::kMapping);
   EXPECT_EQ(longest, 2 * Split::kUnitBytes);
-  add(12 * kUnitCells, 1, Split::Reach::kKernel);
+  add(12 * kUnitCells, 1, Split::Means::kKernel);
   EXPECT_EQ(longest, 3 * Split::kUnitBytes);
 }
 
