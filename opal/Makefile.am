@@ -39,6 +39,7 @@ libengine_la_SOURCES = \
   memory/regions.cc \
   memory/regions.h \
   memory/registration.h \
+  wire/bundle.h \
   wire/format.h \
   wire/reader.cc \
   wire/reader.h \

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "opal/channel/channel_set.h"
+#include "opal/wire/bundle.h"
 
 namespace sluice {
 
@@ -156,6 +157,7 @@ void Channel::receive(const wire::Header& header, Bytes body) {
     case wire::Kind::kReply: outbox.take_reply(header.sequence, body); break;
     case wire::Kind::kSolicit: inbox.take_solicitation(header.sequence); break;
     case wire::Kind::kResend: resends_.push_back(header.sequence); break;
+    case wire::Kind::kBundle:
     case wire::Kind::kSignal:
     case wire::Kind::kAck: break;
   }
@@ -168,6 +170,12 @@ void Channel::receive(const wire::Header& header, Bytes body) {
   }
   outbox.acknowledge(heard_applied_);
   worker_.due.add(*this);
+}
+
+void Channel::receive_bundle(Bytes body) {
+  for (Bytes message; !(message = wire::take_from_bundle(body)).empty();) {
+    receive(load<wire::Header>(message.data()), message.subspan(sizeof(wire::Header)));
+  }
 }
 
 void Channel::serve() {

@@ -52,6 +52,7 @@ class Channel {
 
   // For the worker.
   void receive(const wire::Header& header, Bytes body);
+  void receive_bundle(Bytes body);
   void serve();
   // Empty while the peer is reachable. A channel that has failed stays so.
   const std::string& check_peer();

@@ -1,5 +1,7 @@
 #include "opal/channel/courier.h"
 
+#include "opal/wire/bundle.h"
+
 namespace sluice {
 namespace {
 
@@ -7,13 +9,22 @@ bool is_lent_reply(const Message& message) {
   return message.header.kind == wire::Kind::kReply && !message.loan.empty();
 }
 
+// All of the message but its loan.
+Bytes own_bytes(const Message& message) {
+  const std::byte* start = message.buffer.empty()
+                               ? reinterpret_cast<const std::byte*>(&message.header)
+                               : message.buffer.data();
+  return {start, message.bytes - message.loan.size()};
+}
+
 // Only the pool of batches is offered, and those are kept until they are acknowledged. One that is
 // abandoned instead can never be given back, so only a quarter of the pool is put at that risk.
 // Where the origin's notes of fetches share the buffer, a copy is quicker.
 bool may_stay_in_place(const Message& message) {
   const Pool* pool = message.pool;
-  return pool && pool->offered() && pool->in_use() <= pool->capacity() / 4 &&
-         message.loan.empty() && message.header.reply_bytes == 0;
+  return message.header.kind == wire::Kind::kBatch && pool && pool->offered() &&
+         pool->in_use() <= pool->capacity() / 4 && message.loan.empty() &&
+         message.header.reply_bytes == 0;
 }
 
 }  // namespace
@@ -29,19 +40,45 @@ void Courier::send(Message& message) {
   header.faults = receipt.faults;
   receipt.owed = receipt.fault_unsent = false;
   if (!message.buffer.empty()) store(message.buffer.data(), header);
-  send_again(message);
+  if (!bundle_ || !add_to_bundle(message)) send_again(message);
+}
+
+void Courier::open_bundle() {
+  constexpr uint64_t kBundleBytes = 1024;  // the requests of a long get, for the usual credits
+  Depot& depot = station_.depot;
+  bundle_ =
+      depot.make(depot.outgoing, std::min<uint64_t>(kBundleBytes, exposure_.terms.batch_bytes));
+  if (!bundle_) return;
+  bundle_->header.kind = wire::Kind::kBundle;
+  bundle_->bytes = sizeof(wire::Header);
+}
+
+// What does not fit still leaves in order, which spares the peer from holding it.
+bool Courier::add_to_bundle(const Message& message) {
+  const Buffer room = bundle_->buffer.subspan(bundle_->bytes);
+  const uint32_t added = message.loan.empty() ? wire::add_to_bundle(room, own_bytes(message)) : 0;
+  bundle_->bytes += added;
+  if (added > 0) return true;
+  close_bundle();
+  open_bundle();
+  return false;
+}
+
+void Courier::close_bundle() {
+  Message* bundle = std::exchange(bundle_, nullptr);
+  if (!bundle) return;
+  if (bundle->bytes > sizeof(wire::Header)) send(*bundle);
+  station_.depot.release(*bundle);
 }
 
 Outcome Courier::hand_to_fabric(Message& message) {
   constexpr uint32_t kCopiedAnyway = 512;  // by the fabric, so registering would gain nothing
   Endpoint& to = endpoint();
-  const std::byte* start = message.buffer.empty() ? reinterpret_cast<std::byte*>(&message.header)
-                                                  : message.buffer.data();
   const Registration* registration =
       message.bytes > kCopiedAnyway && to.lane() == Lane::kHardware
           ? message.pool->registration(message.buffer, station_.fabric)
           : nullptr;
-  const Bytes own{start, message.bytes - message.loan.size()};
+  const Bytes own = own_bytes(message);
   if (may_stay_in_place(message)) {
     if (const auto outcome = to.send_in_place(own, *message.pool->offered(), message)) {
       message.in_place = true;

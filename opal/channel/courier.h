@@ -33,6 +33,19 @@ class Courier {
   void send_notice(wire::Kind kind, uint32_t sequence = 0);
   void sent(Message& message, bool succeeded);
 
+  // The short messages that `sends` sends leave as one, if there is a buffer. It must not wait.
+  template <class Sends>
+  void bundle(Sends sends) {
+    open_bundle();
+    try {
+      sends();
+    } catch (...) {
+      close_bundle();
+      throw;
+    }
+    close_bundle();
+  }
+
   // Whether the fabric has taken everything. Needs no lock.
   bool drained() const { return sending_.load(std::memory_order_acquire) == 0; }
   bool sending_from_window() const { return lent_replies_ > 0; }
@@ -42,11 +55,15 @@ class Courier {
 
  private:
   Outcome hand_to_fabric(Message& message);
+  void open_bundle();
+  bool add_to_bundle(const Message& message);
+  void close_bundle();
 
   Station& station_;
   const Exposure& exposure_;
   ProcessName peer_;
   Endpoint* endpoint_ = nullptr;
+  Message* bundle_ = nullptr;
   std::atomic<uint32_t> sending_{0};
   uint32_t lent_replies_ = 0;  // among those
   bool lost_message_ = false;

@@ -35,7 +35,10 @@ void Worker::receive(Bytes message) {
   if (window == windows_.end() || !window->second->routes(header.source, *this)) return;
   if (header.kind == wire::Kind::kSignal) return window->second->hear_signal(header.sequence);
   try {
-    window->second->channel(header.source).receive(header, message.subspan(sizeof header));
+    Channel& channel = window->second->channel(header.source);
+    const Bytes body = message.subspan(sizeof header);
+    if (header.kind == wire::Kind::kBundle) return channel.receive_bundle(body);
+    channel.receive(header, body);
   } catch (const std::exception&) {
     fail_with(current_failure());
   }

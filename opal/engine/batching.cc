@@ -83,6 +83,30 @@ bool append_pieces(Window& window, Channel& channel, const Operation& operation,
   }
 }
 
+// One that takes several replies, straight from the window. An owner that had to copy them would
+// copy all before it sent the first.
+bool is_long_get(const Window& window, const Channel& channel, const Operation& operation) {
+  return operation.effect.action == Action::kGet && operation.contiguous() &&
+         operation.bytes > channel.outbox.longest_reply() && !window.dynamic() &&
+         channel.courier.least_loan() != kNoLoans;
+}
+
+// Its batches are a few bytes each, so all that there are credits for leave as one message.
+void append_long_get(Window& window, Channel& channel, const Operation& operation) {
+  Pieces pieces(operation);
+  const auto need = [&] { return need_for(operation.effect, pieces.left()); };
+  while (pieces.left() > 0) {
+    const auto lock = await_room(window, channel, need());
+    channel.courier.bundle([&] {
+      do {
+        append_piece(channel, operation, pieces, wire::Form::kStrided);
+        channel.seal(0);
+      } while (pieces.left() > 0 && channel.make_room(need()));
+    });
+    if (pieces.left() == 0) channel.outbox.count_operation();
+  }
+}
+
 void append_checks(Window& window, Channel& channel, const Operation& operation) {
   wire::Writer& writer = channel.outbox.writer;
   wire::Form form = wire::Form::kFirstCheck;
@@ -125,6 +149,10 @@ bool append_in_batches(Window& window, Channel& channel, const Operation& operat
     const auto lock = await_room(window, channel, need_for(operation.effect, operation.bytes));
     channel.outbox.append(operation.effect, operation.offset, operation.operands, operation.results,
                           operation.bytes, copy_bytes);
+    return false;
+  }
+  if (is_long_get(window, channel, operation)) {
+    append_long_get(window, channel, operation);
     return false;
   }
   if (!window.dynamic() || !operation.effect.has_operand()) {

@@ -9,7 +9,7 @@
 
 namespace sluice::wire {
 
-inline constexpr uint32_t kVersion = 2;
+inline constexpr uint32_t kVersion = 3;
 
 enum class Kind : uint8_t {
   kBatch,
@@ -18,6 +18,7 @@ enum class Kind : uint8_t {
   kSolicit,  // asks for an acknowledgement once `sequence` is applied
   kResend,   // the owner had no room to hold `sequence`, and is ready for it now
   kSignal,   // the round `sequence` of a barrier
+  kBundle,   // other messages of the same channel
 };
 
 using Flags = uint8_t;

@@ -11,6 +11,7 @@ fabric_LDADD = ../../opal/libsystem.la $(LDADD)
 fabric_LDFLAGS = -Wl,--wrap=ucp_worker_create,--wrap=ucp_am_send_nbx,--wrap=process_vm_readv,--wrap=process_vm_writev
 layers_SOURCES = base.cc heartbeat.cc memory.cc reduce.cc rma.cc support.h wire.cc
 layers_LDFLAGS = -Wl,--wrap=timerfd_settime
-threads_SOURCES = batch_sizes.cc cells.h in_place.cc memory_fabric.h threaded_job.h threads.cc
+threads_SOURCES = batch_sizes.cc cells.h in_place.cc long_gets.cc memory_fabric.h threaded_job.h \
+  threads.cc
 
 EXTRA_DIST = unit.list

@@ -1,4 +1,5 @@
 // Batches from the writer through the reader and back.
+#include "opal/wire/bundle.h"
 #include "opal/wire/reader.h"
 #include "opal/wire/writer.h"
 #include "test/unit/support.h"
@@ -217,6 +218,31 @@ TEST(Wire, ABodyCutShortOrAReplyOfTheWrongSizeIsMalformed) {
     EXPECT_EQ(exchange.apply(0, 1), Fault::kMalformed);
     EXPECT_EQ(exchange.reply.back(), std::byte{});
   }
+}
+
+TEST(Wire, ABundleGivesBackTheMessagesThatFit) {
+  Dice dice;
+  const Memory first = dice.bytes(sizeof(Header));
+  const Memory second = dice.bytes(52);
+  Memory body(4 + first.size() + 4 + second.size());
+  const std::span<std::byte> rest = std::span(body).subspan(add_to_bundle(body, first));
+  EXPECT_EQ(add_to_bundle(rest, dice.bytes(53)), 0);
+  EXPECT_EQ(add_to_bundle(rest, second), rest.size());
+  Bytes unread = body;
+  EXPECT_TRUE(std::ranges::equal(take_from_bundle(unread), first));
+  EXPECT_TRUE(std::ranges::equal(take_from_bundle(unread), second));
+  EXPECT_TRUE(take_from_bundle(unread).empty());
+}
+
+TEST(Wire, ABundleEndsAtAnImpossibleLength) {
+  Memory body(4 + 40);
+  for (const uint32_t length : {0U, 31U, 41U, ~0U}) {
+    store(body.data(), length);
+    Bytes unread = body;
+    EXPECT_TRUE(take_from_bundle(unread).empty()) << length;
+  }
+  Bytes half_a_length = Bytes(body).last(2);
+  EXPECT_TRUE(take_from_bundle(half_a_length).empty());
 }
 
 }  // namespace
