@@ -24,8 +24,9 @@ class Courier {
 
   Endpoint& endpoint() { return endpoint_ ? *endpoint_ : *(endpoint_ = &station_.endpoint(peer_)); }
 
-  // It never connects, so it may be called inside the port's callback.
+  // These never connect, so they may be called inside the port's callback.
   uint64_t least_loan() const { return endpoint_ ? endpoint_->least_loan() : kNoLoans; }
+  uint64_t least_lent_reply() const { return endpoint_ ? endpoint_->least_lent_reply() : kNoLoans; }
 
   // The caller keeps its hold on the message.
   void send(Message& message);

@@ -102,7 +102,7 @@ bool Inbox::window_on_loan() const { return loan_unsent_ || courier_.sending_fro
 // An ending lets others write what the reply has yet to read, and a detach lets the memory go.
 bool Inbox::lend_to_reply(const wire::Header& header, Bytes body) {
   Regions& regions = exposure_.regions;
-  if (header.reply_bytes < courier_.least_loan() || (header.flags & wire::kEndings) ||
+  if (header.reply_bytes < courier_.least_lent_reply() || (header.flags & wire::kEndings) ||
       regions.dynamic()) {
     return false;
   }

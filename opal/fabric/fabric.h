@@ -85,6 +85,8 @@ class Endpoint {
   }
   // The shortest loan that is worth sending from where it lies.
   virtual uint64_t least_loan() const = 0;
+  // The same for a reply, which is a message to itself in any case.
+  virtual uint64_t least_lent_reply() const { return least_loan(); }
   // One message of two parts. `loan` is any memory, and is free again once the message has arrived.
   virtual Outcome send_with_loan(Bytes head, Bytes loan, Completion& done) = 0;
 

@@ -11,6 +11,8 @@ namespace {
 constexpr uint64_t kLeastLoan = uint64_t{256} * 1024;
 // Paced batches are shorter than that, and a nearly full one is a message to itself anyway.
 constexpr uint64_t kLeastPacedLoan = uint64_t{80} * 1024;
+// Below about 30 KiB, a message in parts takes UCX longer than a copy and a plain one.
+constexpr uint64_t kLeastLentReply = uint64_t{48} * 1024;
 
 constexpr std::array<std::byte, UcxEndpoint::kPaddingBytes> kPadding{};
 
@@ -111,6 +113,10 @@ void UcxEndpoint::read_lanes() {
   // matter more, as they let an origin run further ahead.
   paced_ = terms_.paced_tcp;
   least_loan_ = paced_ ? kLeastPacedLoan : kLeastLoan;
+}
+
+uint64_t UcxEndpoint::least_lent_reply() const {
+  return least_loan_ == kNoLoans ? kNoLoans : kLeastLentReply;
 }
 
 std::string UcxEndpoint::failure() const {

@@ -48,6 +48,7 @@ class UcxEndpoint final : public Endpoint {
                                        Completion& done) override;
   bool paced() const override { return paced_; }
   uint64_t least_loan() const override { return least_loan_; }
+  uint64_t least_lent_reply() const override;
   Outcome send_with_loan(Bytes head, Bytes loan, Completion& done) override;
   std::unique_ptr<RemoteKey> unpack(Bytes key, Reach reach) override;
   Outcome put(Bytes from, RemoteMemory into, Completion& done) override;

@@ -105,6 +105,17 @@ std::vector<size_t> carried_by(const char* transport, const std::vector<size_t>&
   return bytes_given_to_ucx;
 }
 
+TEST(UcxFabric, OnlyTcpLendsAndItsRepliesNeedFewerBytes) {
+  ASSERT_EQ(setenv("UCX_TLS", "posix", 1), 0);
+  EXPECT_EQ(Link().endpoint.least_lent_reply(), kNoLoans);
+  ASSERT_EQ(setenv("UCX_TLS", "tcp", 1), 0);
+  ASSERT_EQ(setenv("UCX_NET_DEVICES", "lo", 1), 0);
+  const Link link;
+  ASSERT_EQ(unsetenv("UCX_NET_DEVICES"), 0);
+  EXPECT_LT(link.endpoint.least_lent_reply(), link.endpoint.least_loan());
+  EXPECT_NE(link.endpoint.least_loan(), kNoLoans);
+}
+
 TEST(UcxFabric, OnlyTcpPadsAShortMessageAndOnlyAfterALongOne) {
   const std::vector<size_t> sizes{32, 14000, 32, 32, 14000, 200, 32};
   EXPECT_EQ(carried_by("posix", sizes), sizes);
