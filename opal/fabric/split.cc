@@ -18,7 +18,9 @@ Split::Units Split::post(const Job& job, Means means) {
 
 Split::Units Split::take_front() {
   for (Units seen = untaken_;;) {
-    const bool all = means_ == Means::kMapping && seen.end == units();
+    // A target that has finished no piece so far will finish no further one in less time.
+    const bool too_slow = returned_ == 0 && seen.end - seen.begin <= seen.begin;
+    const bool all = means_ == Means::kMapping && (seen.end == units() || too_slow);
     const uint32_t cut = all ? seen.end : seen.begin + seen.share(2);
     if (untaken_.compare_exchange_weak(seen, {cut, seen.end})) return {seen.begin, cut};
   }
@@ -26,7 +28,7 @@ Split::Units Split::take_front() {
 
 Split::Units Split::take_back() {
   for (Units seen = untaken_;;) {
-    const uint32_t share = seen.share(means_ == Means::kMapping ? 3 : 2);
+    const uint32_t share = seen.share(means_ == Means::kMapping ? 4 : 2);
     const uint32_t cut = seen.end - std::min(share, kMostUnitsOfHelp);
     if (untaken_.compare_exchange_weak(seen, {seen.begin, cut})) return {cut, seen.end};
   }

@@ -1,7 +1,9 @@
-// Both sides of a split in one thread: the target polls during the origin's pieces.
+// Both sides of a split in one process: the target polls during the origin's pieces.
 #include "opal/fabric/split.h"
 
+#include <latch>
 #include <numeric>
+#include <thread>
 
 #include "test/unit/kernel_copies.h"
 #include "test/unit/support.h"
@@ -77,10 +79,41 @@ TEST_F(SplitSum, TheTargetTakesShorterPiecesFromAnOriginThatMapsIt) {
     longest = std::max<uint64_t>(longest, bytes);
     return true;
   };
-  add(12 * kUnitCells, 1, Split::Means::kMapping);
+  add(16 * kUnitCells, 1, Split::Means::kMapping);
   EXPECT_EQ(longest, 2 * Split::kUnitBytes);
-  add(12 * kUnitCells, 1, Split::Means::kKernel);
-  EXPECT_EQ(longest, 3 * Split::kUnitBytes);
+  add(16 * kUnitCells, 1, Split::Means::kKernel);
+  EXPECT_EQ(longest, 4 * Split::kUnitBytes);
+}
+
+struct SlowTarget : SplitSum {
+  // The target is held in its first piece until the origin begins its second, of so many units.
+  uint64_t second_piece_of(uint64_t units) {
+    std::vector<std::byte> local(units * Split::kUnitBytes);
+    std::vector<std::byte> cells(local.size());
+    std::latch taken(1);
+    std::latch released(1);
+    on_call = [&](size_t bytes) {
+      if (bytes == sizeof(ProcessKey::cookie)) return true;
+      taken.count_down();
+      released.wait();
+      return true;
+    };
+    std::jthread target;
+    std::vector<uint64_t> pieces;
+    split->run(ProcessKey::own(), {{Action::kPut}, local, reinterpret_cast<uint64_t>(cells.data())},
+               Split::Means::kMapping, [&](uint64_t /*start*/, uint64_t bytes) {
+                 pieces.push_back(bytes / Split::kUnitBytes);
+                 if (pieces.size() == 1) target = std::jthread([&] { split->serve(*scratch); });
+                 if (pieces.size() == 2) released.count_down();
+                 taken.wait();
+               });
+    return pieces.at(1);
+  }
+};
+
+TEST_F(SlowTarget, IsLeftNothingMoreUnlessMuchRemains) {
+  EXPECT_EQ(second_piece_of(16), 16 - 8 - 2);
+  EXPECT_EQ(second_piece_of(64), (64 - 16 - 4) / 2);
 }
 
 }  // namespace
