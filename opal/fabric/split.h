@@ -25,7 +25,7 @@ class Split {
     uint64_t target_address;
   };
   // How the origin does its pieces. With a mapping it is several times as quick as the target,
-  // which then takes shorter pieces, and none if it has taken none by the end of the first.
+  // which then takes shorter pieces, and no more once it has proved absent or too slow.
   enum class Means : uint8_t { kKernel, kMapping };
   enum class Outcome : uint8_t {
     kDone,

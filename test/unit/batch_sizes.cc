@@ -9,15 +9,6 @@ namespace {
 
 constexpr uint32_t kCells = (1 << 20) / sizeof(int64_t);
 
-Conditions unhurried(Lane lane, const char* batch_bytes = "auto", const char* budget = "64M") {
-  Conditions conditions{.threads = false, .lane = lane};
-  find_parameter("batch_bytes")->assign(conditions.settings, batch_bytes);
-  find_parameter("buffer_budget")->assign(conditions.settings, budget);
-  find_parameter("rdma_threshold")->assign(conditions.settings, "never");
-  find_parameter("batch_age_us")->assign(conditions.settings, "10000000");
-  return conditions;
-}
-
 // Puts a mebibyte in operations of `step` cells, and gets it back in the same way.
 void expect_batches(const Conditions& conditions, uint32_t step, uint64_t puts, uint64_t gets) {
   run_job(conditions, [=](Seat& seat) {

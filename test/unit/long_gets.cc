@@ -9,12 +9,8 @@ namespace {
 constexpr uint32_t kCells = (1 << 20) / sizeof(int64_t);
 
 Conditions limited(const char* batch_bytes, const char* credits, const char* budget = "64M") {
-  Conditions conditions{.threads = false};
-  find_parameter("batch_bytes")->assign(conditions.settings, batch_bytes);
+  Conditions conditions = unhurried(Lane::kMessages, batch_bytes, budget);
   find_parameter("max_outstanding_batches")->assign(conditions.settings, credits);
-  find_parameter("buffer_budget")->assign(conditions.settings, budget);
-  find_parameter("rdma_threshold")->assign(conditions.settings, "never");
-  find_parameter("batch_age_us")->assign(conditions.settings, "10000000");
   return conditions;
 }
 

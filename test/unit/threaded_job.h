@@ -26,6 +26,17 @@ struct Conditions {
   Settings settings{};
 };
 
+// Everything goes in batches, and none leaves for its age, so they can be counted.
+inline Conditions unhurried(Lane lane, const char* batch_bytes = "auto",
+                            const char* budget = "64M") {
+  Conditions conditions{.threads = false, .lane = lane};
+  find_parameter("batch_bytes")->assign(conditions.settings, batch_bytes);
+  find_parameter("buffer_budget")->assign(conditions.settings, budget);
+  find_parameter("rdma_threshold")->assign(conditions.settings, "never");
+  find_parameter("batch_age_us")->assign(conditions.settings, "10000000");
+  return conditions;
+}
+
 class Member final : public Host {
  public:
   Member(const Conditions& conditions, Rank rank, std::deque<memory_fabric::Mailbox>& mailboxes)
