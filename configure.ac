@@ -30,6 +30,9 @@ SLUICE_OPEN_MPI
 SLUICE_LIBRARY([UCX], [ucx], [ucx >= 1.13], [UCX 1.13 or later], [libucx-dev])
 SLUICE_LIBRARY([HWLOC], [hwloc], [hwloc >= 2.5], [hwloc 2.5 or later], [libhwloc-dev])
 SLUICE_LIBRARY([PMIX], [pmix], [pmix >= 4.2], [PMIx 4.2 or later], [libpmix-dev])
+AC_ARG_ENABLE([engine-only], [AS_HELP_STRING([--enable-engine-only],
+  [require only what the engine's unit tests need, as for a cross-build])])
+AS_IF([test "$enable_engine_only" = yes], [sluice_missing=])
 SLUICE_LIBRARY([LIBEVENT], [libevent], [libevent_core >= 2.1], [libevent 2.1 or later], [libevent-dev])
 SLUICE_LIBRARY([GTEST], [gtest], [gtest_main], [GoogleTest], [libgtest-dev], [optional])
 AM_CONDITIONAL([HAVE_GTEST], [test "$sluice_have_gtest" = yes])

@@ -13,6 +13,8 @@ librma_la_SOURCES = \
   rma/epochs.h \
   rma/hints.cc \
   rma/hints.h \
+  rma/lock_all.cc \
+  rma/lock_all.h \
   rma/lock_order.cc \
   rma/lock_order.h \
   rma/passive.cc \
@@ -21,9 +23,10 @@ librma_la_SOURCES = \
 
 # All components of a process share this library, and so one engine. It is never unloaded: a
 # datatype may be freed, and drop its layout, after Open MPI has closed the components.
-lib_LTLIBRARIES = libsluice.la
+lib_LTLIBRARIES = libsluice.la libsluice-ucx.la
 libsluice_la_LDFLAGS = -avoid-version -Wl,-Bsymbolic-functions -Wl,-z,nodelete
-libsluice_la_LIBADD = librma.la ../opal/libsystem.la ../opal/libengine.la $(MPI_LIBS)
+libsluice_la_LIBADD = librma.la ../opal/libsystem.la ../opal/libengine.la $(MPI_LIBS) \
+  $(HWLOC_LIBS) $(PMIX_LIBS)
 libsluice_la_SOURCES = \
   rma/door.h \
   rma/door_communication.cc \
@@ -31,11 +34,21 @@ libsluice_la_SOURCES = \
   rma/door_types.cc \
   rma/door_window.cc \
   mca/common/sluice/common_sluice.h \
+  mca/common/sluice/cpus.c \
+  mca/common/sluice/cpus.h \
   mca/common/sluice/deaths.c \
   mca/common/sluice/deaths.h \
+  mca/common/sluice/fit.c \
+  mca/common/sluice/nearest_cpus.h \
   mca/common/sluice/parameters.c \
   mca/common/sluice/runtime.c \
   mca/common/sluice/version.h
+
+# Only this library links UCX, so a job that makes no window never loads that.
+libsluice_ucx_la_LDFLAGS = $(libsluice_la_LDFLAGS)
+libsluice_ucx_la_LIBADD = ../opal/libucx.la libsluice.la
+libsluice_ucx_la_SOURCES =
+nodist_EXTRA_libsluice_ucx_la_SOURCES = linked-as.cc
 
 mcadir = $(libdir)/openmpi
 mca_LTLIBRARIES = mca_osc_sluice.la

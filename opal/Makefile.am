@@ -1,10 +1,11 @@
-# The engine. The simulation links libengine.la alone; libsystem.la adds UCX and the door for C.
-AM_CPPFLAGS = -I$(top_srcdir) $(UCX_CFLAGS) $(HWLOC_CFLAGS) $(PMIX_CFLAGS) $(LIBEVENT_CFLAGS)
+# The engine. The simulation links libengine.la alone; libsystem.la adds the door for C, which
+# loads libucx.la as part of a library of its own.
+AM_CPPFLAGS = -I$(top_srcdir) $(UCX_CFLAGS) $(LIBEVENT_CFLAGS)
 AM_CXXFLAGS = $(WARNINGS) $(BRANCH_ALIGNMENT) -pthread -fno-semantic-interposition
 
-noinst_LTLIBRARIES = libengine.la libsystem.la
+noinst_LTLIBRARIES = libengine.la libsystem.la libucx.la
 
-libengine_la_LIBADD = $(HWLOC_LIBS) $(PMIX_LIBS) $(LIBEVENT_LIBS) -lpthread
+libengine_la_LIBADD = $(LIBEVENT_LIBS) -lpthread
 libengine_la_SOURCES = \
   base/biased_lock.cc \
   base/biased_lock.h \
@@ -12,6 +13,8 @@ libengine_la_SOURCES = \
   base/failure.cc \
   base/failure.h \
   base/host.h \
+  base/limits.cc \
+  base/limits.h \
   base/list.h \
   base/mutex.cc \
   base/mutex.h \
@@ -34,11 +37,14 @@ libengine_la_SOURCES = \
   memory/lock_word.h \
   memory/mapping.cc \
   memory/mapping.h \
+  memory/mode_word.h \
   memory/pool.cc \
   memory/pool.h \
   memory/regions.cc \
   memory/regions.h \
   memory/registration.h \
+  memory/segment.cc \
+  memory/segment.h \
   wire/bundle.h \
   wire/format.h \
   wire/reader.cc \
@@ -70,8 +76,13 @@ libengine_la_SOURCES = \
   channel/exposure.h \
   channel/inbox.cc \
   channel/inbox.h \
+  channel/lock_tree.cc \
+  channel/lock_tree.h \
+  channel/loss.h \
   channel/outbox.cc \
   channel/outbox.h \
+  channel/signals.cc \
+  channel/signals.h \
   channel/station.h \
   channel/transfers.cc \
   channel/transfers.h \
@@ -97,6 +108,8 @@ libengine_la_SOURCES = \
   engine/handover.h \
   engine/issue.cc \
   engine/issue.h \
+  engine/lost_peers.cc \
+  engine/lost_peers.h \
   engine/native_atomics.cc \
   engine/native_atomics.h \
   engine/neighbourhood.cc \
@@ -118,8 +131,8 @@ libengine_la_SOURCES = \
   engine/window.cc \
   engine/window.h
 
-libsystem_la_LIBADD = $(UCX_LIBS)
-libsystem_la_SOURCES = \
+libucx_la_LIBADD = $(UCX_LIBS)
+libucx_la_SOURCES = \
   fabric/errand.h \
   fabric/joint_copy.cc \
   fabric/joint_copy.h \
@@ -136,11 +149,18 @@ libsystem_la_SOURCES = \
   fabric/ucx_fabric.cc \
   fabric/ucx_fabric.h \
   fabric/ucx_handles.h \
+  fabric/ucx_log.cc \
+  fabric/ucx_log.h \
   fabric/ucx_pinning.cc \
   fabric/ucx_pinning.h \
   fabric/ucx_port.cc \
   fabric/ucx_port.h \
-  fabric/ucx_version.h \
+  fabric/ucx_version.h
+
+libsystem_la_LIBADD = -ldl
+libsystem_la_SOURCES = \
+  fabric/ucx_loader.cc \
+  fabric/ucx_loader.h \
   door/door.h \
   door/runtime.cc \
   door/runtime.h \

@@ -2,7 +2,7 @@ AM_CPPFLAGS = -I$(top_srcdir) -I$(srcdir)/stand-ins $(OMPI_CPPFLAGS) $(PMIX_CFLA
   $(HWLOC_CFLAGS) $(LIBEVENT_CFLAGS)
 AM_CFLAGS = $(WARNINGS) $(BRANCH_ALIGNMENT) -pthread -fno-plt
 AM_CXXFLAGS = $(WARNINGS) $(BRANCH_ALIGNMENT) -pthread -fno-semantic-interposition
-# Never unloaded: spml/sluice leaves handlers for fork behind.
+# Never unloaded: a job may end without shmem_finalize.
 AM_LDFLAGS = -module -avoid-version -Wl,-Bsymbolic-functions -Wl,-z,nodelete \
   '-Wl,-rpath,$$ORIGIN/..'
 
@@ -20,8 +20,6 @@ mca_spml_sluice_la_LIBADD = ../ompi/libsluice.la -loshmem $(MPI_LIBS)
 mca_spml_sluice_la_SOURCES = \
   symmetric/door.cc \
   symmetric/door.h \
-  symmetric/sharing.cc \
-  symmetric/sharing.h \
   symmetric/space.cc \
   symmetric/space.h \
   symmetric/static_data.cc \

@@ -1,7 +1,7 @@
 # `make check` only builds the test programs. test/run runs them, against an installed Sluice.
 SUBDIRS = mpi faults verbs unit sim fuzz shmem
 
-EXTRA_DIST = run runner docs examples model tools \
+EXTRA_DIST = run runner aarch64 docs examples model tools \
   install/install.list install/common.sh install/debian-package install/distcheck \
   install/git-clone install/tarball-and-module
 

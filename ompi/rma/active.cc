@@ -1,7 +1,6 @@
 // Active-target epochs. Nothing announces a post or the start of a fence epoch: a batch that comes
 // too early waits at its target, and a neighbour looks at the target's control words.
 #include "ompi/rma/window.h"
-#include "opal/engine/wait.h"
 
 namespace sluice::rma {
 namespace {
@@ -80,7 +79,7 @@ void Window::fence(bool no_precede, bool no_succeed) {
   fence_unsettled_.store(local || !roster.all_neighbours, std::memory_order_relaxed);
   control.fences_passed.store(number, std::memory_order_release);
   engine_.channels.revisit();
-  engine_.raise_refusal();
+  engine_.raise_errors();
 }
 
 uint64_t Window::rank_of(ProcessName name) {
@@ -141,7 +140,7 @@ void Window::complete() {
     raise(*target.handshake.completes);
   }
   if (!remote.empty()) end_epoch(engine_, remote, ending(wire::kComplete));
-  engine_.raise_refusal();
+  engine_.raise_errors();
 }
 
 Handshake Window::handshake_with(Rank origin) {
@@ -157,6 +156,7 @@ void Window::post(Group origins) {
     epochs_.post();
     origins_ = std::move(origins);
   }
+  tests_.restart();
   for (size_t i = 0; i < origins_.size(); ++i) raise(*handshake_with(origins_[i]).posts);
   engine_.channels.revisit();
 }
@@ -177,14 +177,21 @@ void Window::wait() {
 }
 
 bool Window::test() {
-  engine_.process.nudge(0);
-  const GuardIf guard = guard_state();
-  epochs_.require_posted();
-  for (size_t i = 0; i < origins_.size(); ++i) {
-    if (handshake_with(origins_[i]).exposed()) return false;
+  engine_.nudge(0);
+  Rank missing = 0;
+  {
+    const GuardIf guard = guard_state();
+    epochs_.require_posted();
+    size_t done = 0;
+    while (done < origins_.size() && !handshake_with(origins_[done]).exposed()) ++done;
+    if (done == origins_.size()) {
+      epochs_.end_exposure();
+      return true;
+    }
+    missing = origins_[done];
   }
-  epochs_.end_exposure();
-  return true;
+  tests_.missed(engine_, {Counter::kEpochWaitNs, missing, "its complete"});
+  return false;
 }
 
 }  // namespace sluice::rma

@@ -88,7 +88,9 @@ bool Window::communicate(const Call& call) {
                                  operation.target_shape, engine_.dynamic());
   }
   Target& target = call.with_request ? locked(call.rank) : opened(call.rank);
-  return operation.bytes > 0 && issue(engine_, target, operation);
+  const bool unfinished = operation.bytes > 0 && issue(engine_, target, operation);
+  if (call.with_request) order_mapped_accesses();  // the request may be complete as it is
+  return unfinished;
 }
 
 void Window::notify(int rank, Request* request) {
@@ -120,7 +122,6 @@ Target& Window::open(int rank) {
 
   await_fence(target);
   if (access == Epochs::Access::kGroup) await_post(target);
-  if (access == Epochs::Access::kLockAll) open_under_lock_all(target);
   prepare_target(engine_, target);
   target.access.open_in.store(epoch, std::memory_order_release);
   return target;

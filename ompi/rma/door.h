@@ -90,9 +90,10 @@ size_t sluice_window_bytes(void);
  * is out of memory gives none, and takes part only to tell the other ranks. */
 int sluice_make_window(const struct sluice_group* group, const struct sluice_window_plan* plan,
                        void* place, void** base);
-int sluice_check_closable(struct sluice_window* window);
-/* The window is gone whatever this returns. `alone` skips the peers, as when the job is ending. */
-int sluice_end_window(struct sluice_window* window, bool alone);
+/* Collective. After an error the window is still there, and the call may be made again. */
+int sluice_close_window(struct sluice_window* window);
+/* Tells no peer, so it follows the call above unless the job is ending. */
+void sluice_end_window(struct sluice_window* window);
 
 /* Null past the last. */
 const char* sluice_hint_key(size_t index);

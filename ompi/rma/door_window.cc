@@ -68,15 +68,11 @@ int sluice_make_window(const sluice_group* group, const sluice_window_plan* plan
       kCalls[plan->flavor], [] { return nullptr; }, make);
 }
 
-int sluice_check_closable(sluice_window* window) {
-  return serve("MPI_Win_free", window, [=] { window->require_closable(); });
+int sluice_close_window(sluice_window* window) {
+  return serve("MPI_Win_free", window, [=] { window->close(); });
 }
 
-int sluice_end_window(sluice_window* window, bool alone) {
-  const int error = alone ? 0 : serve("MPI_Win_free", window, [=] { window->close(); });
-  std::destroy_at(window);
-  return error;
-}
+void sluice_end_window(sluice_window* window) { std::destroy_at(window); }
 
 const char* sluice_hint_key(size_t index) {
   return index < Hints::table().size() ? Hints::table()[index].key : nullptr;

@@ -1,7 +1,6 @@
 // Passive-target epochs. A lock on memory that this rank maps is taken at once. A remote one rides
 // on the first batch, and its unlock on the last.
 #include "ompi/rma/window.h"
-#include "opal/engine/wait.h"
 
 namespace sluice::rma {
 namespace {
@@ -25,9 +24,8 @@ void Window::require_locks_allowed() const {
 void Window::acquire_directly(Target& target, LockMode mode) {
   Control& control = *target.control;
   LockWord::Attempt attempt;
-  wait_until(engine_, {Counter::kLockWaitNs, target.rank, "its lock"}, [&] {
-    return attempt.advance(control.lock, mode, [&] { return engine_.process.host.now(); });
-  });
+  wait_until(engine_, {Counter::kLockWaitNs, target.rank, "its lock"},
+             [&] { return attempt.advance(control.lock, mode); });
   note_holder(target, mode);
 }
 
@@ -39,7 +37,35 @@ void Window::release_directly(Target& target, LockMode mode, bool unchecked) {
   engine_.nudge();
 }
 
+// A shared lock that nobody waits for does not count, as programs keep those for whole runs. Only
+// its owner knows who waits for a remote one.
+bool Window::holds_lock(const Target* wanted) {
+  if (!epochs_.passive()) return false;
+  const GuardIf guard = guard_state();
+  if (epochs_.access() == Epochs::Access::kLockAll) return holds_lock_all_ && lock_all_.recalled();
+  return std::ranges::any_of(engine_.targets(), [&](const Target* target) {
+    const Access& access = target->access;
+    return target != wanted && access.lock != LockMode::kNone && !access.unchecked &&
+           (!engine_.threads || access.locker == std::this_thread::get_id()) &&
+           (!target->direct() || access.lock == LockMode::kExclusive ||
+            target->control->lock.census().waiting() > 0);
+  });
+}
+
+void Window::enter_mode(LockMode mode, const Target* wanted) {
+  if (lock_all_.try_enter(mode)) return;
+  lock_all_.enter(mode, [&] { return lock_order_.holds_lock(wanted); });
+  if (lock_all_.ahead()) lock_order_.note_ahead(owned_engine_, lock_all_);
+}
+
+void Window::end_lock(Target& target) {
+  const GuardIf guard = guard_state();
+  target.access.lock.store(LockMode::kNone, std::memory_order_relaxed);
+  epochs_.unlock();
+}
+
 void Window::lock(int rank, LockMode mode, bool unchecked) {
+  engine_.require_peers();
   Target& target = target_to_open(rank);
   if (!unchecked) lock_order_.settle();
   {
@@ -51,14 +77,21 @@ void Window::lock(int rank, LockMode mode, bool unchecked) {
     epochs_.lock();
     target.access.lock.store(mode, std::memory_order_relaxed);
     target.access.unchecked = unchecked;
+    target.access.locker = std::this_thread::get_id();
   }
-  if (target.direct()) {
-    await_fence(target);
-    if (!unchecked) acquire_directly(target, mode);
-  } else {
-    if (!unchecked) request_lock(*target.channel, mode);
-    if (!unchecked) lock_order_.defer(owned_engine_, *target.channel);
-    prepare_target(engine_, target);
+  try {
+    if (mode == LockMode::kExclusive && !unchecked) enter_mode(mode, &target);
+    if (target.direct()) {
+      await_fence(target);
+      if (!unchecked) acquire_directly(target, mode);
+    } else {
+      if (!unchecked) request_lock(*target.channel, mode);
+      prepare_target(engine_, target);
+      if (!unchecked) lock_order_.defer(owned_engine_, *target.channel);
+    }
+  } catch (const Failure&) {
+    end_lock(target);
+    throw;
   }
   target.access.open_in.store(epochs_.number(), std::memory_order_release);
 }
@@ -73,98 +106,73 @@ void Window::unlock(int rank) {
     }
     target->access.open_in.store(0, std::memory_order_relaxed);
   }
-  // The epoch ends even if its target is lost.
-  const auto end = [&] {
-    const GuardIf guard = guard_state();
-    target->access.lock.store(LockMode::kNone, std::memory_order_relaxed);
-    epochs_.unlock();
-  };
+  const LockMode mode = target->access.lock;
+  const bool unchecked = target->access.unchecked;
   try {
     if (target->direct()) {
-      release_directly(*target, target->access.lock, target->access.unchecked);
-    } else if (target->access.unchecked) {
+      release_directly(*target, mode, unchecked);
+    } else if (unchecked) {
       sluice::flush(engine_, *target);
     } else {
       lock_order_.forget(*target->channel);
       end_epoch(engine_, {&target->channel, 1}, wire::kUnlock | wire::kWantAck);
     }
   } catch (const Failure&) {
-    end();
+    end_lock(*target);  // even if its target is lost
     throw;
   }
-  end();
-  engine_.raise_refusal();
+  if (mode == LockMode::kExclusive && !unchecked) lock_all_.leave();
+  end_lock(*target);
+  engine_.raise_errors();
 }
 
-// Only memory that the application itself can load and store is locked now; the rest on first use.
 void Window::lock_all(bool unchecked) {
+  engine_.require_peers();
   if (!unchecked) lock_order_.settle();
   {
     const GuardIf guard = guard_state();
     require_locks_allowed();
     epochs_.lock_all();
-    lock_all_unchecked_ = unchecked;
   }
   if (unchecked) return;
-  if (engine_.roster.flavor != Flavor::kShared) {
-    open(static_cast<int>(engine_.rank()));
-    return;
+  try {
+    enter_mode(LockMode::kShared, nullptr);
+  } catch (const Failure&) {
+    const GuardIf guard = guard_state();
+    epochs_.unlock_all();
+    throw;
   }
-  for (Rank rank = 0; rank < size_; ++rank) open(static_cast<int>(rank));
-}
-
-// Several threads may get here for one target. Exactly one lock is kept.
-void Window::open_under_lock_all(Target& target) {
-  if (lock_all_unchecked_) return;
-  if (target.direct()) acquire_directly(target, LockMode::kShared);
   const GuardIf guard = guard_state();
-  if (target.access.lock != LockMode::kNone) {
-    if (target.direct()) target.control->lock.release(LockMode::kShared);
-    return;
-  }
-  touched_.push_back(&target);
-  target.access.lock.store(LockMode::kShared, std::memory_order_relaxed);
-  if (!target.direct()) request_lock(*target.channel, LockMode::kShared);
+  holds_lock_all_ = true;
 }
 
 void Window::unlock_all() {
-  std::vector<Target*> touched;
-  {
+  const bool held = [this] {
     const GuardIf guard = guard_state();
     epochs_.unlock_all();
-    touched.swap(touched_);
-    for (Target* target : touched)
-      target->access.lock.store(LockMode::kNone, std::memory_order_relaxed);
-  }
-  // Local locks go first: a writer that waits for one may hold a lock that a batch of ours needs.
-  std::vector<Channel*> remote;
-  for (Target* target : touched) {
-    if (target->direct()) {
-      release_directly(*target, LockMode::kShared, false);
-    } else {
-      remote.push_back(target->channel);
-    }
-  }
-  if (lock_all_unchecked_) sluice::flush_all(engine_);
-  end_epoch(engine_, remote, wire::kUnlock | wire::kWantAck);
-  engine_.raise_refusal();
+    return std::exchange(holds_lock_all_, false);
+  }();
+  sluice::flush_all(engine_);
+  if (held) lock_all_.leave();
+  engine_.raise_errors();
 }
 
 void Window::flush_local(int rank) {
   sluice::flush_local(engine_, locked(rank));
-  engine_.raise_refusal();
+  engine_.raise_errors();
 }
 
 void Window::flush_local_all() {
   require_passive();
   sluice::flush_local_all(engine_);
-  engine_.raise_refusal();
+  engine_.raise_errors();
 }
 
 // Allowed outside an epoch too, where programs that share memory commonly call it.
 void Window::sync() {
   engine_.nudge();
   std::atomic_thread_fence(std::memory_order_seq_cst);
+  engine_.require_peers();
 }
 
 }  // namespace sluice::rma

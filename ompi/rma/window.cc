@@ -9,8 +9,18 @@ const char* flavor_name(Flavor flavor) {
   return kNames[static_cast<size_t>(flavor)];
 }
 
+// Operations are applied by the owner's CPU. MPI_BOTTOM stands for all addresses, and is not tried.
+std::optional<Failure> untouchable(Cause cause, const void* base, uint64_t bytes) {
+  if (!base || bytes > INT64_MAX || cpu_can_read({static_cast<const std::byte*>(base), bytes}))
+    return {};
+  return Failure(cause,
+                 text("the CPU cannot read the ", bytes, " bytes at ", base,
+                      "; Sluice serves no GPU memory, nor any that is unmapped or protected"));
+}
+
 std::unique_ptr<sluice::Window> make_engine(Process& process, Collectives& group, WindowPlan& plan,
                                             const Hints& hints) {
+  if (!plan.refusal) plan.refusal = untouchable(Cause::kArgument, plan.base, plan.bytes);
   plan.alignment = hints.alignment;
   plan.scattered = hints.alloc_shared_noncontig;
   plan.native_atomics = hints.acc_single_intrinsic;
@@ -31,20 +41,21 @@ Window::Window(Process& process, LockOrder& lock_order, Collectives& group, Wind
   hints_.acc_single_intrinsic = engine_.roster.native_atomics;
   hints_.freeze();
   engine_.atomics_ordered = hints_.ordering != 0;
+  lock_order_.add(*this);
 }
 
 Window::~Window() {
+  lock_order_.remove(*this);
+  lock_order_.forget(lock_all_);
   if (!epochs_.passive()) return;
   for (const Channel* channel : engine_.channels.channels()) lock_order_.forget(*channel);
 }
 
-void Window::require_closable() {
-  const GuardIf guard = guard_state();
-  epochs_.require_all_closed();
-}
-
 void Window::close() {
-  require_closable();
+  if (!engine_.lost()) {
+    const GuardIf guard = guard_state();
+    epochs_.require_all_closed();
+  }
   close_window(engine_);
 }
 
@@ -73,6 +84,7 @@ void Window::refuse_rank(int rank) const {
 
 void Window::attach(void* base, uint64_t bytes) {
   require_flavor(Flavor::kDynamic);
+  if (const auto refusal = untouchable(Cause::kAttach, base, bytes)) throw Failure(*refusal);
   engine_.attach({static_cast<std::byte*>(base), bytes});
 }
 

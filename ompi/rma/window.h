@@ -5,10 +5,12 @@
 #include "ompi/rma/datatype.h"
 #include "ompi/rma/epochs.h"
 #include "ompi/rma/hints.h"
+#include "ompi/rma/lock_all.h"
 #include "ompi/rma/lock_order.h"
 #include "opal/engine/completion.h"
 #include "opal/engine/creation.h"
 #include "opal/engine/issue.h"
+#include "opal/engine/wait.h"
 
 namespace sluice::rma {
 
@@ -47,15 +49,13 @@ struct Segment {
 // Each member of a group, as a rank of the window.
 using Group = Progression;
 
-class Window {
+class Window : LockOrder::Holder {
  public:
   // Collective. The hints complete the plan.
   Window(Process& process, LockOrder& lock_order, Collectives& group, WindowPlan plan, Hints given);
-  ~Window();
+  virtual ~Window();
   // Collective, and before destruction unless the job is ending.
   void close();
-  // Fails if close() would be refused.
-  void require_closable();
 
   std::byte* base() const { return engine_.base(); }
   const char* name() const { return engine_.label.name; }
@@ -125,7 +125,12 @@ class Window {
   [[gnu::always_inline]] bool try_lock_neighbour(int rank, LockMode mode) {
     Target* target = if_known(rank);
     if (!target || !target->plain_neighbour || hints_.no_locks || !lock_order_.settled() ||
-        fence_unsettled() || !epochs_.idle() || !target->control->lock.enter_at_once(mode)) {
+        fence_unsettled() || !epochs_.idle() || engine_.lost() ||
+        (mode == LockMode::kExclusive && !lock_all_.try_enter(mode))) {
+      return false;
+    }
+    if (!target->control->lock.enter_at_once(mode)) {
+      if (mode == LockMode::kExclusive) lock_all_.leave();
       return false;
     }
     epochs_.lock_when_idle();
@@ -141,7 +146,9 @@ class Window {
         epochs_.access() != Epochs::Access::kLocks || !engine_.skip_nudge()) {
       return false;
     }
-    target->control->lock.release(target->access.lock.load(std::memory_order_relaxed));
+    const LockMode mode = target->access.lock.load(std::memory_order_relaxed);
+    target->control->lock.release(mode);
+    if (mode == LockMode::kExclusive) lock_all_.leave();
     target->access.open_in.store(0, std::memory_order_relaxed);
     target->access.lock.store(LockMode::kNone, std::memory_order_relaxed);
     epochs_.unlock();
@@ -151,7 +158,7 @@ class Window {
   [[gnu::always_inline]] bool try_flush_directly(int rank) {
     const Target* target = if_open(rank);
     if (!target || target->channel || !epochs_.passive() ||
-        engine_.channels.exposure.refusals.any() || !engine_.skip_nudge()) {
+        engine_.channels.exposure.refusals.any() || engine_.lost() || !engine_.skip_nudge()) {
       return false;
     }
     std::atomic_thread_fence(std::memory_order_seq_cst);
@@ -165,12 +172,12 @@ class Window {
   void unlock_all();
   void flush(int rank) {
     sluice::flush(engine_, locked(rank));
-    engine_.raise_refusal();
+    engine_.raise_errors();
   }
   void flush_all() {
     require_passive();
     sluice::flush_all(engine_);
-    engine_.raise_refusal();
+    engine_.raise_errors();
   }
   void flush_local(int rank);
   void flush_local_all();
@@ -221,7 +228,9 @@ class Window {
   Target& open(int rank);
 
   void require_locks_allowed() const;
-  void open_under_lock_all(Target& target);
+  bool holds_lock(const Target* wanted) override;
+  void enter_mode(LockMode mode, const Target* wanted);
+  void end_lock(Target& target);
   void note_holder(Target& target, LockMode mode) const {
     if (mode == LockMode::kExclusive)
       target.control->writer.store(engine_.rank(), std::memory_order_relaxed);
@@ -242,12 +251,13 @@ class Window {
   Rank size_;
   Epochs epochs_;
   LockOrder& lock_order_;
+  LockAll lock_all_{engine_};
+  Tests tests_;                               // by MPI_Win_test
   std::atomic<bool> fence_unsettled_{false};  // a neighbour may not be through the last fence
 
   Mutex mutex_;  // over the epochs, the hints and all below; never held during a wait
   Hints hints_;
-  bool lock_all_unchecked_ = false;
-  std::vector<Target*> touched_;  // under lock_all
+  bool holds_lock_all_ = false;  // granted, and not only asserted
   Group targets_;
   Group origins_;
   std::unordered_map<ProcessName, Rank> irregular_ranks_;  // filled by the first group

@@ -1,8 +1,11 @@
 #include "opal/base/failure.h"
 
 #include <array>
+#include <cerrno>
 #include <cstdio>
 #include <new>
+
+#include "opal/base/limits.h"
 
 namespace sluice {
 namespace {
@@ -37,7 +40,8 @@ Failure current_failure() {
   } catch (const Failure& failure) {
     return failure;
   } catch (const std::bad_alloc&) {
-    return {Cause::kMemory, "out of memory"};
+    errno = ENOMEM;
+    return {Cause::kMemory, system_error_text()};
   } catch (const std::exception& error) {
     return {Cause::kSystem, error.what()};
   }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "opal/base/failure.h"
 #include "opal/base/values.h"
@@ -15,10 +16,10 @@ struct Request;
 struct Identity {
   ProcessName name = 0;
   uint32_t job_ranks = 1;
-  std::string node;
-  bool threads = false;  // several application threads may call at once
-  bool crowded = false;  // the node runs more ranks than it has CPUs for them
-  bool has_neighbours = false;
+  std::string host_name;  // only for reports
+  bool threads = false;   // several application threads may call at once, from the start
+  bool crowded = false;   // the node runs more ranks than it has CPUs for them
+  uint32_t node_ranks = 1;
 };
 
 class Host {
@@ -34,6 +35,8 @@ class Host {
   virtual void yield() = 0;
   virtual void complete(Request* request, Cause outcome) = 0;
   virtual void abort_job() = 0;
+  // The CPUs nearest to this rank that the job may use and no rank is bound to.
+  virtual std::vector<uint32_t> spare_cpus() { return {}; }
 };
 
 // The application's call that this thread is serving, for messages.

@@ -8,14 +8,18 @@
 
 namespace sluice {
 
-void Mutex::contend() {
+bool Mutex::spin() {
   constexpr int kSpins = 400;
+  for (int spin = 0; spin < kSpins; ++spin) {
+    if (try_lock()) return true;
+    spin_hint();
+  }
+  return false;
+}
+
+void Mutex::contend() {
   constexpr timespec kTimeout{0, 200'000};
-  for (;;) {
-    for (int spin = 0; spin < kSpins; ++spin) {
-      if (try_lock()) return;
-      spin_hint();
-    }
+  while (!spin()) {
     sleepers_.store(1);
     syscall(SYS_futex, &held_, FUTEX_WAIT, 1, &kTimeout, nullptr, 0);
   }

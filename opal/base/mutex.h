@@ -22,6 +22,9 @@ class Mutex {
   bool grab() { return held_.exchange(1, std::memory_order_acquire) == 0; }
   bool try_lock() { return held_.load(std::memory_order_relaxed) == 0 && grab(); }
 
+  // Outlasts a short section of a running holder. For a lock whose holder may be stopped or dead.
+  bool try_lock_spinning() { return grab() || spin(); }
+
   void lock() {
     if (!grab()) [[unlikely]] {
       contend();
@@ -38,6 +41,7 @@ class Mutex {
   }
 
  private:
+  bool spin();
   void contend();
   [[gnu::cold]] void wake() noexcept;
 

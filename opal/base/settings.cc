@@ -64,11 +64,13 @@ constexpr std::array kParameters{
            "The operating system's number of the CPU for the assist thread. auto prefers CPUs "
            "that the job may use and no rank is bound to"),
     number(FIELD(workers), "auto", {Kind::kCount, 1, 16, true},
-           "UCX workers in a process. auto is 4 under MPI_THREAD_MULTIPLE, else 1"),
+           "UCX workers in a process. auto is 4 under MPI_THREAD_MULTIPLE, if 256 descriptors and "
+           "1G of address space are left, and else 1"),
     number(FIELD(shared_memory), "true", kFlag,
            "When false, ranks on one node treat each other as remote, except in shared windows"),
-    path(FIELD(backing_directory), "/dev/shm",
-         "The folder whose file system holds the memory that ranks on one node share"),
+    path(FIELD(backing_directory), "",
+         "A folder whose file system is to hold the windows that ranks on one node share, with all "
+         "their pages reserved. Unset, they are ordinary memory, taken as it is touched"),
     number(
         FIELD(rdma_threshold), "auto", {Kind::kSize, 0, 1024 * kGi, true, true},
         "Contiguous puts and gets of at least this size go by RDMA, or on one node by a copy "

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -32,12 +33,16 @@ constexpr uint64_t round_up(uint64_t value, uint64_t unit) {
   return (value + unit - 1) / unit * unit;
 }
 
+// Keeps the loads and stores to mapped memory that came before it ahead of later stores, and the
+// loads ahead of later loads too. x86 does so by itself; aarch64 and POWER need an instruction.
+inline void order_mapped_accesses() { std::atomic_thread_fence(std::memory_order_acq_rel); }
+
 // Payloads and window memory may be misaligned, so all typed access goes through these two.
 template <class T>
 [[gnu::always_inline]] inline T load(const void* from) {
   T value;
   // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer
-  std::memcpy(&value, from, sizeof value);
+  std::memcpy(static_cast<void*>(&value), from, sizeof value);
   return value;
 }
 

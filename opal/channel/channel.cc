@@ -159,6 +159,8 @@ void Channel::receive(const wire::Header& header, Bytes body) {
     case wire::Kind::kResend: resends_.push_back(header.sequence); break;
     case wire::Kind::kBundle:
     case wire::Kind::kSignal:
+    case wire::Kind::kLockTree:
+    case wire::Kind::kLoss:
     case wire::Kind::kAck: break;
   }
   // A refusal is noted before its batch retires, so the wait that this ends will find it.
@@ -186,7 +188,7 @@ void Channel::serve() {
   const size_t before = notices_.size();
   for (; !notices_.empty(); notices_.pop_front()) {
     const bool done = reached(notices_.front().ticket);
-    if (!done && !broken()) break;
+    if (!done && (!broken() || uses_buffers())) break;
     worker_.finish(notices_.front().request, done ? Cause::kNone : Cause::kPeer);
   }
   if (notices_.size() != before) notices_since_ = worker_.station.host.now();
@@ -198,17 +200,14 @@ void Channel::serve() {
   update_lists();
 }
 
-const std::string& Channel::check_peer() {
-  if (broken()) return failure_;
-  std::string reason = courier.endpoint().failure();
-  if (reason.empty() && courier.lost_message()) reason = "a message could not be sent";
+void Channel::check_peer(bool probe) {
+  std::string reason = courier.failure(probe);
   if (reason.empty() && transfers.failed()) reason = "a one-sided transfer failed";
-  if (!reason.empty()) break_off(reason);
-  return failure_;
+  if (!reason.empty()) set_.exposure.loss.note({peer, Loss::Kind::kUnreachable, std::move(reason)});
 }
 
-void Channel::break_off(const std::string& reason) {
-  failure_ = reason;
+void Channel::break_off() {
+  broken_ = true;
   courier.receipt.owed = false;
   resends_.clear();
   outbox.abandon();

@@ -54,10 +54,13 @@ class Channel {
   void receive(const wire::Header& header, Bytes body);
   void receive_bundle(Bytes body);
   void serve();
-  // Empty while the peer is reachable. A channel that has failed stays so.
-  const std::string& check_peer();
-  void break_off(const std::string& reason);
-  bool broken() const { return !failure_.empty(); }
+  // Notes a loss if the peer has become unreachable. `probe` is as in Endpoint::probe.
+  void check_peer(bool probe);
+  // Drops all that is outstanding, in both directions, and whatever comes later.
+  void break_off();
+  bool broken() const { return broken_; }
+  // Whether the fabric may still read or write memory of the application's.
+  bool uses_buffers() const { return courier.lending() || transfers.copying(); }
 
   Mutex& mutex;
   const Rank peer;
@@ -96,7 +99,7 @@ class Channel {
   Nanos notices_since_ = 0;
   std::unique_ptr<KeyRequest> key_request_;
   std::optional<Reachable> region_;
-  std::string failure_;
+  bool broken_ = false;
 };
 
 }  // namespace sluice

@@ -8,7 +8,10 @@ ChannelSet::ChannelSet(const Terms& terms, Rank rank, Control& control, Regions 
       names(std::move(member_names)),
       workers_(workers),
       tallies_(workers.size()),
-      channels_(workers.empty() ? 0 : names.size()) {}
+      channels_(workers.empty() ? 0 : names.size()) {
+  if (workers.empty()) return;
+  signals_ = std::make_unique<Signals>(*workers[terms.window % workers.size()], exposure, names);
+}
 
 ChannelSet::~ChannelSet() { close(); }
 
@@ -26,13 +29,12 @@ bool ChannelSet::close() {
     const Guard guard(worker->mutex);
     worker->delist(*this);
   }
-  bool released = true;
+  bool released = !signals_ || signals_->close();
   for (Channel* channel : channels()) {
     const Guard guard(channel->mutex);
-    channel->break_off("the window was freed");
-    released &= channel->courier.drained() && !channel->transfers.failed();
+    channel->break_off();
+    released &= channel->transfers.drop_keys() && channel->courier.drained();
   }
-  for (const auto& herald : heralds_) released &= herald->drained();
   exposure.regions.forget_registrations();
   return released;
 }
@@ -56,16 +58,6 @@ std::vector<Channel*> ChannelSet::active() const {
     listed.push_back(channel);
   }
   return listed;
-}
-
-const Courier& ChannelSet::signal(uint32_t round, Rank peer) {
-  Worker& worker = worker_for(peer);
-  if (round == heralds_.size()) {
-    heralds_.push_back(std::make_unique<Courier>(worker.station, exposure, names[peer]));
-  }
-  const Guard guard(worker.mutex);
-  heralds_[round]->send_notice(wire::Kind::kSignal, round);
-  return *heralds_[round];
 }
 
 void ChannelSet::revisit() {

@@ -1,8 +1,6 @@
 // The channels of one window, made on first use by either side.
 #pragma once
 
-#include <bit>
-
 #include "opal/base/rank_table.h"
 #include "opal/channel/worker.h"
 
@@ -27,22 +25,15 @@ class ChannelSet {
     });
   }
   std::vector<Channel*> channels() const { return channels_.entries(); }
-  bool routes(Rank peer, const Worker& worker) const {
-    return peer < names.size() && &worker_for(peer) == &worker;
-  }
+  bool routes(Rank peer, const Worker& worker) const { return &worker_for(peer) == &worker; }
 
   void activate(Channel& channel);
   void deactivate(Channel& channel);
   bool any_active() const { return any_active_.load(std::memory_order_acquire); }
   std::vector<Channel*> active() const;
 
-  // One round of a barrier, which needs no channel. A round always has the same peer, and one
-  // thread at a time calls this. Takes a worker's lock, and returns the courier to wait for.
-  const Courier& signal(uint32_t round, Rank peer);
-  void hear_signal(uint32_t round) {
-    if (round < signals_heard_.size()) ++signals_heard_[round];
-  }
-  uint32_t signals_heard(uint32_t round) const { return signals_heard_[round]; }
+  // Null in a window that has no workers.
+  Signals* signals() const { return signals_.get(); }
 
   // A gate of this rank has opened: lets through what waited there. Takes the workers' locks.
   void revisit();
@@ -65,8 +56,7 @@ class ChannelSet {
   std::span<const std::unique_ptr<Worker>> workers_;
   std::vector<Tallies> tallies_;  // each under its worker's lock
   RankTable<Channel> channels_;
-  std::vector<std::unique_ptr<Courier>> heralds_;  // by round
-  std::array<std::atomic<uint32_t>, std::bit_width(kMaxRanks)> signals_heard_{};
+  std::unique_ptr<Signals> signals_;
   mutable Mutex active_mutex_;
   List<Channel, &Channel::active_link> active_;
   std::atomic<bool> any_active_{false};

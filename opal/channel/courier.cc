@@ -95,21 +95,34 @@ void Courier::send_again(Message& message) {
   lost_message_ |= outcome == Outcome::kFailed;
   if (outcome != Outcome::kPending) return;
   ++message.holders;
+  loans_ += !message.loan.empty();
   lent_replies_ += is_lent_reply(message);
   ++station_.unfinished;
   sending_.fetch_add(1, std::memory_order_relaxed);
 }
 
-void Courier::send_notice(wire::Kind kind, uint32_t sequence) {
+void Courier::send_notice(const wire::Header& header) {
   Message& message = station_.depot.make();
-  message.header.kind = kind;
-  message.header.sequence = sequence;
+  message.header = header;
   send(message);
   station_.depot.release(message);
 }
 
+void Courier::send_loss() {
+  send_notice({.sequence = exposure_.loss->rank,
+               .kind = wire::Kind::kLoss,
+               .flags = static_cast<wire::Flags>(exposure_.loss->kind)});
+}
+
+std::string Courier::failure(bool probe) {
+  if (probe) endpoint().probe();
+  const std::string reason = endpoint().failure();
+  return reason.empty() && lost_message_ ? "a message could not be sent" : reason;
+}
+
 void Courier::sent(Message& message, bool succeeded) {
   lost_message_ |= !succeeded;
+  loans_ -= !message.loan.empty();
   lent_replies_ -= is_lent_reply(message);
   station_.depot.release(message);
   --station_.unfinished;

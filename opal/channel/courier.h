@@ -31,7 +31,12 @@ class Courier {
   // The caller keeps its hold on the message.
   void send(Message& message);
   void send_again(Message& message);
-  void send_notice(wire::Kind kind, uint32_t sequence = 0);
+  void send_notice(const wire::Header& header);
+  void send_notice(wire::Kind kind, uint32_t sequence = 0) {
+    send_notice({.sequence = sequence, .kind = kind});
+  }
+  // The window has noted a loss.
+  void send_loss();
   void sent(Message& message, bool succeeded);
 
   // The short messages that `sends` sends leave as one, if there is a buffer. It must not wait.
@@ -50,7 +55,13 @@ class Courier {
   // Whether the fabric has taken everything. Needs no lock.
   bool drained() const { return sending_.load(std::memory_order_acquire) == 0; }
   bool sending_from_window() const { return lent_replies_ > 0; }
-  bool lost_message() const { return lost_message_; }
+  // Whether the fabric may still read memory of the application's.
+  bool lending() const { return loans_ > 0; }
+  bool connected() const { return endpoint_ != nullptr; }
+  // Empty while the peer is reachable. Connects, and with `probe` calls Endpoint::probe.
+  std::string failure(bool probe);
+  // The bytes of replies to the peer, in any window, that have not left.
+  uint64_t& reply_bytes() { return station_.peers[peer_].reply_bytes; }
 
   Receipt receipt;
 
@@ -66,7 +77,8 @@ class Courier {
   Endpoint* endpoint_ = nullptr;
   Message* bundle_ = nullptr;
   std::atomic<uint32_t> sending_{0};
-  uint32_t lent_replies_ = 0;  // among those
+  uint32_t loans_ = 0;         // among those
+  uint32_t lent_replies_ = 0;  // among the loans
   bool lost_message_ = false;
 };
 

@@ -4,7 +4,9 @@
 
 namespace sluice {
 
-uint64_t Depot::largest_batch(uint64_t budget) { return std::bit_floor(budget / 4); }
+uint64_t Depot::largest_batch(uint64_t budget) {
+  return std::max(std::bit_floor(budget / 8), Pool::kSmallest);
+}
 
 Depot::Depot(uint64_t budget, uint64_t batch_bytes, Pool::Readers batch_readers)
     : outgoing(budget / 2, std::bit_ceil(batch_bytes), batch_readers),
@@ -35,6 +37,7 @@ Message* Depot::make(Pool& pool, uint64_t bytes) {
 
 void Depot::release(Message& message) {
   if (--message.holders > 0) return;
+  if (message.account) *message.account -= message.buffer.size();
   if (!message.buffer.empty()) message.pool->give(message.buffer);
   recycled_.insert_after(nullptr, message);
 }

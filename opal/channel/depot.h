@@ -1,6 +1,7 @@
 // One worker's messages and its share of the buffer budget.
 #pragma once
 
+#include <bit>
 #include <deque>
 
 #include "opal/fabric/fabric.h"
@@ -17,6 +18,7 @@ struct Message final : Completion {
 
   wire::Header header{};
   Pool* pool = nullptr;
+  uint64_t* account = nullptr;  // the bytes that its peer holds of the pool, if those are counted
   Buffer buffer;  // starts with room for the header; empty when the header is all there is
   uint32_t bytes = sizeof(wire::Header);
   uint32_t holders = 1;  // its maker, and each send that has not ended
@@ -34,7 +36,7 @@ using MessageQueue = List<Message, &Message::link>;
 // batches that are held at a gate never delay a reply.
 class Depot {
  public:
-  // The largest batch that a budget can serve.
+  // The largest batch that a budget can serve. Each pool holds two of those, if it holds 512 bytes.
   static uint64_t largest_batch(uint64_t budget);
 
   Depot(uint64_t budget, uint64_t batch_bytes, Pool::Readers batch_readers);
@@ -43,6 +45,11 @@ class Depot {
   // Null when the pool has no room.
   Message* make(Pool& pool, uint64_t bytes);
   Buffer take(Pool& pool, uint64_t bytes);
+  // Whether a peer that holds so much of the pool may have `bytes` more. It may hold no more than
+  // it leaves free, or else a single buffer, so that one that has stopped holds up no other.
+  static bool within_share(const Pool& pool, uint64_t held, uint64_t bytes) {
+    return held == 0 || held + 2 * std::bit_ceil(bytes) + pool.in_use() <= pool.capacity();
+  }
   void release(Message& message);
 
   uint64_t in_use() const { return outgoing.in_use() + replies.in_use() + held.in_use(); }

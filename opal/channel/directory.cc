@@ -7,15 +7,13 @@ namespace {
 
 // Followed by one address for each port.
 struct CardHead {
-  uint64_t node;
   uint64_t address_bytes;
 };
 
 }  // namespace
 
-std::vector<std::byte> Directory::make_card(uint64_t node,
-                                            const std::vector<std::vector<std::byte>>& addresses) {
-  CardHead head{node, 0};
+std::vector<std::byte> Directory::make_card(const std::vector<std::vector<std::byte>>& addresses) {
+  CardHead head{0};
   for (const auto& address : addresses) {
     head.address_bytes = std::max<uint64_t>(head.address_bytes, address.size());
   }
@@ -36,6 +34,11 @@ const std::byte* Directory::find(ProcessName name) const {
   }
   const auto single = singles_.find(name);
   return single == singles_.end() ? nullptr : single->second.data();
+}
+
+void Directory::note_on_node(std::span<const ProcessName> names) {
+  const Guard guard(mutex_);
+  on_node_.insert(names.begin(), names.end());
 }
 
 bool Directory::knows_all(const Progression& names) const {
@@ -68,7 +71,7 @@ Directory::Contact Directory::contact(ProcessName name, size_t port) const {
   const std::byte* card = find(name);
   const auto head = load<CardHead>(card);
   return {{card + sizeof head + port * head.address_bytes, head.address_bytes},
-          node_ != 0 && head.node == node_};
+          on_node_.contains(name)};
 }
 
 }  // namespace sluice

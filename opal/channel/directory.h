@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "opal/base/mutex.h"
@@ -23,12 +24,10 @@ class Directory {
     bool same_node;
   };
 
-  // What a process hands to its peers. `node` is zero for one that counts nobody as a neighbour.
-  static std::vector<std::byte> make_card(uint64_t node,
-                                          const std::vector<std::vector<std::byte>>& addresses);
+  // What a process hands to its peers.
+  static std::vector<std::byte> make_card(const std::vector<std::vector<std::byte>>& addresses);
 
-  explicit Directory(uint64_t node) : node_(node) {}
-
+  void note_on_node(std::span<const ProcessName> names);
   bool knows_all(const Progression& names) const;
   void learn(const Progression& names, const Gathered& cards);
   // The process is known, and has that port.
@@ -43,8 +42,8 @@ class Directory {
 
   const std::byte* find(ProcessName name) const;
 
-  uint64_t node_;
   mutable Mutex mutex_;
+  std::unordered_set<ProcessName> on_node_;
   std::vector<Series> series_;
   std::unordered_map<ProcessName, std::vector<std::byte>> singles_;
 };

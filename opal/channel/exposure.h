@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "opal/channel/loss.h"
 #include "opal/memory/control.h"
 #include "opal/memory/regions.h"
 #include "opal/wire/format.h"
@@ -48,6 +49,7 @@ struct Exposure {
   Control* control = nullptr;  // this rank's
   Regions regions;             // under control->atomicity
   Refusals refusals;
+  FirstLoss loss{};
 
   uint32_t fences_passed() const { return control->fences_passed.load(std::memory_order_acquire); }
 };

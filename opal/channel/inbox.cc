@@ -1,6 +1,7 @@
 #include "opal/channel/inbox.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "opal/wire/reader.h"
 
@@ -40,12 +41,10 @@ void Inbox::take_batch(const wire::Header& header, Bytes body) {
     resend_ = Resend::kNo;
     const wire::Header admitted = held_.front()->header;
     station_.depot.release(*held_.pop());
-    apply(admitted, body);
+    if (!apply(admitted, body)) hold(admitted, body);
   } else if (in_turn && !held_.empty() && held_.front()->header.sequence == next()) {
     return;
-  } else if (in_turn && admit(header)) {
-    apply(header, body);
-  } else {
+  } else if (!in_turn || !admit(header) || !apply(header, body)) {
     hold(header, body);
   }
   advance();
@@ -80,7 +79,8 @@ void Inbox::advance() {
       resend_ = Resend::kDue;
       return;
     }
-    apply(batch.header, body_of(batch));
+    stalled_ = !apply(batch.header, body_of(batch));
+    if (stalled_) return;
     station_.depot.release(*held_.pop());
   }
 }
@@ -92,9 +92,18 @@ bool Inbox::admit(const wire::Header& header) {
   if ((header.flags & wire::kAwaitPost) && !handshake().exposed()) return false;
   const LockMode mode = requested_lock(header.flags);
   if (mode != LockMode::kNone && lock_ == LockMode::kNone && !acquire_lock(mode)) return false;
-  if (header.reply_bytes == 0) return true;
-  reply_ = station_.depot.make(station_.depot.replies, sizeof header + header.reply_bytes);
-  return reply_ != nullptr;
+  return header.reply_bytes == 0 || reply_ || reserve_reply(sizeof header + header.reply_bytes);
+}
+
+bool Inbox::reserve_reply(uint64_t bytes) {
+  Depot& depot = station_.depot;
+  uint64_t& held = courier_.reply_bytes();
+  if (!Depot::within_share(depot.replies, held, bytes)) return false;
+  reply_ = depot.make(depot.replies, bytes);
+  if (!reply_) return false;
+  reply_->account = &held;
+  held += reply_->buffer.size();
+  return true;
 }
 
 bool Inbox::window_on_loan() const { return loan_unsent_ || courier_.sending_from_window(); }
@@ -113,7 +122,7 @@ bool Inbox::lend_to_reply(const wire::Header& header, Bytes body) {
 
 bool Inbox::acquire_lock(LockMode mode) {
   Control& control = *exposure_.control;
-  if (!attempt_.advance(control.lock, mode, [this] { return station_.host.now(); })) return false;
+  if (!attempt_.advance(control.lock, mode)) return false;
   if (mode == LockMode::kExclusive) control.writer.store(origin_, std::memory_order_relaxed);
   lock_ = mode;
   return true;
@@ -124,12 +133,15 @@ LockMode Inbox::awaits() const {
                                               : LockMode::kNone;
 }
 
-void Inbox::apply(const wire::Header& header, Bytes body) {
+// A neighbour that is stopped, or dead, may hold the atomicity lock. That must not block the
+// worker.
+bool Inbox::apply(const wire::Header& header, Bytes body) {
   Receipt& receipt = courier_.receipt;
   if (!body.empty() || reply_) {
     const Buffer fetched =
         reply_ ? reply_->buffer.subspan(sizeof header, header.reply_bytes) : Buffer{};
-    const Guard guard(exposure_.control->atomicity);
+    if (!exposure_.control->atomicity.try_lock_spinning()) return false;
+    const std::lock_guard guard(exposure_.control->atomicity, std::adopt_lock);
     const wire::Fault fault =
         reply_ && lend_to_reply(header, body)
             ? wire::Fault::kNone
@@ -150,6 +162,7 @@ void Inbox::apply(const wire::Header& header, Bytes body) {
     replies_.add(*std::exchange(reply_, nullptr));
   }
   take_endings(header.flags);
+  return true;
 }
 
 void Inbox::take_endings(wire::Flags flags) {

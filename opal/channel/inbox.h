@@ -39,7 +39,9 @@ class Inbox {
   bool window_on_loan() const;
   bool lend_to_reply(const wire::Header& header, Bytes body);
   bool acquire_lock(LockMode mode);
-  void apply(const wire::Header& header, Bytes body);
+  bool reserve_reply(uint64_t bytes);
+  // False, with nothing done, if it must be tried again.
+  bool apply(const wire::Header& header, Bytes body);
   void take_endings(wire::Flags flags);
   void hold(const wire::Header& header, Bytes body);
 

@@ -39,7 +39,10 @@ Outbox::Room Outbox::make_room(Need need) {
 Buffer Outbox::take_buffer(size_t bytes) {
   Pool& pool = depot_.outgoing;
   if (pool.in_use() + std::bit_ceil(bytes) > pool.capacity() / 2 && !cleared()) return {};
-  return depot_.take(pool, bytes);
+  if (!Depot::within_share(pool, held_bytes_, bytes)) return {};
+  const Buffer buffer = depot_.take(pool, bytes);
+  held_bytes_ += buffer.size();
+  return buffer;
 }
 
 Buffer Outbox::usable(Buffer buffer) const {
@@ -52,6 +55,7 @@ void Outbox::grow(size_t more) {
   const Buffer larger = take_buffer(std::min(limit, writer.capacity() + more));
   if (larger.empty()) return;
   writer.move_to(usable(larger));
+  held_bytes_ -= open_->buffer.size();
   depot_.outgoing.give(std::exchange(open_->buffer, larger));
 }
 
@@ -70,6 +74,7 @@ Outbox::Room Outbox::open_batch(Need need) {
   }
   open_ = &depot_.make();
   open_->pool = &depot_.outgoing;
+  open_->account = &held_bytes_;
   open_->buffer = buffer;
   writer.begin(usable(buffer), batch_bytes_ - sizeof(wire::Header));
   return Room::kReady;

@@ -126,6 +126,7 @@ class Outbox {
   uint32_t batch_bytes_ = 0;  // the limit of the open batch
   Message* open_ = nullptr;
   MessageQueue sent_;
+  uint64_t held_bytes_ = 0;  // of the pool
   size_t last_size_ = 0;     // the next batch starts as large as the last one became
   uint64_t operations_ = 0;  // less those that the writer counts, so it may wrap
   wire::Flags gates_ = 0;

@@ -10,9 +10,14 @@
 namespace sluice {
 
 struct Station {
+  struct Peer {
+    Endpoint* endpoint = nullptr;
+    uint64_t reply_bytes = 0;
+  };
+
   // Connects on first use, so not from inside the port's callbacks.
   Endpoint& endpoint(ProcessName peer) {
-    Endpoint*& known = endpoints[peer];
+    Endpoint*& known = peers[peer].endpoint;
     if (!known) {
       const auto [address, same_node] = directory.contact(peer, index);
       known = &port->connect(address, same_node);
@@ -28,7 +33,7 @@ struct Station {
   bool verbose;
   Depot depot;
   std::unique_ptr<Port> port{};
-  std::unordered_map<ProcessName, Endpoint*> endpoints{};
+  std::unordered_map<ProcessName, Peer> peers{};
   uint64_t batches_applied = 0;
   uint64_t unfinished = 0;  // sends and transfers that the port still has
 };

@@ -1,5 +1,7 @@
 #include "opal/channel/transfers.h"
 
+#include <algorithm>
+
 namespace sluice {
 
 Reachable unpack(Endpoint& endpoint, const Description& answer, Reach reach, uint64_t start) {
@@ -36,6 +38,7 @@ bool Transfers::copy(Action action, std::span<std::byte> local, const Reachable&
     queue_.pop_back();
     return false;
   }
+  transfer.copies = true;
   unflushed_ |= action == Action::kPut;
   operations.add(1);
   bytes.add(local.size());
@@ -76,9 +79,10 @@ uint64_t Transfers::flush() {
 }
 
 void Transfers::retire() {
-  for (; !failed_ && !queue_.empty() && queue_.front().done; queue_.pop_front()) {
+  for (; !queue_.empty() && queue_.front().done; queue_.pop_front()) {
     const Transfer& transfer = queue_.front();
     if (transfer.batch) station_.depot.release(*transfer.batch);
+    if (failed_) continue;
     if (transfer.result) {
       std::memcpy(transfer.result, &transfer.atomic.fetched,
                   packed_bytes(transfer.atomic.effect.element));
@@ -87,9 +91,14 @@ void Transfers::retire() {
   }
 }
 
-void Transfers::abandon() {
-  failed_ |= !queue_.empty();
+bool Transfers::copying() const {
+  return std::ranges::any_of(queue_,
+                             [](const Transfer& each) { return each.copies && !each.done; });
+}
+
+bool Transfers::drop_keys() {
   for (Transfer& transfer : queue_) transfer.key.reset();
+  return queue_.empty();
 }
 
 }  // namespace sluice

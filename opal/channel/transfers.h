@@ -46,8 +46,12 @@ class Transfers {
   // Returns the number whose retirement means that all so far have landed.
   uint64_t flush();
   void retire();
-  // No result is written from here on.
-  void abandon();
+  // No atomic's result is written from here on, and nothing retires.
+  void abandon() { failed_ = true; }
+  // Whether the fabric still has the local buffer of a put or get.
+  bool copying() const;
+  // Keys must end before the port does. Returns whether the fabric has let go of all transfers.
+  bool drop_keys();
 
   uint64_t started() const { return started_; }
   bool settled() const { return !unflushed_ && queue_.empty(); }
@@ -68,6 +72,7 @@ class Transfers {
     Message* batch = nullptr;
     NativeAtomic atomic{};
     std::byte* result = nullptr;
+    bool copies = false;
     bool done = false;
   };
 

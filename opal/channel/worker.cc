@@ -2,6 +2,8 @@
 
 #include <sys/eventfd.h>
 
+#include <limits>
+
 #include "opal/channel/channel_set.h"
 
 namespace sluice {
@@ -27,27 +29,46 @@ void Worker::delist(const ChannelSet& set) {
   if (listed != windows_.end() && listed->second == &set) windows_.erase(listed);
 }
 
-// An acknowledgement may arrive after its window is gone; nothing else can.
+// An acknowledgement may arrive after its window is gone, and anything can after a loss.
 void Worker::receive(Bytes message) {
   if (message.size() < sizeof(wire::Header)) return;
   const auto header = load<wire::Header>(message.data());
   const auto window = windows_.find(header.window);
-  if (window == windows_.end() || !window->second->routes(header.source, *this)) return;
-  if (header.kind == wire::Kind::kSignal) return window->second->hear_signal(header.sequence);
+  if (window == windows_.end() || header.source >= window->second->names.size()) return;
   try {
-    Channel& channel = window->second->channel(header.source);
-    const Bytes body = message.subspan(sizeof header);
-    if (header.kind == wire::Kind::kBundle) return channel.receive_bundle(body);
-    channel.receive(header, body);
+    deliver(*window->second, header, message.subspan(sizeof header));
   } catch (const std::exception&) {
     fail_with(current_failure());
   }
 }
 
+void Worker::deliver(ChannelSet& set, const wire::Header& header, Bytes body) {
+  if (header.kind == wire::Kind::kLoss) {
+    if (header.sequence >= set.names.size()) return;
+    set.exposure.loss.hear(header.source, header.sequence, static_cast<Loss::Kind>(header.flags));
+  } else if (header.kind == wire::Kind::kSignal || header.kind == wire::Kind::kLockTree) {
+    if (&set.signals()->worker == this) set.signals()->receive(header);
+  } else if (set.routes(header.source, *this)) {
+    Channel& channel = set.channel(header.source);
+    header.kind == wire::Kind::kBundle ? channel.receive_bundle(body)
+                                       : channel.receive(header, body);
+  }
+}
+
 unsigned Worker::poll(Poller poller) {
+  try {
+    return poll_once(poller);
+  } catch (const std::exception&) {
+    fail_with(current_failure());
+    return 0;
+  }
+}
+
+unsigned Worker::poll_once(Poller poller) {
   unsigned events = station.port->progress();
   if (!stalled.empty()) events += revisit();
   if (!due.empty()) events += serve_due();
+  for (; Signals* signals = due_signals.pop(); ++events) signals->serve();
   if (!open.empty()) send_aged(poller);
   return events;
 }
@@ -70,7 +91,7 @@ unsigned Worker::serve_due() {
 void Worker::send_aged(Poller poller) {
   const Nanos opened_by = station.host.now() - batch_age_;
   if (open.front()->opened_at > opened_by) return;
-  if (poller == Poller::kAssist) return seize_and_send(opened_by);
+  if (poller == Poller::kAssist || callers_distrusted_) return seize_and_send(opened_by);
   while (!open.empty() && open.front()->opened_at <= opened_by) open.front()->seal(wire::kWantAck);
 }
 
@@ -89,8 +110,14 @@ void Worker::seize_and_send(Nanos opened_by) {
   }
 }
 
+void Worker::distrust_callers() {
+  BiasedLock::prepare();
+  callers_distrusted_ = true;
+}
+
 void Worker::reclaim() {
-  while (!open.empty()) open.front()->seal(wire::kWantAck);
+  if (callers_distrusted_ && !open.empty()) seize_and_send(std::numeric_limits<Nanos>::max());
+  while (!callers_distrusted_ && !open.empty()) open.front()->seal(wire::kWantAck);
   while (Channel* channel = lazy.pop()) channel->outbox.solicit();
 }
 

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "opal/channel/channel.h"
+#include "opal/channel/signals.h"
 
 namespace sluice {
 
@@ -39,6 +40,9 @@ class Worker final : Receiver {
   // Sets every outgoing buffer on its way back to the pool.
   void reclaim();
 
+  // From now on a caller may not be the one thread that appends to a batch without the mutex.
+  void distrust_callers();
+
   // Requests end here on any thread, and wait for an application thread to take them.
   void finish(Request* request, Cause outcome);
   bool any_finished() const { return !finished_.empty(); }
@@ -46,7 +50,8 @@ class Worker final : Receiver {
 
   // Whether something needs doing that no event of the port will announce.
   bool needs_ticks() const {
-    return !open.empty() || !stalled.empty() || !due.empty() || station.unfinished > 0;
+    return !open.empty() || !stalled.empty() || !due.empty() || !due_signals.empty() ||
+           station.unfinished > 0;
   }
   // The assist thread sleeps until `doorbell`, an eventfd, is written. Negative: it does not.
   void park_assist(int doorbell) { doorbell_ = doorbell; }
@@ -66,15 +71,19 @@ class Worker final : Receiver {
   List<Channel, &Channel::open_link> open;        // have an open batch; oldest first
   List<Channel, &Channel::lazy_link> lazy;        // have batches that nobody will acknowledge yet
   List<Channel, &Channel::stalled_link> stalled;  // have a batch at a gate; longest waiting first
+  List<Signals, &Signals::due_link> due_signals;
 
  private:
   void receive(Bytes message) override;
+  void deliver(ChannelSet& set, const wire::Header& header, Bytes body);
+  unsigned poll_once(Poller poller);
   unsigned serve_due();
   void send_aged(Poller poller);
   void seize_and_send(Nanos opened_by);
   void ring();
 
   Nanos batch_age_;
+  bool callers_distrusted_ = false;
   int doorbell_ = -1;
   std::unordered_map<uint64_t, ChannelSet*> windows_;
   std::vector<Finished> finished_;

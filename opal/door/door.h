@@ -38,26 +38,32 @@ struct sluice_runtime {
   uint64_t name;
   uint32_t job_ranks;
   uint32_t node_ranks;
+  uint32_t node_cpus; /* that those ranks may use */
   bool threads;
   const char* const* values; /* of the parameters, in their table's order; null for the default */
   const int* error_codes;    /* in the order of SLUICE_CAUSES */
   void (*poll)(void);
   void (*complete)(void* request, int error_code);
   void (*abort_job)(void);
+  /* Lists CPUs for the assist thread, and returns how many. With none, it shares the rank's. */
+  size_t (*find_spare_cpus)(uint32_t* cpus, size_t room);
 };
 
 /* Opens no descriptor and starts no thread. False if there is no memory even for that. */
 bool sluice_start(const struct sluice_runtime* runtime);
 /* All windows are gone. Writes the report, and ends the assist thread and UCX. */
 void sluice_stop(void);
-/* For the runtime's progress loop, at any time. Returns the number of events. */
-int sluice_poll(void);
+/* For the runtime's progress loop, at any time. `threads` says that several may call at once by
+ * now, whatever the start said. Returns the number of events. */
+int sluice_poll(bool threads);
 /* From any thread, between start and stop. */
 void sluice_note_death(uint64_t name);
 
 struct sluice_group {
   uint32_t rank;
   uint32_t size;
+  uint32_t node; /* the same number on the ranks that the launcher placed on one node */
+  bool threads;  /* several may call at once */
   void* context;
   bool (*allgather)(void* context, const void* own, void* all, size_t bytes_each);
 };

@@ -7,7 +7,7 @@
 #include <climits>
 #include <cstdio>
 
-#include "opal/fabric/ucx_fabric.h"
+#include "opal/fabric/ucx_loader.h"
 
 namespace sluice {
 namespace {
@@ -28,6 +28,11 @@ class RuntimeHost final : public Host {
     runtime_.complete(request, code_of(outcome));
   }
   void abort_job() override { runtime_.abort_job(); }
+  std::vector<uint32_t> spare_cpus() override {
+    std::vector<uint32_t> cpus(CPU_SETSIZE);
+    cpus.resize(runtime_.find_spare_cpus(cpus.data(), cpus.size()));
+    return cpus;
+  }
 
   int code_of(Cause cause) const { return runtime_.error_codes[static_cast<size_t>(cause)]; }
 
@@ -42,15 +47,18 @@ Identity identify(const sluice_runtime& runtime) {
           runtime.job_ranks,
           node.data(),
           runtime.threads,
-          runtime.node_ranks > sysconf(_SC_NPROCESSORS_ONLN),
-          runtime.node_ranks > 1};
+          runtime.node_ranks > runtime.node_cpus,
+          runtime.node_ranks};
 }
 
 struct Engine {
   explicit Engine(const sluice_runtime& runtime)
       : host(runtime), process(host, identify(runtime), read_settings(runtime), [this] {
           // Without the assist thread, a loan would make a local flush wait for a computing peer.
-          return open_ucx_fabric(host, process.settings.progress_thread != 0);
+          const UcxPlan plan{.lends = process.settings.progress_thread != 0,
+                             .job_ranks = process.identity.job_ranks,
+                             .node_ranks = process.identity.node_ranks};
+          return load_ucx_fabric(host, plan);
         }) {}
 
   Settings read_settings(const sluice_runtime& runtime) {
@@ -114,10 +122,11 @@ bool sluice_start(const sluice_runtime* runtime) {
 
 void sluice_stop() { delete engine.exchange(nullptr); }
 
-int sluice_poll() {
+int sluice_poll(bool threads) {
   Engine* running = engine.load(std::memory_order_acquire);
   if (!running) return 0;
   try {
+    if (threads) running->process.expect_threads();
     return static_cast<int>(running->process.poll_for_host());
   } catch (const std::exception&) {
     // No call can return this, and a peer may be waiting for the message that it cost.

@@ -32,6 +32,8 @@ class RuntimeGroup final : public Collectives {
 
   Rank rank() const override { return group_.rank; }
   Rank size() const override { return group_.size; }
+  uint32_t node() const override { return group_.node; }
+  bool threads() const override { return group_.threads; }
   Gathered allgather(Bytes own) override;
 
  private:

@@ -22,9 +22,8 @@ uint32_t longest_batch(const Settings& settings, uint32_t workers) {
   if (settings.batch_bytes != Settings::kAuto) {
     return std::min<uint64_t>(settings.batch_bytes, affordable);
   }
-  constexpr uint64_t kLongBatchesPerPool = 4;
-  return std::min(affordable,
-                  std::clamp<uint64_t>(affordable / kLongBatchesPerPool, kUsual, kLong));
+  constexpr uint64_t kSpare = 2;  // so that a pool holds four long batches
+  return std::min(affordable, std::clamp<uint64_t>(affordable / kSpare, kUsual, kLong));
 }
 
 BatchLimits batch_limits(const Settings& settings, const Endpoint& endpoint) {

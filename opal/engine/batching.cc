@@ -138,8 +138,16 @@ std::unique_lock<Mutex> await_room(Window& window, Channel& channel, Need need) 
   std::unique_lock lock(channel.mutex, std::defer_lock);
   wait_until(window, {Counter::kCreditWaitNs, channel.peer, "a credit or a buffer"}, [&] {
     lock.lock();
-    if (!channel.make_room(need)) lock.unlock();
-    return lock.owns_lock();
+    bool ready = false;
+    try {
+      ready = channel.make_room(need);
+    } catch (const std::exception&) {
+      // The operation may be half issued, and its target would never get the rest.
+      window.channels.exposure.loss.note(
+          {window.rank(), Loss::Kind::kFailedItself, current_failure().what()});
+    }
+    if (!ready) lock.unlock();
+    return ready;
   });
   return lock;
 }

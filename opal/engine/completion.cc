@@ -1,5 +1,6 @@
 #include "opal/engine/completion.h"
 
+#include "opal/engine/lost_peers.h"
 #include "opal/engine/wait.h"
 
 namespace sluice {
@@ -60,12 +61,13 @@ void barrier_in_memory(Window& window, uint32_t number) {
 // Dissemination.
 void barrier_by_signals(Window& window, uint32_t number) {
   const Rank size = window.size();
+  Signals& signals = *window.channels.signals();
   for (Rank round = 0, distance = 1; distance < size; ++round, distance *= 2) {
     const Rank ahead = (window.rank() + distance) % size;
     const Rank behind = (window.rank() + size - distance) % size;
-    const Courier& courier = window.channels.signal(round, ahead);
+    const Courier& courier = signals.send_round(round, ahead);
     wait_until(window, {Counter::kEpochWaitNs, behind, "it to make the same call"},
-               [&] { return at_least(window.channels.signals_heard(round), number); });
+               [&] { return at_least(signals.rounds_heard(round), number); });
     drain(window, ahead, courier);
   }
 }
@@ -82,10 +84,12 @@ void flush_channels(Window& window) {
 }
 
 void flush_local(Window& window, const Target& target) {
+  order_mapped_accesses();
   target.channel ? complete_one(window, *target.channel, &Channel::flush_local) : window.nudge();
 }
 
 void flush_local_all(Window& window) {
+  order_mapped_accesses();
   if (window.channels.any_active()) {
     complete_each(window, window.channels.active(), &Channel::flush_local);
   }
@@ -94,6 +98,13 @@ void flush_local_all(Window& window) {
 
 void settle_transfers(Window& window, Channel& channel) {
   finish(window, begin_on(channel, flush_transfers));
+}
+
+void order_channel(Window& window, Channel& channel) {
+  finish(window, begin_on(channel, [](Channel& locked) {
+           locked.outbox.writer.end_group();
+           return flush_transfers(locked);
+         }));
 }
 
 void await_clearance(Window& window, Channel& channel) {
@@ -128,6 +139,8 @@ void barrier(Window& window) {
 }
 
 void close_window(Window& window) {
+  if (window.loss_reported) return give_up(window);
+  window.require_peers();
   if (window.channels.any_active()) flush_channels(window);
   barrier(window);
   for (Channel* channel : window.channels.channels())

@@ -24,9 +24,10 @@ inline void flush_all(Window& window) {
 void flush_local(Window& window, const Target& target);
 void flush_local_all(Window& window);
 
-// Until all transfers to the peer have landed. Batches are in order among themselves, so after
-// this, everything that follows on the channel comes after everything before.
+// Until all transfers to the peer have landed.
 void settle_transfers(Window& window, Channel& channel);
+// The same, and the target's CPUs see all that follows in batches after all that came before.
+void order_channel(Window& window, Channel& channel);
 
 // Until the target has let this rank through all its gates.
 void await_clearance(Window& window, Channel& channel);
@@ -38,7 +39,8 @@ void end_epoch(Window& window, std::span<Channel* const> channels, wire::Flags f
 // Returns when every rank has entered it. It completes no operation.
 void barrier(Window& window);
 
-// Collective: after it no peer will touch the window again.
+// Collective: after it no peer will touch the window again. Once a call has failed for a lost
+// rank, it waits for no peer, and succeeds.
 void close_window(Window& window);
 
 }  // namespace sluice

@@ -3,22 +3,38 @@
 #include <algorithm>
 #include <bit>
 
+#include "opal/base/limits.h"
+
 namespace sluice {
 namespace {
 
 // Each step that can fail on one rank alone is followed by a gather that says so.
 class Maker {
  public:
-  Maker(Process& process, Collectives& group, const WindowPlan& plan)
-      : process_(process), group_(group), plan_(plan), failure_(plan.refusal) {}
+  Maker(Process& process, Collectives& group, const WindowPlan& plan, std::string unshared = {})
+      : process_(process),
+        group_(group),
+        plan_(plan),
+        unshared_(std::move(unshared)),
+        failure_(plan.refusal) {}
+
+  // After make() has failed: whether it did so on all ranks, and might succeed without segments.
+  bool may_do_without_segments() const { return agreed_ && optional_segments_; }
 
   std::unique_ptr<Window> make() {
     if (group_.size() > kMaxRanks) {
       fail(Cause::kArgument, "a window has at most ", kMaxRanks, " ranks");
     }
-    Roster roster = exchange_offers();
+    attempt([&] {
+      if (group_.threads()) process_.expect_threads();
+    });
+    if (plan_.flavor == Flavor::kAllocate || plan_.flavor == Flavor::kShared) socket_.emplace();
+    const std::span<const Offer> offers = exchange_offers();
+    Roster roster(offers, group_.rank(), plan_.flavor, unshared_);
+    optional_segments_ = roster.any_segment && plan_.flavor == Flavor::kAllocate;
     Descriptor segment;
-    if (roster.any_segment) segment = share_segment(roster);
+    if (roster.any_segment) segment = share_segment(roster, offers);
+    socket_.reset();
     if (roster.flavor == Flavor::kAllocate && plan_.base && roster.neighbours.size() == 1) {
       roster.flavor = Flavor::kCreate;
     }
@@ -29,16 +45,23 @@ class Maker {
     attempt([&] {
       if (roster.needs_fabric()) {
         process_.start_fabric();
+        process_.directory.note_on_node(roster.on_node);
         own.card_bytes = process_.card().size();
         own.lacks_addresses = !process_.directory.knows_all(roster.names);
+        // TCP takes up to two for each peer that it meets, and the program may open some.
+        constexpr uint32_t kMostCounted = 1024;
+        const uint32_t needed = std::min(2 * roster.size() * roster.workers + 64, kMostCounted);
+        own.few_descriptors = own.lacks_addresses && find_shortage(needed, 0) != Shortage::kNone;
       }
-      Neighbourhood nearby = roster.neighbours.size() > 1
-                                 ? Neighbourhood(roster, segment, plan_.sparse)
-                                 : Neighbourhood(roster, plan_.base);
+      Neighbourhood nearby =
+          roster.neighbours.size() > 1
+              ? Neighbourhood(roster, segment, !process_.settings.backing_directory.empty())
+              : Neighbourhood(roster, plan_.base);
       window =
           std::make_unique<Window>(process_, std::move(roster), std::move(nearby), plan_.label);
     });
     const Readiness most = agree_on_readiness(own);
+    if (most.few_descriptors) process_.peers_short_of_descriptors = true;
     if (most.lacks_addresses) exchange_addresses(window->roster, most.card_bytes);
     process_.add(*window);
     return window;
@@ -48,8 +71,9 @@ class Maker {
   struct Readiness {
     uint32_t card_bytes;
     bool lacks_addresses;
+    bool few_descriptors;
     bool failed;
-    uint16_t unused;
+    uint8_t unused;
   };
 
   template <class Step>
@@ -83,14 +107,16 @@ class Maker {
       std::string_view(failure_->what()).copy(reason.text.data(), reason.text.size() - 1);
     }
     const Gathered all = group_.allgather(std::as_bytes(std::span(&reason, 1)));
+    agreed_ = true;
     reason = load<decltype(reason)>(all->data() + culprit * sizeof reason);
     fail(reason.cause, "on rank ", culprit, ", ", std::string(reason.text.data()));
   }
 
-  Roster exchange_offers() {
+  std::span<const Offer> exchange_offers() {
     Offer own{};
     own.name = process_.identity.name;
-    own.node = process_.node;
+    own.node = group_.node();
+    own.socket = socket_ ? socket_->address() : 0;
     own.bytes = plan_.bytes;
     own.key = process_.draw_window_key();
     own.unit = plan_.unit;
@@ -101,11 +127,11 @@ class Maker {
     own.shares_memory = process_.settings.shared_memory != 0;
     own.scattered = plan_.scattered;
     own.native_atomics = plan_.native_atomics;
-    return {gather(own), group_.rank(), plan_.flavor};
+    return gather(own);
   }
 
-  // The first rank of each node makes the segment.
-  Descriptor share_segment(const Roster& roster) {
+  // The first rank of each node makes the segment, and sends it to the others.
+  Descriptor share_segment(const Roster& roster, std::span<const Offer> offers) {
     struct Notice {
       SegmentHandle handle;
       uint64_t failed;
@@ -117,9 +143,12 @@ class Maker {
       segment =
           make_segment(process_.settings.backing_directory, Neighbourhood::segment_bytes(roster));
       own.handle = handle_of(segment);
+      for (const Rank other : roster.neighbours) {
+        if (other != maker) SegmentSocket::send(segment, offers[other].socket);
+      }
     });
     const SegmentHandle handle = gather(own)[maker].handle;
-    if (maker != roster.rank) attempt([&] { segment = open_segment(handle); });
+    if (maker != roster.rank) attempt([&] { segment = socket_->receive(handle); });
     return segment;
   }
 
@@ -127,6 +156,7 @@ class Maker {
     for (const Readiness& other : gather(own)) {
       own.card_bytes = std::max(own.card_bytes, other.card_bytes);
       own.lacks_addresses |= other.lacks_addresses;
+      own.few_descriptors |= other.few_descriptors;
     }
     return own;
   }
@@ -142,14 +172,28 @@ class Maker {
   Process& process_;
   Collectives& group_;
   const WindowPlan& plan_;
+  std::string unshared_;
+  std::optional<SegmentSocket> socket_;
   std::optional<Failure> failure_;
+  bool agreed_ = false;
+  bool optional_segments_ = false;
   Gathered gathered_;
 };
 
 }  // namespace
 
 std::unique_ptr<Window> make_window(Process& process, Collectives& group, const WindowPlan& plan) {
-  return Maker(process, group, plan).make();
+  Maker maker(process, group, plan);
+  try {
+    return maker.make();
+  } catch (const Failure& failure) {
+    if (!maker.may_do_without_segments()) throw;
+    auto window = Maker(process, group, plan, failure.what()).make();
+    if (process.settings.verbose && group.rank() == 0) {
+      process.host.say(text("a window goes without shared memory: ", failure.what()));
+    }
+    return window;
+  }
 }
 
 }  // namespace sluice

@@ -10,6 +10,10 @@ class Collectives {
  public:
   virtual Rank rank() const = 0;
   virtual Rank size() const = 0;
+  // The same number on the ranks that the launcher placed on one node.
+  virtual uint32_t node() const = 0;
+  // Whether several threads may call at once, although the process did not start so.
+  virtual bool threads() const { return false; }
   // Every rank gives the same number of bytes.
   virtual Gathered allgather(Bytes own) = 0;
 
@@ -25,7 +29,6 @@ struct WindowPlan {
   uint64_t alignment = 1;       // a power of two
   bool scattered = false;       // takes effect if all ranks ask for it
   bool native_atomics = false;  // likewise
-  bool sparse = false;          // shared pages are taken when touched; a full node is then a SIGBUS
   Label label;
   std::optional<Failure> refusal;  // this rank already knows that it cannot take part
 };

@@ -4,7 +4,7 @@
 
 #include "opal/engine/issue.h"
 #include "opal/engine/pieces.h"
-#include "opal/engine/stall.h"
+#include "opal/engine/wait.h"
 #include "opal/memory/apply_run.h"
 
 namespace sluice {
@@ -36,7 +36,9 @@ bool apply_with_help(Window& window, const Target& target, const Operation& oper
       process.teamwork.apply(*target.invitation, {operation.effect, operation.local(), target.base,
                                                   operation.offset, target.control->atomicity});
   if (outcome == Teamwork::Outcome::kTargetEnded) {
-    fail_lost(window, target.rank, "its process ended during the operation");
+    window.channels.exposure.loss.note(
+        {target.rank, Loss::Kind::kUnreachable, "its process ended during the operation"});
+    window.require_peers();
   }
   return outcome == Teamwork::Outcome::kDone;
 }
@@ -58,8 +60,8 @@ void apply_directly(Window& window, const Target& target, const Operation& opera
     const uint64_t done = operation.bytes - pieces.left();
     const Run run = pieces.next(most);
     if (stage_operands) pieces.gather_operands(operands.data(), run.bytes());
-    std::unique_lock lock(target.control->atomicity, std::defer_lock);
-    if (effect.atomic()) lock.lock();
+    std::unique_lock<Mutex> lock;
+    if (effect.atomic()) lock = lock_atomicity(window, target.rank, *target.control);
     apply_run(effect, target.base, run,
               stage_operands ? operands.data() : displaced(operation.operands, done),
               stage_results ? results.data() : displaced(operation.results, done));

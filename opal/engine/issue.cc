@@ -44,8 +44,7 @@ bool route(Window& window, Target& target, const Operation& operation) {
   }
   if (target.direct()) {
     apply_directly(window, target, operation);
-    if (effect.fetches())
-      window.process.nudge(target.operations[Target::kind_of(effect.action)].read());
+    if (effect.fetches()) window.nudge(target.operations[Target::kind_of(effect.action)].read());
     return false;
   }
   if (!effect.atomic() && operation.contiguous() && operation.bytes >= target.rdma_threshold &&

@@ -1,9 +1,13 @@
 #include "opal/engine/neighbourhood.h"
 
 #include "opal/base/failure.h"
+#include "opal/base/limits.h"
+#include "opal/memory/segment.h"
 
 namespace sluice {
 namespace {
+
+constexpr uint64_t kSurelyGranted = uint64_t{64} << 20;
 
 // Large malloc buffers begin just after the start of a page, and some CPUs copy a fifth slower when
 // the destination lies a few bytes further into its page than the source.
@@ -46,21 +50,30 @@ Neighbourhood::Neighbourhood(const Roster& roster, std::byte* given)
   arrivals_ = &private_->arrivals;
   pairs_ = &private_->pair;
   if (roster.flavor != Flavor::kAllocate && roster.flavor != Flavor::kShared) return;
-  const uint64_t bytes = roster.bytes[roster.rank];
-  const uint64_t alignment = std::max(roster.alignment, kCacheLine);
-  void* memory = nullptr;
-  if (posix_memalign(&memory, alignment, std::max<uint64_t>(bytes, 1)) != 0) {
-    fail(Cause::kMemory, "cannot allocate ", bytes, " bytes");
-  }
-  allocated_.reset(bases_[0] = static_cast<std::byte*>(memory));
+  allocate(roster.bytes[roster.rank], std::max(roster.alignment, kCacheLine));
+  bases_[0] = allocated_.get();
 }
 
-Neighbourhood::Neighbourhood(const Roster& roster, const Descriptor& segment, bool sparse)
+void Neighbourhood::allocate(uint64_t bytes, uint64_t alignment) {
+  void* memory = nullptr;
+  errno = posix_memalign(&memory, alignment, std::max<uint64_t>(bytes, 1));
+  if (errno != 0) fail(Cause::kMemory, "cannot allocate ", bytes, " bytes: ", system_error_text());
+  allocated_.reset(static_cast<std::byte*>(memory));
+}
+
+Neighbourhood::Neighbourhood(const Roster& roster, const Descriptor& segment, bool reserve)
     : ranks_(roster.neighbours), own_place_(*place_of(roster.rank)) {
   const std::vector<uint64_t> starts = plan(roster);
   may_invite_ = roster.bytes[roster.rank] >= Teamwork::kLeastBytes;
-  if (own_place_ == 0 || may_invite_) commit_pages(segment, 0, head_bytes(size()));
-  if (!sparse) commit_pages(segment, starts[own_place_], roster.bytes[roster.rank]);
+  if (reserve) {
+    if (own_place_ == 0 || may_invite_) commit_pages(segment, 0, head_bytes(size()));
+    commit_pages(segment, starts[own_place_], roster.bytes[roster.rank]);
+  } else if (roster.bytes[roster.rank] >= kSurelyGranted) {
+    // The kernel grants a sparse file of any size, and kills whoever fills it. Malloc is judged
+    // now.
+    allocate(roster.bytes[roster.rank], kCacheLine);
+    allocated_.reset();
+  }
   segment_ = Mapping(starts.back(), roster.alignment, segment);
   controls_ = reinterpret_cast<Control*>(segment_.start());
   invitations_ = reinterpret_cast<Invitation*>(controls_ + size());

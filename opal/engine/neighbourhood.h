@@ -21,8 +21,8 @@ class Neighbourhood {
 
   // Without a segment. `given` is the application's memory, if the flavor has any.
   Neighbourhood(const Roster& roster, std::byte* given);
-  // `sparse` leaves the window's pages to be taken when they are first touched.
-  Neighbourhood(const Roster& roster, const Descriptor& segment, bool sparse);
+  // Without `reserve`, pages are taken when they are first touched.
+  Neighbourhood(const Roster& roster, const Descriptor& segment, bool reserve);
 
   // A neighbour's position among the neighbours.
   std::optional<size_t> place_of(Rank rank) const;
@@ -62,6 +62,7 @@ class Neighbourhood {
   static constexpr size_t pairs_among(size_t ranks) { return ranks * (ranks + 1) / 2; }
   static uint64_t head_bytes(size_t neighbours);
   static std::vector<uint64_t> plan(const Roster& roster);
+  void allocate(uint64_t bytes, uint64_t alignment);
 
   std::vector<Rank> ranks_;
   size_t own_place_ = 0;

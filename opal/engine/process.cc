@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <mutex>
 
+#include "opal/base/limits.h"
 #include "opal/engine/batch_sizes.h"
+#include "opal/engine/lost_peers.h"
 #include "opal/engine/stall.h"
 #include "opal/progress/assist.h"
 
@@ -13,7 +15,7 @@ namespace {
 uint32_t count_workers(const Settings& settings, const Identity& identity) {
   constexpr uint32_t kForThreads = 4;
   if (settings.workers != Settings::kAuto) return settings.workers;
-  return identity.threads ? kForThreads : 1;
+  return identity.threads && has_ample_resources() ? kForThreads : 1;
 }
 
 // SplitMix64's finalizer.
@@ -29,10 +31,9 @@ Process::Process(Host& runtime, Identity who, Settings chosen, OpenFabric open_f
     : host(runtime),
       identity(std::move(who)),
       settings(std::move(chosen)),
-      node(std::hash<std::string>{}(identity.node) | 1),
       worker_count(count_workers(settings, identity)),
       batch_bytes(longest_batch(settings, worker_count)),
-      directory(settings.shared_memory ? node : 0),
+      threads_(identity.threads),
       open_fabric_(std::move(open_fabric)),
       started_at_(host.now()) {}
 
@@ -42,10 +43,12 @@ Process::~Process() {
 }
 
 void Process::start_fabric() {
-  const Guard guard(mutex_);
+  const Guard guard(start_mutex_);
   if (running_ > 0) return;
   if (!fabric_) fabric_ = open_fabric_();
-  const auto readers = identity.has_neighbours && settings.shared_memory
+  if (settings.verbose && identity.crowded)
+    host.say("the job has more ranks than CPUs here, so waits yield");
+  const auto readers = identity.node_ranks > 1 && settings.shared_memory && has_ample_resources()
                            ? Pool::Readers::kNeighbours
                            : Pool::Readers::kOwner;
   std::vector<std::vector<std::byte>> addresses;
@@ -59,14 +62,24 @@ void Process::start_fabric() {
     workers_[i] = std::make_unique<Worker>(host, *fabric_, directory, setup);
     addresses.push_back(workers_[i]->station.port->address());
   }
-  card_ = Directory::make_card(settings.shared_memory ? node : 0, addresses);
+  card_ = Directory::make_card(addresses);
   if (settings.progress_thread) {
-    assist_ = std::make_unique<Assist>(host, settings, std::span(workers_).first(worker_count),
-                                       heartbeat_, tallies_);
+    assist_ =
+        std::make_unique<Assist>(host, settings, std::span(workers_).first(worker_count),
+                                 heartbeat_, tallies_, [this](Nanos now) { watch_windows(now); });
   } else {
     nudge_mask_ = 0;  // nobody else will serve the peers
   }
   running_ = worker_count;
+}
+
+void Process::admit_threads() {
+  const Guard guard(start_mutex_);
+  for (const auto& worker : workers()) {
+    const Guard worker_guard(worker->mutex);
+    worker->distrust_callers();
+  }
+  threads_ = true;
 }
 
 unsigned Process::poll() {
@@ -107,27 +120,35 @@ void Process::poll_and_yield() {
   if (identity.crowded && events == 0) host.yield();
 }
 
+// For any thread.
+void Process::watch_windows(Nanos now) {
+  if (now < next_watch_.load(std::memory_order_relaxed)) return;
+  next_watch_.store(now + kWatchInterval, std::memory_order_relaxed);
+  const Guard guard(mutex_);
+  for (Window* window : windows_) watch_for_others(*window, now);
+}
+
 void Process::audit() {
   const Nanos now = host.now();
   if (now < next_audit_.load(std::memory_order_relaxed)) return;
   next_audit_.store(now + kWatchInterval, std::memory_order_relaxed);
   fabric_->forget_unmapped();
-  const std::vector<ProcessName> gone = dead();
+  watch_windows(now);
   bool stalled = false;
   {
     const Guard guard(mutex_);
-    for (Window* window : windows_) stalled |= watch_requests(*window, now, gone);
+    for (Window* window : windows_) stalled |= report_stalled_requests(*window, now);
   }
   if (stalled && settings.stall_abort) host.abort_job();
 }
 
 void Process::note_death(ProcessName name) {
-  const Guard guard(mutex_);
+  const Guard guard(deaths_mutex_);
   dead_.push_back(name);
 }
 
 std::vector<ProcessName> Process::dead() const {
-  const Guard guard(mutex_);
+  const Guard guard(deaths_mutex_);
   return dead_;
 }
 
@@ -139,10 +160,14 @@ void Process::add(Window& window) {
   windows_.insert(&window);
 }
 
-void Process::remove(Window& window, std::unique_ptr<ChannelSet> unreleased) {
+void Process::after_close(std::unique_ptr<ChannelSet> unreleased) {
+  if (!workers().empty()) fabric_->forget_unmapped();
   const Guard guard(mutex_);
-  if (fabric_) fabric_->forget_unmapped();
   if (unreleased) unreleased_.push_back(std::move(unreleased));
+}
+
+void Process::remove(Window& window) {
+  const Guard guard(mutex_);
   if (windows_.erase(&window) == 0) return;
   ended_ += window.totals();
   if (!settings.report.empty()) report_.add(window.summary());

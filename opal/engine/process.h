@@ -31,6 +31,13 @@ class Process {
   Fabric& fabric() const { return *fabric_; }
   const std::vector<std::byte>& card() const { return card_; }
 
+  // From now on several threads may call at once, as after a later MPI session has asked for that.
+  // Windows made before keep their single caller.
+  void expect_threads() {
+    if (!threads()) admit_threads();
+  }
+  bool threads() const { return threads_.load(std::memory_order_acquire); }
+
   // Progresses every worker that no other thread has, and completes finished requests.
   unsigned poll();
   // The same for the host's progress loop, where nobody else watches over requests.
@@ -47,11 +54,7 @@ class Process {
   bool nudge_due(uint64_t calls) const {
     return (calls & nudge_mask_.load(std::memory_order_relaxed)) == 0;
   }
-  void nudge(uint64_t calls) {
-    if (nudge_due(calls)) [[unlikely]] {
-      poll_and_yield();
-    }
-  }
+  void poll_and_yield();
 
   // The launcher's word that a process has died. Any thread at all may call it.
   void note_death(ProcessName name);
@@ -59,32 +62,43 @@ class Process {
 
   uint64_t draw_window_key();
   void add(Window& window);
-  void remove(Window& window, std::unique_ptr<ChannelSet> unreleased);
+  void remove(Window& window);
+  // A window's channels have closed. Keeps them if the fabric has not let go of them.
+  void after_close(std::unique_ptr<ChannelSet> unreleased);
   Totals totals() const;
 
   Host& host;
   const Identity identity;
   const Settings settings;
-  const uint64_t node;  // never zero
   const uint32_t worker_count;
   const uint32_t batch_bytes;  // as the budget allows
   Directory directory;
   Teamwork teamwork;
+  // Some rank could not connect to all others, and would be unable to tell them if it ran out.
+  std::atomic<bool> peers_short_of_descriptors{false};
 
  private:
-  void poll_and_yield();
+  void admit_threads();
+  void watch_windows(Nanos now);
   void audit();
   void write_report();
 
+  std::atomic<bool> threads_;
   OpenFabric open_fabric_;
   Nanos started_at_;
   std::atomic<uint64_t> windows_drawn_{0};
   std::atomic<uint64_t> nudge_mask_{63};
   std::atomic<Nanos> next_audit_{0};
+  std::atomic<Nanos> next_watch_{0};
 
-  mutable Mutex mutex_;  // comes before the workers' locks
-  std::unordered_set<Window*> windows_;
+  // Nothing is called under this lock. The launcher's own thread takes it, and a call to the
+  // launcher waits for that thread.
+  mutable Mutex deaths_mutex_;
   std::vector<ProcessName> dead_;
+
+  Mutex start_mutex_;  // this and the next come before the workers' locks
+  mutable Mutex mutex_;
+  std::unordered_set<Window*> windows_;
   Totals ended_;  // of the windows that are gone
   Report report_;
 

@@ -45,7 +45,7 @@ Reachable fresh_region(Window& window, Target& target, uint64_t offset) {
   const Reach reach = reach_for(window, target);
   Description answer;
   if (target.rank == window.rank()) {
-    const Guard guard(window.control().atomicity);
+    const auto lock = lock_atomicity(window, window.rank(), window.control());
     answer = window.channels.exposure.regions.describe(offset, reach, window.process.fabric());
   } else {
     {

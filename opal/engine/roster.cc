@@ -9,7 +9,7 @@ namespace sluice {
 namespace {
 
 bool any_two_share_a_node(std::span<const Offer> offers) {
-  std::vector<uint64_t> nodes;
+  std::vector<uint32_t> nodes;
   nodes.reserve(offers.size());
   for (const Offer& offer : offers) {
     if (!nodes.empty() && nodes.back() == offer.node) return true;
@@ -21,7 +21,8 @@ bool any_two_share_a_node(std::span<const Offer> offers) {
 
 }  // namespace
 
-Roster::Roster(std::span<const Offer> offers, Rank own_rank, Flavor window_flavor)
+Roster::Roster(std::span<const Offer> offers, Rank own_rank, Flavor window_flavor,
+               std::string why_unshared)
     : flavor(window_flavor),
       rank(own_rank),
       names(offers.size(), [&](size_t i) { return offers[i].name; }),
@@ -29,8 +30,9 @@ Roster::Roster(std::span<const Offer> offers, Rank own_rank, Flavor window_flavo
       units(offers.size(), [&](size_t i) { return uint64_t{offers[i].unit}; }),
       key(offers[0].key),
       batch_bytes(offers[0].batch_bytes),
-      workers(offers[0].workers) {
-  bool all_share = true;
+      workers(offers[0].workers),
+      unshared(std::move(why_unshared)) {
+  bool all_share = unshared.empty();
   for (const Offer& offer : offers) {
     if (offer.version != wire::kVersion) {
       fail(Cause::kSystem, "the ranks run different releases of Sluice");
@@ -44,9 +46,9 @@ Roster::Roster(std::span<const Offer> offers, Rank own_rank, Flavor window_flavo
   }
   const bool mapped = flavor == Flavor::kShared || (flavor == Flavor::kAllocate && all_share);
   for (Rank other = 0; other < size(); ++other) {
-    if (other == rank || (mapped && offers[other].node == offers[rank].node)) {
-      neighbours.push_back(other);
-    }
+    if (offers[other].node != offers[rank].node) continue;
+    if (other == rank || mapped) neighbours.push_back(other);
+    if (offers[other].shares_memory && offers[rank].shares_memory) on_node.push_back(names[other]);
   }
   all_neighbours = neighbours.size() == size();
   any_segment = mapped && (neighbours.size() > 1 || any_two_share_a_node(offers));

@@ -1,6 +1,8 @@
 // What the ranks of a window tell each other when they make it, and what follows from that.
 #pragma once
 
+#include <array>
+#include <string>
 #include <vector>
 
 #include "opal/base/progression.h"
@@ -12,9 +14,10 @@ enum class Flavor : uint8_t { kCreate, kAllocate, kShared, kDynamic };
 
 struct Offer {
   ProcessName name;
-  uint64_t node;
+  uint64_t socket;  // at which it takes a segment
   uint64_t bytes;
   uint64_t key;
+  uint32_t node;
   uint32_t unit;
   uint32_t batch_bytes;
   uint8_t alignment_log2;
@@ -24,12 +27,13 @@ struct Offer {
   bool scattered;  // a shared window's parts need not touch
   bool native_atomics;
   bool failed;
-  uint8_t unused;
+  std::array<uint8_t, 5> unused;
 };
 
 // The same on every rank, except for the neighbours.
 struct Roster {
-  Roster(std::span<const Offer> offers, Rank own_rank, Flavor window_flavor);
+  Roster(std::span<const Offer> offers, Rank own_rank, Flavor window_flavor,
+         std::string why_unshared);
 
   Rank size() const { return names.size(); }
   bool needs_fabric() const { return !all_neighbours || native_atomics; }
@@ -46,7 +50,10 @@ struct Roster {
   bool scattered = true;
   bool native_atomics = true;
 
-  std::vector<Rank> neighbours;  // whose memory this rank maps, itself included; ascending
+  std::string unshared;  // why the window has no segments, if making them failed
+
+  std::vector<ProcessName> on_node;  // those that messages reach through shared memory
+  std::vector<Rank> neighbours;      // whose memory this rank maps, itself included; ascending
   bool all_neighbours;
   bool any_segment;  // some node has several ranks that map each other
 };

@@ -1,25 +1,9 @@
 #include "opal/engine/stall.h"
 
-#include <algorithm>
-
 namespace sluice {
 namespace {
 
-constexpr const char* kReportedDead = "the launcher reports that it has died";
-
 const char* mode_name(LockMode mode) { return mode == LockMode::kShared ? "shared" : "exclusive"; }
-
-std::string peer_name(const Window& window, Rank peer) {
-  const uint32_t in_job = job_rank(window.roster.names[peer]);
-  return in_job == peer ? text("rank ", peer) : text("rank ", peer, " (", in_job, " in its job)");
-}
-
-// The caller holds the channel's lock.
-const std::string& check_channel(Channel& channel, Nanos waited) {
-  constexpr Nanos kProbeAfter = 2 * kSecond;
-  if (waited >= kProbeAfter && !channel.broken()) channel.courier.endpoint().probe();
-  return channel.check_peer();
-}
 
 // A report stays readable however many ranks are involved.
 class Listing {
@@ -37,12 +21,12 @@ class Listing {
 };
 
 std::string describe_lock(const Control& control) {
-  const auto [writer_inside, readers, writers_waiting] = control.lock.census();
-  const std::string holder = writer_inside
+  const LockWord::Census census = control.lock.census();
+  const std::string holder = census.writer_inside
                                  ? text("held exclusively by rank ", control.writer.load())
-                             : readers > 0 ? text("held shared by ", readers)
-                                           : "free";
-  return text(holder, "; ", writers_waiting + (writer_inside ? readers : 0), " waiting");
+                             : census.readers > 0 ? text("held shared by ", census.readers)
+                                                  : "free";
+  return text(holder, "; ", census.waiting(), " waiting");
 }
 
 std::string describe_outstanding(Window& window, Rank peer) {
@@ -60,6 +44,11 @@ std::string describe_outstanding(Window& window, Rank peer) {
 
 std::string describe_own_locks(const Window& window, Awaited awaited) {
   Listing locks;
+  const Signals* signals = window.channels.signals();
+  const bool on_node = window.control().mode_holds > 0 &&
+                       window.neighbourhood.control(0).mode.mode() == LockMode::kShared;
+  if (on_node || (signals && signals->mode_held() == LockMode::kShared))
+    locks.add("holds lock_all");
   for (const Target* target : window.targets()) {
     const LockMode mode = target->access.lock;
     if (mode == LockMode::kNone) continue;
@@ -89,53 +78,23 @@ std::string describe_remote_lockers(const Window& window) {
 
 }  // namespace
 
-void fail_lost(const Window& window, Rank peer, const std::string& reason) {
-  fail(Cause::kPeer, "lost ", peer_name(window, peer), ": ", reason);
-}
-
-void require_peers(Window& window, Awaited awaited, Nanos waited) {
-  for (const ProcessName dead : window.process.dead()) {
-    for (Rank member = 0; member < window.size(); ++member) {
-      if (window.roster.names[member] == dead) fail_lost(window, member, kReportedDead);
-    }
-  }
-  for (const auto& worker : window.process.workers()) {
-    const Guard guard(worker->mutex);
-    if (!worker->failure().empty()) fail(Cause::kSystem, "a worker failed: ", worker->failure());
-  }
-  if (window.neighbourhood.place_of(awaited.peer) && !window.roster.native_atomics) return;
-  Channel& channel = window.channels.channel(awaited.peer);
-  const Guard guard(channel.mutex);
-  const std::string& reason = check_channel(channel, waited);
-  if (!reason.empty()) fail_lost(window, awaited.peer, reason);
-}
-
 std::string describe_stall(Window& window, const char* call, Awaited awaited, Nanos waited) {
   return text(window.title(), ": ", call, ": stalled for ", waited / kSecond, " s on ",
-              peer_name(window, awaited.peer), ", waiting for ", awaited.what, "\n  ",
+              window.peer_name(awaited.peer), ", waiting for ", awaited.what, "\n  ",
               describe_outstanding(window, awaited.peer),
               "\n  locks of this rank as origin: ", describe_own_locks(window, awaited),
               "\n  the lock on this rank's memory is ", describe_lock(window.control()),
               "\n  remote lockers: ", describe_remote_lockers(window));
 }
 
-bool watch_requests(Window& window, Nanos now, const std::vector<ProcessName>& dead) {
+bool report_stalled_requests(Window& window, Nanos now) {
   if (!window.channels.any_active()) return false;
   Process& process = window.process;
   std::optional<std::pair<Nanos, Rank>> oldest;
   for (Channel* channel : window.channels.active()) {
     const Guard guard(channel->mutex);
     const auto since = channel->requests_waiting_since();
-    if (!since) continue;
-    if (std::count(dead.begin(), dead.end(), window.roster.names[channel->peer]) > 0) {
-      channel->break_off(kReportedDead);
-    }
-    if (const std::string& reason = check_channel(*channel, now - *since); !reason.empty()) {
-      process.host.say(text(window.title(), ": a request failed: lost ",
-                            peer_name(window, channel->peer), ": ", reason));
-    } else if (!oldest || *since < oldest->first) {
-      oldest = {*since, channel->peer};
-    }
+    if (since && (!oldest || *since < oldest->first)) oldest = {*since, channel->peer};
   }
   if (!oldest || !is_stall(process.settings, now - oldest->first) ||
       window.requests_reported.exchange(oldest->first) == oldest->first) {

@@ -1,6 +1,8 @@
 // What an origin knows of one rank of a window. Made when the rank is first addressed.
 #pragma once
 
+#include <thread>
+
 #include "opal/channel/channel.h"
 #include "opal/fabric/teamwork.h"
 
@@ -24,6 +26,7 @@ struct Access {
   std::atomic<LockMode> lock{LockMode::kNone};
   bool unchecked = false;  // the lock was asserted, and so never taken
   bool in_group = false;
+  std::thread::id locker;  // where there are threads
 };
 
 struct Target {

@@ -1,14 +1,30 @@
 #include "opal/engine/wait.h"
 
+#include "opal/engine/lost_peers.h"
 #include "opal/engine/stall.h"
 
 namespace sluice {
+namespace {
 
-Waiter::Waiter(Window& window, Awaited awaited)
+// Returns whether the wait has lasted long enough for that.
+bool report_stall(Window& window, Awaited awaited, Nanos waited) {
+  Process& process = window.process;
+  if (!is_stall(process.settings, waited)) return false;
+  process.host.say(describe_stall(window, current_call, awaited, waited));
+  if (process.settings.stall_abort) process.host.abort_job();
+  return true;
+}
+
+}  // namespace
+
+Waiter::Waiter(Window& window, Awaited awaited, OnLoss on_loss)
     : window_(window),
       awaited_(awaited),
+      on_loss_(on_loss),
       since_(window.process.host.now()),
       next_watch_(since_ + kWatchInterval) {
+  // A program that spins on a remote word makes many waits, none of them long.
+  if (on_loss == OnLoss::kFail) window.watch(since_);
   if (window.process.identity.crowded) begin_yielding();
   window.process.begin_wait(since_);
 }
@@ -40,17 +56,34 @@ void Waiter::spin() {
   process.host.poll();
   const Nanos now = process.host.now();
   if (!yielding_ && now - since_ > kYieldAfter) begin_yielding();
-  if (now >= next_watch_) watch(now);
+  if (now >= next_watch_) {
+    next_watch_ = now + kWatchInterval;
+    check_awaited_peer(window_, awaited_.peer, now - since_);
+    reported_ = reported_ || report_stall(window_, awaited_, now - since_);
+  }
+  if (on_loss_ == OnLoss::kFail) window_.watch(now);
 }
 
-void Waiter::watch(Nanos now) {
-  next_watch_ = now + kWatchInterval;
-  Process& process = window_.process;
-  require_peers(window_, awaited_, now - since_);
-  if (reported_ || !is_stall(process.settings, now - since_)) return;
-  reported_ = true;
-  process.host.say(describe_stall(window_, current_call, awaited_, now - since_));
-  if (process.settings.stall_abort) process.host.abort_job();
+// Time that the program spends computing between two tests is no stall.
+void Tests::missed(Window& window, Awaited awaited) {
+  constexpr Nanos kLongestSpin = kMillisecond;
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) return;
+  const Nanos now = window.process.host.now();
+  if (!running_.exchange(true, std::memory_order_relaxed)) {
+    since_ = last_ = now;
+    next_watch_ = now + kWatchInterval;
+    spun_ = 0;
+    reported_ = false;
+  }
+  if (now - last_ < kLongestSpin) spun_ += now - last_;
+  last_ = now;
+  if (now >= next_watch_) {
+    next_watch_ = now + kWatchInterval;
+    check_awaited_peer(window, awaited.peer, now - since_);
+    reported_ = reported_ || report_stall(window, awaited, spun_);
+  }
+  window.watch(now);
 }
 
 }  // namespace sluice

@@ -1,6 +1,7 @@
 #include "opal/engine/window.h"
 
 #include "opal/engine/batch_sizes.h"
+#include "opal/engine/lost_peers.h"
 
 namespace sluice {
 namespace {
@@ -43,14 +44,15 @@ Traffic traffic_to(const Target& target) {
 
 Window::Window(Process& owner, Roster members, Neighbourhood nearby, Label window_label)
     : process(owner),
-      threads(owner.identity.threads),
+      threads(owner.threads()),
       roster(std::move(members)),
       neighbourhood(std::move(nearby)),
       label(window_label),
       owned_channels_(make_channels(process, roster, neighbourhood)),
       channels(*owned_channels_),
       targets_(size()),
-      made_at_(process.host.now()) {
+      made_at_(process.host.now()),
+      next_watch_(made_at_ + kWatchInterval) {
   channels.lone_copies_by_rdma = !dynamic() && process.settings.rdma_threshold != Settings::kNever;
   // On a crowded node the target has no core to lend.
   if (neighbourhood.may_invite() && !process.identity.crowded &&
@@ -62,11 +64,30 @@ Window::Window(Process& owner, Roster members, Neighbourhood nearby, Label windo
 }
 
 Window::~Window() {
+  process.remove(*this);
   const bool released = channels.close();
-  process.remove(*this, released ? nullptr : std::move(owned_channels_));
+  process.after_close(released ? nullptr : std::move(owned_channels_));
 }
 
 std::string Window::title() const { return "window " + quote(label.name); }
+
+std::string Window::peer_name(Rank peer) const {
+  const uint32_t in_job = job_rank(roster.names[peer]);
+  return in_job == peer ? text("rank ", peer) : text("rank ", peer, " (", in_job, " in its job)");
+}
+
+void Window::poll_and_watch() {
+  process.poll_and_yield();
+  watch(process.host.now());
+}
+
+void Window::look_for_loss(Nanos now) {
+  next_watch_.store(now + kWatchInterval, std::memory_order_relaxed);
+  check_launcher_and_workers(*this);
+  check_connected_peers(*this);
+}
+
+void Window::fail_lost() { fail_for_loss(*this); }
 
 Target& Window::make_target(Rank rank) {
   return targets_.find_or_make(rank, [&] {
@@ -157,6 +178,7 @@ WindowSummary Window::summary() const {
   summary.id = text(std::hex, roster.key);
   summary.name = label.name;
   summary.flavor = label.flavor;
+  summary.unshared = roster.unshared;
   summary.ranks = size();
   summary.bytes = roster.bytes[rank()];
   summary.lifetime = process.host.now() - made_at_;

@@ -26,6 +26,7 @@ class Window {
   std::byte* base() const { return neighbourhood.base(neighbourhood.own_place()); }
   Control& control() const { return *channels.exposure.control; }
   std::string title() const;
+  std::string peer_name(Rank peer) const;
 
   Target* find_target(Rank rank) const { return targets_.find(rank); }
   Target& target(Rank rank) {
@@ -37,17 +38,38 @@ class Window {
   void attach(std::span<std::byte> memory);
   void detach(const std::byte* start);
 
-  // Fails if an owner has refused an operation since this last failed.
-  void raise_refusal() {
+  bool lost() const { return channels.exposure.loss.noted(); }
+  void require_peers() {
+    if (lost()) [[unlikely]] {
+      fail_lost();
+    }
+  }
+  // The same, after a look for a loss if the last one was long ago.
+  void watch(Nanos now) {
+    if (now >= next_watch_.load(std::memory_order_relaxed)) [[unlikely]] {
+      look_for_loss(now);
+    }
+    require_peers();
+  }
+  // Fails after a loss, or if an owner has refused an operation since this last failed.
+  void raise_errors() {
+    require_peers();
     if (const auto refusal = channels.exposure.refusals.take()) [[unlikely]] {
       fail_for(*refusal);
     }
   }
 
-  // For a call that had nothing to wait for: programs spin on those.
+  // For calls that programs spin on, given how often that call has been made. Polls now and then,
+  // and fails after a loss.
+  void nudge(uint64_t calls) {
+    if (process.nudge_due(calls)) [[unlikely]] {
+      poll_and_watch();
+    }
+  }
+  // For a call that had nothing to wait for.
   void nudge() {
     idle_calls_.add(1);
-    process.nudge(idle_calls_.read());
+    nudge(idle_calls_.read());
   }
   // The same if no poll is due. Else false, with nothing done.
   bool skip_nudge() {
@@ -74,16 +96,22 @@ class Window {
   std::atomic<bool> atomics_ordered{true};
   std::atomic<int64_t> unflushed_accumulates{0};
   std::atomic<Nanos> requests_reported{-1};  // the start of the last stall of requests reported
+  std::atomic<bool> loss_announced{false};   // to the other ranks
+  std::atomic<bool> loss_reported{false};    // to the application
   uint32_t barriers = 0;
 
  private:
   Target& make_target(Rank rank);
   void connect(Target& target);
+  void poll_and_watch();
+  void look_for_loss(Nanos now);
+  [[noreturn]] void fail_lost();
   [[noreturn]] static void fail_for(Refusals::Refusal refusal);
 
   RankTable<Target> targets_;
   Tally idle_calls_;
   Nanos made_at_;
+  std::atomic<Nanos> next_watch_;
 };
 
 }  // namespace sluice

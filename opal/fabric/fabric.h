@@ -9,8 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "opal/memory/mapping.h"
+#include "opal/base/limits.h"
 #include "opal/memory/registration.h"
+#include "opal/memory/segment.h"
 #include "opal/reduce/effect.h"
 
 namespace sluice {
@@ -130,6 +131,8 @@ class Fabric : public Registrar {
   virtual std::unique_ptr<Port> open_port(Receiver& receiver) = 0;
   // Drops what the fabric has noted of memory that the process unmapped. Any thread may call it.
   virtual void forget_unmapped() {}
+  // What the process had run out of when the fabric failed at something. Any thread may call it.
+  virtual Shortage shortage() const { return Shortage::kNone; }
 };
 
 }  // namespace sluice

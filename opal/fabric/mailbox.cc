@@ -6,7 +6,9 @@ namespace sluice {
 
 static_assert(std::atomic<Mailboxes::Stamp>::is_always_lock_free);
 
-MailReceiver::MailReceiver() : memory_("sluice-mail", sizeof(Mailboxes)) {}
+MailReceiver::MailReceiver(bool has_neighbours) {
+  if (has_neighbours) memory_ = OfferedMemory("sluice-mail", sizeof(Mailboxes));
+}
 
 uint32_t MailReceiver::senders() const {
   return memory_.start() ? std::min(shared().claims.load(), Mailboxes::kBoxes) : 0;

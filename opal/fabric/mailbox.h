@@ -8,7 +8,7 @@
 #include <atomic>
 
 #include "opal/fabric/fabric.h"
-#include "opal/memory/mapping.h"
+#include "opal/memory/segment.h"
 
 namespace sluice {
 
@@ -52,7 +52,7 @@ struct Mailboxes {
 
 class MailReceiver {
  public:
-  MailReceiver();
+  explicit MailReceiver(bool has_neighbours = true);
 
   SegmentHandle handle() const { return memory_.handle(); }
   // Delivers at most one message of each sender, and returns how many.

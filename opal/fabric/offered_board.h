@@ -6,7 +6,7 @@
 #include <memory>
 #include <mutex>
 
-#include "opal/memory/mapping.h"
+#include "opal/memory/segment.h"
 
 namespace sluice {
 

@@ -81,7 +81,8 @@ ucp_ep_h UcxEndpoint::connect(ucp_err_handling_mode_t mode) {
   };
   params.err_handler.arg = this;
   ucp_ep_h handle = nullptr;
-  const ucs_status_t created = ucp_ep_create(worker_, &params, &handle);
+  const ucs_status_t created =
+      may_connect() ? ucp_ep_create(worker_, &params, &handle) : UCS_ERR_NO_RESOURCE;
   if (created == UCS_OK) return handle;
   status_ = created;
   return nullptr;
@@ -133,6 +134,12 @@ void UcxEndpoint::probe() {
   if (status_ != UCS_OK || link_.silence() < terms_.patience) return;
   severed_ = true;
   status_ = UCS_ERR_ENDPOINT_TIMEOUT;
+  // Ends the calls that are pending, which would use their buffers again if the link came back.
+  ucp_request_param_t params{};
+  params.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS;
+  params.flags = UCP_EP_CLOSE_FLAG_FORCE;
+  ucs_status_ptr_t closing = ucp_ep_close_nbx(std::exchange(handle_, nullptr), &params);
+  if (UCS_PTR_IS_PTR(closing)) ucp_request_free(closing);
 }
 
 ucp_request_param_t UcxEndpoint::call_params() {

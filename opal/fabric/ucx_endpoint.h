@@ -15,6 +15,7 @@ struct UcxTerms {
   PinningFallback pinning;
   bool lends = false;
   bool paced_tcp = false;
+  bool has_neighbours = true;
   LinkWatch::Seconds patience{};  // a peer is lost when its host has been silent for so long
   CopyTarget copies{};
 };

@@ -1,8 +1,10 @@
 #include "opal/fabric/ucx_fabric.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 
+#include "opal/fabric/ucx_loader.h"
 #include "opal/fabric/ucx_port.h"
 #include "opal/fabric/ucx_version.h"
 
@@ -14,33 +16,72 @@ using Context = UcxHandle<ucp_context, ucp_cleanup>;
 
 Config read_config() {
   ucp_config_t* config = nullptr;
-  check_ucx(ucp_config_read(nullptr, nullptr, &config), "reading UCX's settings");
+  check_ucx(ucp_config_read("MPI", nullptr, &config), "reading UCX's settings");
   return Config(config);
 }
 
-Context start_ucx(const ucp_config_t* config) {
+Context start_ucx(const ucp_config_t* config, const UcxPlan& plan) {
   ucp_params_t params{};
-  params.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED;
+  params.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED |
+                      UCP_PARAM_FIELD_ESTIMATED_NUM_EPS | UCP_PARAM_FIELD_ESTIMATED_NUM_PPN;
   params.features =
       UCP_FEATURE_AM | UCP_FEATURE_RMA | UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64 | UCP_FEATURE_WAKEUP;
   params.mt_workers_shared = 1;
+  params.estimated_num_eps = plan.job_ranks;
+  params.estimated_num_ppn = plan.node_ranks;
   ucp_context_h context = nullptr;
   check_ucx(ucp_init(&params, config, &context), "starting UCX");
   return Context(context);
 }
 
-bool has_tcp(ucp_context_h context) {
-  const auto print = [=](FILE* stream) { ucp_context_print_info(context, stream); };
-  return printed_by(print).find(" tcp/") != std::string::npos;
+std::string setting_in(const ucp_config_t* config, const std::string& name) {
+  const std::string all = printed_by(
+      [=](FILE* stream) { ucp_config_print(config, stream, nullptr, UCS_CONFIG_PRINT_CONFIG); });
+  const std::string label = "UCX_" + name + "=";
+  const size_t line = all.find(label);
+  if (line == std::string::npos) return {};
+  return all.substr(line + label.size(), all.find('\n', line) - line - label.size());
 }
 
-// TCP's 8 KiB segments would cut every batch into many system calls.
-void widen_tcp_segments(ucp_config_t* config) {
-  constexpr const char* kSegment = "513k";  // the longest default batch and UCX's own headers
-  if (std::getenv("UCX_TCP_TX_SEG_SIZE") || std::getenv("UCX_TCP_RX_SEG_SIZE")) return;
-  for (const char* setting : {"TX_SEG_SIZE", "RX_SEG_SIZE"}) {
-    check_ucx(ucp_config_modify(config, ucx_setting_name("TCP", setting).c_str(), kSegment),
-              "setting the TCP segment size");
+// Of UCX's two kinds of shared memory, posix opens a peer's through /proc, which fails between user
+// namespaces, and fills a container's small /dev/shm. sysv does neither. So posix serves only an
+// operator who names it, or who excludes sysv.
+std::string without_posix(const std::string& transports) {
+  if (transports == "all") return "^posix";
+  const bool excludes = transports.starts_with('^');
+  std::string changed;
+  std::istringstream names(transports.substr(excludes));
+  for (std::string name; std::getline(names, name, ',');) {
+    const bool both = name == "sm" || name == "shm" || name == "mm";
+    if (excludes && (both || name == "sysv" || name == "posix")) return transports;
+    changed.append(changed.empty() ? "" : ",").append(both ? "sysv" : name);
+  }
+  return excludes ? transports + ",posix" : changed;
+}
+
+bool is_set(std::initializer_list<const char*> variables) {
+  return std::ranges::any_of(variables, [](const char* name) { return std::getenv(name); });
+}
+
+// Changes those of UCX's defaults that do not suit, unless the operator has set them.
+void adjust_defaults(ucp_config_t* config) {
+  const auto set = [=](const std::string& name, const char* value) {
+    check_ucx(ucp_config_modify(config, name.c_str(), value), "changing a setting of UCX");
+  };
+  set("TLS", without_posix(setting_in(config, "TLS")).c_str());
+  // UCX starts a transport on its first use, and aborts if it has no descriptor left just then.
+  // Starting all at once makes each poll slower, so that is only for a process with few.
+  if (!has_ample_resources()) set("ADAPTIVE_PROGRESS", "n");
+  // TCP's 8 KiB segments would cut every batch into many system calls. These hold the longest
+  // default batch and UCX's own headers.
+  if (!is_set({"UCX_TCP_TX_SEG_SIZE", "UCX_TCP_RX_SEG_SIZE"})) {
+    set(ucx_setting_name("TCP", "TX_SEG_SIZE"), "513k");
+    set(ucx_setting_name("TCP", "RX_SEG_SIZE"), "513k");
+  }
+  // UD, which also sets up RC's connections, needs the peer's CPU for each acknowledgement. It
+  // would give up a rank that a debugger has stopped after 30 s. This is a week.
+  if (!is_set({"UCX_UD_TIMEOUT", "UCX_UD_VERBS_TIMEOUT", "UCX_UD_MLX5_TIMEOUT"})) {
+    set("UD_TIMEOUT", "10080m");
   }
 }
 
@@ -53,31 +94,34 @@ bool tcp_is_paced() {
 
 // UCX prints a time in microseconds, or "inf".
 LinkWatch::Seconds keepalive_interval(const ucp_config_t* config) {
-  constexpr std::string_view kName = "UCX_KEEPALIVE_INTERVAL=";
-  const std::string settings = printed_by(
-      [=](FILE* stream) { ucp_config_print(config, stream, nullptr, UCS_CONFIG_PRINT_CONFIG); });
-  const size_t line = settings.find(kName);
   uint64_t microseconds = 0;
-  if (line != std::string::npos) {
-    std::istringstream(settings.substr(line + kName.size())) >> microseconds;
-  }
+  std::istringstream(setting_in(config, "KEEPALIVE_INTERVAL")) >> microseconds;
   return microseconds > 0 ? std::chrono::microseconds(microseconds) : LinkWatch::Seconds::max();
+}
+
+// One for each transport of each device.
+uint32_t count_interfaces(ucp_context_h context) {
+  std::istringstream lines(
+      printed_by([=](FILE* stream) { ucp_context_print_info(context, stream); }));
+  uint32_t count = 0;
+  for (std::string line; std::getline(lines, line);)
+    count += line.find(" resource ") != std::string::npos;
+  return count;
 }
 
 class UcxFabric final : public Fabric {
  public:
-  UcxFabric(Host& host, bool lends) : terms_{PinningFallback(host), lends, tcp_is_paced()} {
+  UcxFabric(Host& host, const UcxPlan& plan)
+      : terms_{PinningFallback(host), plan.lends, tcp_is_paced(), plan.node_ranks > 1} {
+    filter_ucx_log();
     const Config config = read_config();
     terms_.patience = keepalive_interval(config.get());
-    widen_tcp_segments(config.get());
-    context_ = start_ucx(config.get());
-    if (has_tcp(context_.get())) return;
-    // UCX would warn of settings that no transport has taken.
-    context_.reset();
-    context_ = start_ucx(read_config().get());
+    adjust_defaults(config.get());
+    context_ = start_ucx(config.get(), plan);
   }
 
   std::unique_ptr<Port> open_port(Receiver& receiver) override {
+    require_room_for_ucx(count_interfaces(context_.get()));
     return std::make_unique<UcxPort>(context_.get(), receiver, terms_);
   }
 
@@ -103,6 +147,8 @@ class UcxFabric final : public Fabric {
     }
   }
 
+  Shortage shortage() const override { return ucx_shortage(); }
+
  private:
   UcxTerms terms_;
   std::byte token_{};
@@ -111,8 +157,10 @@ class UcxFabric final : public Fabric {
 
 }  // namespace
 
-std::unique_ptr<Fabric> open_ucx_fabric(Host& host, bool lends) {
-  return std::make_unique<UcxFabric>(host, lends);
+std::unique_ptr<Fabric> open_ucx_fabric(Host& host, const UcxPlan& plan) {
+  return std::make_unique<UcxFabric>(host, plan);
 }
+
+decltype(&open_ucx_fabric) const sluice_open_ucx_fabric = open_ucx_fabric;
 
 }  // namespace sluice

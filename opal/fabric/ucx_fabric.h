@@ -6,7 +6,16 @@
 
 namespace sluice {
 
-// Follows the operator's UCX_* settings. Unless it `lends`, no endpoint takes loans.
-std::unique_ptr<Fabric> open_ucx_fabric(Host& host, bool lends);
+struct UcxPlan {
+  bool lends = true;  // otherwise no endpoint takes loans
+  // UCX chooses transports and sizes its buffers by these: DC, say, and not a connection a pair.
+  uint32_t job_ranks = 1;
+  uint32_t node_ranks = 1;
+};
+
+// Follows the operator's settings as Open MPI does: MPI_UCX_NAME, or else UCX_NAME.
+std::unique_ptr<Fabric> open_ucx_fabric(Host& host, const UcxPlan& plan);
+// The same under a plain name, for dlsym.
+extern "C" decltype(&open_ucx_fabric) const sluice_open_ucx_fabric;
 
 }  // namespace sluice

@@ -1,23 +1,12 @@
 #include "opal/fabric/ucx_pinning.h"
 
 #include <sys/resource.h>
-#include <ucs/debug/log_def.h>
 
 #include <algorithm>
 #include <bit>
-#include <mutex>
 
 namespace sluice {
 namespace {
-
-thread_local bool quiet = false;
-
-ucs_log_func_rc_t filter_log(const char* /*file*/, unsigned /*line*/, const char* /*function*/,
-                             ucs_log_level_t level, const ucs_log_component_config_t* /*component*/,
-                             const char* /*format*/, va_list /*arguments*/) {
-  const bool complaint = level == UCS_LOG_LEVEL_ERROR || level == UCS_LOG_LEVEL_WARN;
-  return quiet && complaint ? UCS_LOG_FUNC_RC_STOP : UCS_LOG_FUNC_RC_CONTINUE;
-}
 
 std::string locked_memory_limit() {
   rlimit limit{};
@@ -46,13 +35,7 @@ constexpr ucp_generic_dt_ops_t kCopiedBytes{
 
 }  // namespace
 
-QuietUcx::QuietUcx() { quiet = true; }
-QuietUcx::~QuietUcx() { quiet = false; }
-
 PinningFallback::PinningFallback(Host& host) : host_(host) {
-  // The handlers are a stack that others share, so ours stays; this library is never unloaded.
-  static std::once_flag pushed;
-  std::call_once(pushed, [] { ucs_log_push_handler(filter_log); });
   check_ucx(ucp_dt_create_generic(&kCopiedBytes, nullptr, &copied_bytes_), "making a datatype");
 }
 

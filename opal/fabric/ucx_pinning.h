@@ -5,16 +5,9 @@
 
 #include "opal/base/host.h"
 #include "opal/fabric/ucx_handles.h"
+#include "opal/fabric/ucx_log.h"
 
 namespace sluice {
-
-// While it lasts, UCX logs nothing from this thread: it would complain of every attempt.
-class QuietUcx {
- public:
-  QuietUcx();
-  QuietUcx(const QuietUcx&) = delete;
-  ~QuietUcx();
-};
 
 // Any thread may call anything.
 class PinningFallback {

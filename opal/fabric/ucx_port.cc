@@ -30,18 +30,30 @@ void set_handler(ucp_worker_h worker, unsigned id, ucp_am_recv_callback_t callba
   check_ucx(ucp_worker_set_am_recv_handler(worker, &handler), "setting a message handler");
 }
 
+// A UCX that lacks the mode grants a lesser one, and says nothing.
+void require_multi_threaded(ucp_worker_h worker) {
+  ucp_worker_attr_t granted{};
+  granted.field_mask = UCP_WORKER_ATTR_FIELD_THREAD_MODE;
+  check_ucx(ucp_worker_query(worker, &granted), "asking for the worker's thread mode");
+  if (granted.thread_mode == UCS_THREAD_MODE_MULTI) return;
+  fail(Cause::kSystem, "UCX ", ucp_get_version_string(),
+       " was built without --enable-mt, and could abort the job; use a UCX built with it");
+}
+
 }  // namespace
 
 UcxPort::UcxPort(ucp_context_h context, Receiver& receiver, UcxTerms& terms)
-    : receiver_(receiver), terms_(terms) {
+    : mail_(terms.has_neighbours), receiver_(receiver), terms_(terms) {
   ucp_worker_params_t params{};
   params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
   // Our calls never overlap, but UCX's own thread sets up incoming connections. It shares a count
   // with emulated atomics, puts and gets, which only this mode makes them lock.
   params.thread_mode = UCS_THREAD_MODE_MULTI;
   ucp_worker_h worker = nullptr;
+  const QuietUcx quiet(QuietUcx::About::kUnusedSettings);
   check_ucx(ucp_worker_create(context, &params, &worker), "making a UCX worker");
   worker_.reset(worker);
+  require_multi_threaded(worker);
 
   set_handler(worker, UcxEndpoint::kMessageId, on_message<0>, receiver);
   set_handler(worker, UcxEndpoint::kPaddedMessageId, on_message<UcxEndpoint::kPaddingBytes>,

@@ -4,6 +4,7 @@
 #include "opal/base/mutex.h"
 #include "opal/memory/lock_word.h"
 #include "opal/memory/mapping.h"
+#include "opal/memory/mode_word.h"
 
 namespace sluice {
 
@@ -15,6 +16,9 @@ struct alignas(kCacheLine) Control {
 
   // Apart, so that passing a fence does not take the line above from an origin.
   alignas(kCacheLine) std::atomic<uint32_t> fences_passed{0};
+
+  alignas(kCacheLine) ModeHolds mode_holds{0};
+  alignas(kCacheLine) ModeWord mode;  // only the first rank's is used
 };
 
 // The collective calls that one rank has entered. Two ranks share a cache line, so the transfer

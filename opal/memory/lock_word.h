@@ -9,21 +9,15 @@ namespace sluice {
 
 enum class LockMode : uint8_t { kNone, kShared, kExclusive };
 
-// Writers queue by ticket. A reader that finds a writer inside goes in before the next one.
-// All zeros is free.
+// Writers queue by ticket, and take turns with readers: a reader lets the next writer go first, and
+// goes in before the one after that. All zeros is free.
 class LockWord {
  public:
-  // How long a reader lets queued writers go first. Were it unbounded, lock_all holders, who take
-  // their locks in any order, could form a cycle with those writers.
-  static constexpr Nanos kPatience = 10 * kMillisecond;
-
   // One request. Once it has been tried it must be tried until it is granted.
   class Attempt {
    public:
-    // `now` is called only by a reader that has to queue.
-    template <class Clock>
-    bool advance(LockWord& word, LockMode mode, Clock now) {
-      return mode == LockMode::kExclusive ? write(word.bits_) : read(word.bits_, now);
+    bool advance(LockWord& word, LockMode mode) {
+      return mode == LockMode::kExclusive ? write(word.bits_) : read(word.bits_);
     }
     bool waiting() const { return stage_ != Stage::kNew; }
 
@@ -45,17 +39,15 @@ class LockWord {
       }
     }
 
-    template <class Clock>
-    bool read(std::atomic<uint64_t>& bits, Clock now) {
+    bool read(std::atomic<uint64_t>& bits) {
       uint64_t seen = bits.load(std::memory_order_acquire);
       if (stage_ != Stage::kCounted) {
         const bool writer_next = (seen & kHeld) == 0 && serving(seen) != next_ticket(seen);
         if (writer_next && stage_ == Stage::kNew) {
           stage_ = Stage::kQueued;
           ticket_ = serving(seen);
-          since_ = now();
         }
-        if (writer_next && serving(seen) == ticket_ && now() - since_ < kPatience) return false;
+        if (writer_next && serving(seen) == ticket_) return false;
         seen = bits.fetch_add(kOneReader, std::memory_order_acquire);
       }
       stage_ = (seen & kHeld) != 0 ? Stage::kCounted : Stage::kNew;
@@ -64,7 +56,6 @@ class LockWord {
 
     Stage stage_ = Stage::kNew;
     uint32_t ticket_ = 0;
-    Nanos since_ = 0;
   };
 
   // A shortcut for when no writer is inside or waiting. If false, nothing has happened.
@@ -91,6 +82,8 @@ class LockWord {
     bool writer_inside;
     uint32_t readers;  // inside, or next if a writer is
     uint32_t writers_waiting;
+
+    uint32_t waiting() const { return writers_waiting + (writer_inside ? readers : 0); }
   };
   Census census() const {
     const uint64_t seen = bits_.load();

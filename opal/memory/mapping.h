@@ -1,4 +1,4 @@
-// Owners of descriptors and mappings, and the nameless files that a node's ranks share.
+// Owners of descriptors and mappings.
 #pragma once
 
 #include <string>
@@ -50,42 +50,8 @@ class Mapping {
   std::byte* start_ = nullptr;
 };
 
-// A segment never has a name, so no kill can leave one behind. Peers open it through /proc while
-// its maker keeps it open.
-struct SegmentHandle {
-  int32_t pid = 0;
-  int32_t descriptor = -1;
-  uint64_t device = 0;
-  uint64_t inode = 0;
-};
-
-Descriptor make_segment(const std::string& directory, uint64_t bytes);
-SegmentHandle handle_of(const Descriptor& segment);
-Descriptor open_segment(const SegmentHandle& handle);
-// Takes the pages now, on the caller's NUMA node, so that a full file system is an error and not
-// a SIGBUS later.
-void commit_pages(const Descriptor& segment, uint64_t offset, uint64_t bytes);
-
-// Zeros that neighbours may map, for a shortcut that they can do without. Where the system refuses
-// them, the start is null and the handle opens nothing.
-class OfferedMemory {
- public:
-  enum class Pages : uint8_t { kAtOnce, kWhenTouched };
-
-  OfferedMemory() = default;
-  OfferedMemory(const char* name, uint64_t bytes, Pages pages = Pages::kAtOnce);
-
-  std::byte* start() const { return mapping_.start(); }
-  uint64_t bytes() const { return bytes_; }
-  SegmentHandle handle() const { return start() ? handle_of(file_) : SegmentHandle{}; }
-
- private:
-  Descriptor file_;
-  Mapping mapping_;
-  uint64_t bytes_ = 0;
-};
-
-// Maps nothing if the offer cannot be taken.
-Mapping map_offered(const SegmentHandle& handle, uint64_t bytes);
+// Whether a load from the first and from the last byte would succeed. Neither does in a GPU's
+// memory.
+bool cpu_can_read(Bytes memory);
 
 }  // namespace sluice

@@ -21,11 +21,15 @@ Pool::Pool(uint64_t capacity, uint64_t largest, Readers readers)
   if (readers == Readers::kNeighbours) {
     offered_ = OfferedMemory("sluice-batches", bytes, OfferedMemory::Pages::kWhenTouched);
   }
-  if (!offered()) {
-    private_ = Mapping(bytes);
-    private_.keep_pages_small();
-  }
-  arena_ = offered() ? offered_.start() : private_.start();
+}
+
+void Pool::add_slab() {
+  Mapping own = offered() ? Mapping() : Mapping(slab_pitch_);
+  own.keep_pages_small();
+  std::byte* start =
+      kLead + (offered() ? offered_.start() + slabs_.size() * slab_pitch_ : own.start());
+  slab_offsets_[start] = slabs_.size() * slab_bytes_;
+  slabs_.push_back({std::move(own), start});
 }
 
 Buffer Pool::take(uint64_t bytes) {
@@ -54,12 +58,12 @@ void Pool::give(Buffer buffer) {
 
 std::byte* Pool::address_of(uint64_t offset) const {
   const uint64_t slab = offset >> std::countr_zero(slab_bytes_);
-  return arena_ + slab * slab_pitch_ + kLead + (offset & (slab_bytes_ - 1));
+  return slabs_[slab].start + (offset & (slab_bytes_ - 1));
 }
 
 uint64_t Pool::offset_of(const std::byte* block) const {
-  const uint64_t distance = block - arena_ - kLead;
-  return distance / slab_pitch_ * slab_bytes_ + distance % slab_pitch_;
+  const auto [start, offset] = *std::prev(slab_offsets_.upper_bound(block));
+  return offset + (block - start);
 }
 
 std::byte* Pool::split_off(size_t order) {
@@ -71,6 +75,7 @@ std::byte* Pool::split_off(size_t order) {
     free_order_[offset / kSmallest] = 0;
   } else {
     if (touched_ == capacity_) return nullptr;
+    if (touched_ == slabs_.size() * slab_bytes_) add_slab();
     free_order_.resize((touched_ + largest_) / kSmallest);
     touched_ += largest_;
     --found;
@@ -98,7 +103,6 @@ void Pool::mark_free(uint64_t offset, size_t order) {
 
 const Registration* Pool::registration(Buffer buffer, Registrar& registrar) {
   const uint64_t index = offset_of(buffer.data()) / slab_bytes_;
-  if (index >= slabs_.size()) slabs_.resize(index + 1);
   Slab& slab = slabs_[index];
   if (!std::exchange(slab.tried, true)) {
     const uint64_t offset = index * slab_bytes_;

@@ -1,17 +1,18 @@
-// Buffers of power-of-two sizes from one arena of fixed size, which is what enforces the budget.
+// Buffers of power-of-two sizes up to a fixed capacity, which is what enforces the budget.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "opal/base/list.h"
-#include "opal/memory/mapping.h"
 #include "opal/memory/registration.h"
+#include "opal/memory/segment.h"
 
 namespace sluice {
 
 using Buffer = std::span<std::byte>;
 
-// A buddy allocator. The arena is touched from its start, only as far as is needed.
+// A buddy allocator. Its memory is mapped a slab at a time, and only as far as is needed.
 class Pool {
  public:
   static constexpr uint64_t kSmallest = 256;
@@ -21,18 +22,17 @@ class Pool {
   // `largest` is a power of two, and at most `capacity`.
   Pool(uint64_t capacity, uint64_t largest, Readers readers = Readers::kOwner);
 
-  // Of at least `bytes`, or empty when there is no room.
+  // Of at least `bytes`, or empty when there is no room. Fails if a slab cannot be mapped.
   Buffer take(uint64_t bytes);
   void give(Buffer buffer);
 
   uint64_t capacity() const { return capacity_; }
   uint64_t in_use() const { return in_use_; }
-  // The arena, if neighbours can map it, or else null.
+  // All slabs, if neighbours can map it, or else null.
   const OfferedMemory* offered() const { return offered_.start() ? &offered_ : nullptr; }
 
-  // The arena is registered a slab at a time, once each. Null if that failed.
+  // Each slab is registered once. Null if that failed.
   const Registration* registration(Buffer buffer, Registrar& registrar);
-  void forget_registrations() { slabs_.clear(); }
 
  private:
   struct Free {
@@ -43,8 +43,10 @@ class Pool {
     std::byte* spare = nullptr;  // kept unmerged, as the same size is usually asked for next
   };
   struct Slab {
+    Mapping own;  // unless the slab is part of the offered memory
+    std::byte* start;
     bool tried = false;
-    std::unique_ptr<Registration> registration;
+    std::unique_ptr<Registration> registration{};
   };
 
   // No buffer starts near the edge of a page. TCP copies a message to a few bytes past the start of
@@ -53,6 +55,7 @@ class Pool {
 
   std::byte* address_of(uint64_t offset) const;
   uint64_t offset_of(const std::byte* block) const;
+  void add_slab();
   std::byte* split_off(size_t order);
   void merge_back(std::byte* block, size_t order);
   void mark_free(uint64_t offset, size_t order);
@@ -65,12 +68,11 @@ class Pool {
   uint64_t touched_ = 0;
   uint64_t in_use_ = 0;
   OfferedMemory offered_;
-  Mapping private_;
-  std::byte* arena_ = nullptr;  // the start of one of those
   std::vector<Size> sizes_;
   std::vector<uint8_t>
       free_order_;  // per smallest block: 1 + its order if a free block starts here
   std::vector<Slab> slabs_;
+  std::map<const std::byte*, uint64_t> slab_offsets_;  // by their starts
 };
 
 }  // namespace sluice

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "opal/base/limits.h"
 #include "opal/progress/placement.h"
 
 namespace sluice {
@@ -41,12 +42,15 @@ void ask_for_short_slice() {
   syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
-// A new thread inherits its maker's mask.
+// A new thread inherits its maker's mask. The signals of its own faults stay open: the kernel would
+// answer a blocked one by killing the process, and not by calling the program's handler.
 class SignalsBlocked {
  public:
   SignalsBlocked() {
     sigset_t all;
     sigfillset(&all);
+    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS})
+      sigdelset(&all, fault);
     pthread_sigmask(SIG_SETMASK, &all, &before_);
   }
   ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
@@ -59,12 +63,13 @@ class SignalsBlocked {
 
 Assist::Assist(Host& host, const Settings& settings,
                std::span<const std::unique_ptr<Worker>> workers, Heartbeat& heartbeat,
-               Tallies& tallies)
+               Tallies& tallies, std::function<void(Nanos)> watch)
     : host_(host),
       settings_(settings),
       workers_(workers),
       heartbeat_(heartbeat),
       tallies_(tallies),
+      watch_(std::move(watch)),
       doorbell_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
       base_(make_base(), event_base_free),
       alarm_(make_event(heartbeat.open_alarm())),
@@ -93,7 +98,7 @@ Assist::~Assist() {
 
 Assist::Event Assist::make_event(int descriptor) {
   if (!base_ || descriptor < 0) {
-    fail(Cause::kSystem, "cannot open the assist thread's descriptors; see ulimit -n");
+    fail(Cause::kSystem, "cannot start the assist thread: ", describe(Shortage::kDescriptors));
   }
   const auto drain_doorbell = [](int ready, short /*what*/, void* self) {
     eventfd_t rings = 0;
@@ -108,8 +113,11 @@ Assist::Event Assist::make_event(int descriptor) {
 // Not left to the thread, where it would read the environment while the application runs.
 void Assist::place() {
   try {
+    const int64_t chosen = settings_.progress_thread_cpu;
     const std::string cpus =
-        place_assist_thread(thread_.native_handle(), settings_.progress_thread_cpu);
+        place_assist_thread(thread_.native_handle(),
+                            chosen == Settings::kAuto ? host_.spare_cpus()
+                                                      : std::vector{static_cast<uint32_t>(chosen)});
     if (settings_.verbose) host_.say("assist thread on CPUs " + cpus);
   } catch (const std::exception& error) {
     host_.say(text("warning: ", error.what()));
@@ -132,6 +140,11 @@ void Assist::turn() {
     listen(false);
     return heartbeat_.ring_when_polls_end(now);
   }
+  try {
+    watch_(now);
+  } catch (const std::bad_alloc&) {
+    // It changes nothing that it cannot do again the next time.
+  }
   Sleep deepest = Sleep::kParked;
   for (const auto& worker : workers_) deepest = std::max(deepest, serve(*worker, now));
   listen(deepest <= Sleep::kTicking);
@@ -146,11 +159,7 @@ Assist::Sleep Assist::serve(Worker& worker, Nanos now) {
   if (worker.needs_ticks()) last_work_ = now;
   worker.park_assist(-1);
   int polls = 0;
-  try {
-    while (polls < kPollsPerTurn && worker.poll(Worker::Poller::kAssist) > 0) ++polls;
-  } catch (const std::exception&) {
-    worker.fail_with(current_failure());
-  }
+  while (polls < kPollsPerTurn && worker.poll(Worker::Poller::kAssist) > 0) ++polls;
   tallies_[Counter::kAssistBatches].add(worker.station.batches_applied - applied);
   if (polls == kPollsPerTurn) return Sleep::kNot;
   if (!worker.station.port->arm()) return polls > 0 ? Sleep::kNot : Sleep::kBriefly;

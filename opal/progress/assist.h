@@ -14,8 +14,9 @@ namespace sluice {
 
 class Assist {
  public:
+  // The thread calls `watch` whenever it serves the workers, with no lock held.
   Assist(Host& host, const Settings& settings, std::span<const std::unique_ptr<Worker>> workers,
-         Heartbeat& heartbeat, Tallies& tallies);
+         Heartbeat& heartbeat, Tallies& tallies, std::function<void(Nanos)> watch);
   ~Assist();
 
  private:
@@ -40,6 +41,7 @@ class Assist {
   std::span<const std::unique_ptr<Worker>> workers_;
   Heartbeat& heartbeat_;
   Tallies& tallies_;
+  std::function<void(Nanos)> watch_;
 
   Descriptor doorbell_;
   std::unique_ptr<event_base, decltype(&event_base_free)> base_;

@@ -1,24 +1,16 @@
 // Which CPUs the assist thread runs on.
 #pragma once
 
-#include <hwloc.h>
+#include <pthread.h>
 
 #include <cstdint>
-#include <memory>
+#include <span>
 #include <string>
 
 namespace sluice {
 
-struct CpuSet : std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)> {
-  CpuSet() : unique_ptr(hwloc_bitmap_alloc(), hwloc_bitmap_free) {}
-};
-
-// The CPUs nearest to `own` that are `allowed` and not `taken` by a rank; else `own`.
-CpuSet choose_cpus(hwloc_topology_t topology, const CpuSet& own, const CpuSet& allowed,
-                   const CpuSet& taken);
-
-// Moves the thread to `cpu`, or if that is negative to the choice above. Returns the list of its
-// CPUs. Fails if it cannot go there.
-std::string place_assist_thread(pthread_t thread, int64_t cpu);
+// Moves the thread to `cpus`, unless there are none. Returns the list of its CPUs, such as "0-3,8".
+// Fails if it cannot go there.
+std::string place_assist_thread(pthread_t thread, std::span<const uint32_t> cpus);
 
 }  // namespace sluice

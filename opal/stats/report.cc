@@ -25,6 +25,7 @@ void write_window(std::ostream& out, const WindowSummary& window) {
       << ",\"flavor\":" << quote(window.flavor) << ",\"ranks\":" << window.ranks
       << ",\"bytes\":" << window.bytes << ",\"instances\":" << window.instances
       << ",\"seconds\":" << seconds(window.lifetime) << ',';
+  if (!window.unshared.empty()) out << "\"unshared\":" << quote(window.unshared) << ',';
   write_counters(out, window.totals, kWindowCounters);
   out << ",\"traffic\":[";
   const char* separator = "";
@@ -48,6 +49,7 @@ void Report::add(WindowSummary window) {
   }
   WindowSummary& others = windows_.back();
   ++others.instances;
+  if (others.unshared.empty()) others.unshared = window.unshared;
   others.ranks = std::max(others.ranks, window.ranks);
   others.bytes += window.bytes;
   others.lifetime += window.lifetime;
@@ -64,7 +66,7 @@ std::string Report::json(const Identity& identity, const Settings& settings, Nan
   out.imbue(std::locale::classic());  // the application's locale may group digits
   out << R"({"format":"sluice-report","version":)" << kFormatVersion << R"(,"job":")"
       << (identity.name >> 32) << R"(","rank":)" << job_rank(identity.name)
-      << ",\"ranks\":" << identity.job_ranks << ",\"host\":" << quote(identity.node)
+      << ",\"ranks\":" << identity.job_ranks << ",\"host\":" << quote(identity.host_name)
       << ",\"seconds\":" << seconds(lifetime) << ",\n\"parameters\":{";
   const char* separator = "";
   for (const Parameter& parameter : parameters()) {

@@ -26,6 +26,7 @@ struct WindowSummary {
   Nanos lifetime = 0;
   Totals totals;
   std::map<uint32_t, Traffic> traffic;  // by the target's rank in its job
+  std::string unshared{};               // why ranks on one node could not map each other, if so
 };
 
 class Report {

@@ -9,16 +9,18 @@
 
 namespace sluice::wire {
 
-inline constexpr uint32_t kVersion = 3;
+inline constexpr uint32_t kVersion = 4;
 
 enum class Kind : uint8_t {
   kBatch,
-  kReply,    // to the batch `sequence`
-  kAck,      // carries nothing but `applied`
-  kSolicit,  // asks for an acknowledgement once `sequence` is applied
-  kResend,   // the owner had no room to hold `sequence`, and is ready for it now
-  kSignal,   // the round `sequence` of a barrier
-  kBundle,   // other messages of the same channel
+  kReply,     // to the batch `sequence`
+  kAck,       // carries nothing but `applied`
+  kSolicit,   // asks for an acknowledgement once `sequence` is applied
+  kResend,    // the owner had no room to hold `sequence`, and is ready for it now
+  kSignal,    // the round `sequence` of a barrier
+  kBundle,    // other messages of the same channel
+  kLockTree,  // a LockTree::Notice, in `flags`, `sequence` and `fences`
+  kLoss,      // the window has lost the rank `sequence`; `flags` says how
 };
 
 using Flags = uint8_t;
@@ -37,16 +39,16 @@ inline constexpr Flags kWantAck = 64;
 enum class Fault : uint8_t { kNone, kRange, kMalformed };
 
 struct Header {
-  uint64_t window;
-  Rank source;
-  uint32_t sequence;
-  uint32_t applied;  // the sender has applied all of the receiver's batches up to this one
-  uint32_t fences;   // a batch waits until its target has passed this many fences
-  uint32_t reply_bytes;
-  Kind kind;
-  Flags flags;
-  Fault fault;     // why the sender last refused records of the receiver's
-  uint8_t faults;  // changes with each refusal that the receiver may not have heard of
+  uint64_t window = 0;
+  Rank source = 0;
+  uint32_t sequence = 0;
+  uint32_t applied = 0;  // the sender has applied all of the receiver's batches up to this one
+  uint32_t fences = 0;   // a batch waits until its target has passed this many fences
+  uint32_t reply_bytes = 0;
+  Kind kind = Kind::kBatch;
+  Flags flags = 0;
+  Fault fault = Fault::kNone;  // why the sender last refused records of the receiver's
+  uint8_t faults = 0;          // changes with each refusal that the receiver may not have heard of
 };
 static_assert(sizeof(Header) == 32);
 

@@ -38,6 +38,7 @@ class Reader {
 
   Fault read() {
     while (!body_.empty()) {
+      order_mapped_accesses();
       if (!read_group()) break;
     }
     if (malformed_ || !reply_.empty()) fault_ = Fault::kMalformed;

@@ -50,7 +50,7 @@ void Writer::ask_for_key(Form form, uint64_t offset, std::span<std::byte> answer
 
 std::optional<Writer::Lone> Writer::lone_copy() const {
   if (records_ != 1) return {};
-  const auto [effect, form, block] = Pattern::of(pattern_);
+  const auto [effect, form, block] = Pattern::of(load<uint64_t>(group_));
   if (form != Form::kPlain || effect.atomic()) return {};
   const auto offset = load<uint64_t>(group_ + sizeof(Group));
   if (effect.action == Action::kPut) return Lone{Action::kPut, offset, {front_ - block, block}};

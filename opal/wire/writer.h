@@ -28,6 +28,8 @@ class Writer {
     return bytes();
   }
   void end() { *this = {}; }
+  // The owner has a memory barrier between groups, and none within one.
+  void end_group() { pattern_ = kNoPattern; }
 
   size_t room() const { return back_ - front_; }
   size_t reply_room() const { return reply_room_; }

@@ -85,10 +85,6 @@ void sluice_shmem_close() {
   });
 }
 
-void sluice_shmem_reserve(void* start, size_t bytes) {
-  serve("shmem_malloc", [=] { space->reserve({static_cast<std::byte*>(start), bytes}); });
-}
-
 void* sluice_shmem_pointer(const void* symmetric, int pe) {
   void* pointer = nullptr;
   serve("shmem_ptr", [&] { pointer = space->pointer(symmetric, pe); });

@@ -12,8 +12,6 @@ extern "C" {
 void sluice_shmem_open(const struct sluice_group* pes, void* heap, size_t heap_bytes);
 void sluice_shmem_close(void);
 
-/* The allocator is about to hand out this part of the heap. */
-void sluice_shmem_reserve(void* start, size_t bytes);
 /* Null unless this PE can load and store that one's memory. */
 void* sluice_shmem_pointer(const void* symmetric, int pe);
 

@@ -1,8 +1,10 @@
 #include "oshmem/symmetric/space.h"
 
-#include <algorithm>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
-#include "oshmem/symmetric/sharing.h"
+#include <algorithm>
 
 namespace sluice::shmem {
 namespace {
@@ -16,7 +18,19 @@ uint64_t largest(Collectives& pes, uint64_t own) {
   return own;
 }
 
-bool has_neighbours(const Window& window) { return window.neighbourhood.size() > 1; }
+// Puts the window's shared pages in place of the heap's, which nothing has used yet. They stay
+// there after the window ends.
+bool share_heap(Pages heap, const Window& window) {
+  if (window.base() == heap.data()) return true;
+  // The bare system call, because the hook that UCX puts on mremap drops the last argument.
+  if (syscall(SYS_mremap, window.base(), 0, heap.size(), MREMAP_MAYMOVE | MREMAP_FIXED,
+              heap.data()) == -1) {
+    return false;
+  }
+  // Shared pages survive this. It tells the registration caches that the old ones are gone.
+  madvise(heap.data(), heap.size(), MADV_DONTNEED);
+  return true;
+}
 
 }  // namespace
 
@@ -26,42 +40,31 @@ Space::Space(Process& process, Collectives& pes, Pages heap_pages,
   WindowPlan plan;
   plan.flavor = Flavor::kAllocate;
   plan.alignment = page_bytes();
-  plan.sparse = true;
   plan.refusal = refusal;
   add_segment(pes, heap_pages, "symmetric heap", plan);
+  plan.flavor = Flavor::kCreate;
+  if (largest(pes, !share_heap(heap_pages, heap()))) {
+    segments_.clear();
+    add_segment(pes, heap_pages, "symmetric heap", plan);
+  }
 
+  // Static data stay where they are. Moving them into shared pages takes a copy and a remapping,
+  // and would lose what any other thread stored between the two.
   std::vector<Pages> statics = find_static_data();
   statics.resize(largest(pes, statics.size()));  // PEs may run different executables
-  if (has_neighbours(heap())) {
-    share_heap(heap_pages, heap().base());
-    uint64_t bytes = heap_pages.size();
-    for (const Pages data : statics) bytes += data.size();
-    short_of_room_ =
-        !has_room(process.settings.backing_directory, bytes * heap().neighbourhood.size());
-  }
-  plan.sparse = !short_of_room_;
-  for (const Pages data : statics) {
-    const Window& window = add_segment(pes, data, "static data", plan);
-    if (has_neighbours(window) && !data.empty()) share_static_data(data, window.base());
-  }
-  largest(pes, 0);  // nobody stores into a neighbour's data while that is being copied
+  for (const Pages data : statics) add_segment(pes, data, "static data", plan);
 }
 
-Window& Space::add_segment(Collectives& pes, Pages pages, const char* name, WindowPlan plan) {
+void Space::add_segment(Collectives& pes, Pages pages, const char* name, WindowPlan plan) {
   plan.base = pages.data();
   plan.bytes = pages.size();
   plan.label = {name, "symmetric"};
   segments_.push_back({pages, make_window(process_, pes, plan)});
-  return *segments_.back().window;
 }
 
 void Space::close() {
   quiet();
   for (const Segment& segment : segments_) close_window(*segment.window);
-}
-
-void Space::reserve(std::span<std::byte> memory) const {
-  if (short_of_room_) take_pages(memory);
 }
 
 void* Space::pointer(const void* symmetric, int pe) {
@@ -74,11 +77,12 @@ void Space::honour_fence(Window& window, Target& target, bool by_rdma) {
   const uint64_t reached = stamp(by_rdma);
   for (const Segment& other : segments_) {
     if (other.window.get() == &window || !other.window->channels.any_active()) continue;
-    if (const Target* same_pe = other.window->find_target(target.rank)) {
-      flush_channel(*other.window, *same_pe->channel);
-    }
+    const Target* same_pe = other.window->find_target(target.rank);
+    if (same_pe && same_pe->channel) flush_channel(*other.window, *same_pe->channel);
   }
-  by_rdma ? flush_channel(window, *target.channel) : settle_transfers(window, *target.channel);
+  if (!target.direct()) {
+    by_rdma ? flush_channel(window, *target.channel) : order_channel(window, *target.channel);
+  }
   if (target.access.open_in.exchange(reached) == 0) prepare_target(window, target);
 }
 
@@ -91,14 +95,18 @@ void Space::quiet() {
 
 // A program that tests between its updates keeps its batches. One that only tests is waiting.
 void Space::missed() {
-  if (spinning_.exchange(true, std::memory_order_relaxed)) process_.send_open_batches();
+  if (tests_.running()) process_.send_open_batches();
   process_.poll();
   heap().nudge();
+  tests_.missed(heap(), variable());
 }
 
 void Space::found() {
-  if (heap().roster.all_neighbours) return;
-  for (const Segment& segment : segments_) const Guard guard(segment.window->control().atomicity);
+  tests_.restart();
+  for (const Segment& segment : segments_) {
+    Window& window = *segment.window;
+    if (!window.roster.all_neighbours) lock_atomicity(window, window.rank(), window.control());
+  }
 }
 
 void Space::refuse_pe(int pe) const {

@@ -17,7 +17,6 @@ class Space {
   // Collective.
   void close();
 
-  void reserve(std::span<std::byte> memory) const;
   void* pointer(const void* symmetric, int pe);
 
   // Atomics copy their operands at once. Other buffers are free on return only if `blocking`.
@@ -27,12 +26,10 @@ class Space {
     const auto [window, target, offset] = locate(symmetric, bytes, pe);
     const bool direct = target.direct();
     const bool by_rdma = !direct && !effect.atomic() && bytes >= target.rdma_threshold;
-    if (!direct) {
-      if (target.access.open_in.load(std::memory_order_relaxed) < stamp(by_rdma)) [[unlikely]] {
-        honour_fence(window, target, by_rdma);
-      }
-      spinning_.store(false, std::memory_order_relaxed);
+    if (target.access.open_in.load(std::memory_order_relaxed) < stamp(by_rdma)) [[unlikely]] {
+      honour_fence(window, target, by_rdma);
     }
+    tests_.restart();
     issue_contiguous(window, target, effect, offset, static_cast<const std::byte*>(operands),
                      static_cast<std::byte*>(results), bytes);
     if (!blocking) return;
@@ -43,7 +40,10 @@ class Space {
   }
 
   // Waits for nothing: the next operation to each PE does, if it could overtake an earlier one.
-  void fence() { fences_.fetch_add(1); }
+  void fence() {
+    order_mapped_accesses();
+    fences_.fetch_add(1);
+  }
   void quiet();
 
   // For variables of this PE. `done` is called until it holds.
@@ -87,24 +87,26 @@ class Space {
   }
   void honour_fence(Window& window, Target& target, bool by_rdma);
 
-  Window& add_segment(Collectives& pes, Pages pages, const char* name, WindowPlan plan);
+  void add_segment(Collectives& pes, Pages pages, const char* name, WindowPlan plan);
   Window& heap() const { return *segments_.front().window; }
+  Awaited variable() const {
+    return {Counter::kEpochWaitNs, heap().rank(), "a peer to change its variable"};
+  }
   [[noreturn]] void refuse_pe(int pe) const;
   [[noreturn]] static void refuse_address(const void* symmetric, uint64_t bytes, int pe);
 
   Process& process_;
   const Rank pes_;
   std::vector<Segment> segments_;
-  bool short_of_room_ = false;  // the node's segments cannot all be filled
   std::atomic<uint64_t> fences_{1};
-  alignas(kCacheLine) std::atomic<bool> spinning_{false};  // nothing was issued since the last miss
+  alignas(kCacheLine) Tests tests_;  // that have missed since anything was issued or found
 };
 
 template <class Done>
 void Space::wait(Done done) {
   if (done()) return;
   process_.send_open_batches();
-  wait_until(heap(), {Counter::kEpochWaitNs, heap().rank(), "a peer to change its variable"}, done);
+  wait_until(heap(), variable(), done);
 }
 
 }  // namespace sluice::shmem

@@ -1,5 +1,7 @@
 /* The last rank alone cannot make its part of a window. All must fail, and succeed afterwards. */
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -15,8 +17,9 @@ static void expect_failure(MPI_Aint bytes, int error_class) {
   void* base;
   MPI_Win win;
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-  expect_class(MPI_Win_allocate(bytes, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &win), error_class,
-               "MPI_Win_allocate");
+  expect_class((flavor == SHARED ? MPI_Win_allocate_shared : MPI_Win_allocate)(
+                   bytes, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &win),
+               error_class, "making the window");
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
 }
 
@@ -44,11 +47,65 @@ static void allocation(void) {
   expect_failure_under(RLIMIT_AS, mapped + BYTES / 2, unlucky() ? BYTES : 8, MPI_ERR_NO_MEM);
 }
 
+/* An allocated window is served by batches then. */
 static void shared_memory(void) {
+  flavor = CREATE;
   exchange();
+  struct rlimit usual;
+  getrlimit(RLIMIT_NOFILE, &usual);
   const int lowest_free = open("/dev/null", O_RDONLY);
   close(lowest_free);
-  expect_failure_under(RLIMIT_NOFILE, lowest_free, 8, MPI_ERR_RMA_SHARED);
+  if (unlucky()) setrlimit(RLIMIT_NOFILE, &(struct rlimit){lowest_free, usual.rlim_max});
+  flavor = ALLOCATE;
+  exchange();
+  flavor = SHARED;
+  expect_failure(8, MPI_ERR_RMA_SHARED);
+  setrlimit(RLIMIT_NOFILE, &usual);
+  exchange();
+}
+
+static _Atomic int handled[MPI_ERR_LASTCODE];
+static bool interrupting;
+
+static void count_error(MPI_Comm* comm, int* code, ...) {
+  (void)comm;
+  handled[*code]++;
+}
+
+static void* make_error(void* unused) {
+  expect_class(MPI_Send(NULL, 0, MPI_INT, ranks, 0, MPI_COMM_WORLD), MPI_ERR_RANK, "MPI_Send");
+  return unused;
+}
+
+/* Sluice calls this twice for a creation that fails: to put its handler in, and to take it out.
+ * Once it is in, another thread makes an error on the communicator. */
+static pthread_t interrupter;
+int PMPI_Comm_set_errhandler(MPI_Comm comm, MPI_Errhandler handler) {
+  int (*real)(MPI_Comm, MPI_Errhandler) = dlsym(RTLD_NEXT, "PMPI_Comm_set_errhandler");
+  const int code = real(comm, handler);
+  if (interrupting) {
+    interrupting = false;
+    pthread_create(&interrupter, NULL, make_error, NULL);
+    pause_ms(100);
+  }
+  return code;
+}
+
+static void error_of_another_thread(void) {
+  MPI_Errhandler counting;
+  MPI_Comm_create_errhandler(count_error, &counting);
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, counting);
+  void* base;
+  MPI_Win win;
+  interrupting = true;
+  expect_class(MPI_Win_allocate(INT64_MAX / 2, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &win),
+               MPI_ERR_NO_MEM, "MPI_Win_allocate");
+  expect(interrupting, false, "the other thread has yet to start");
+  pthread_join(interrupter, NULL);
+  expect(handled[MPI_ERR_NO_MEM], 1, "calls of the handler for the window");
+  expect(handled[MPI_ERR_RANK], 1, "calls of the handler for the other thread");
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+  MPI_Errhandler_free(&counting);
 }
 
 /* UCX starts with the first window. */
@@ -65,6 +122,7 @@ int main(int argc, char** argv) {
   static const struct scenario scenarios[] = {
       {"allocation", allocation},
       {"shared-memory", shared_memory},
+      {"error-of-another-thread", error_of_another_thread},
       {"ucx", ucx},
       {"exchange", exchange},
       {NULL, NULL},

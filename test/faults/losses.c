@@ -1,20 +1,25 @@
-/* Rank 0 loses rank 1, and its call must return an error. No such job can finalize, so rank 0 says
- * "survived" and ends it. */
+/* Rank 0 loses rank 1, and its call must return an error, after which the window can be freed. No
+ * such job can finalize, so rank 0 says "survived" and ends it. */
 #include <signal.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "../mpi/support/observe.h"
 #include "../mpi/support/scenario.h"
 
+enum { LONGS = 1 << 15 };
+static pid_t pids[3];
 static pid_t victim;
+static MPI_Win ledger;
 
 static struct window open_ledger(void) {
-  struct window window = open_window(8);
+  struct window window = open_window(LONGS * sizeof(int64_t));
+  ledger = window.win;
   MPI_Win_set_name(window.win, "ledger");
   MPI_Win_set_errhandler(window.win, MPI_ERRORS_RETURN);
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-  victim = getpid();
-  MPI_Bcast(&victim, 1, MPI_INT, 1, MPI_COMM_WORLD);
+  MPI_Allgather(&(pid_t){getpid()}, 1, MPI_INT, pids, 1, MPI_INT, MPI_COMM_WORLD);
+  victim = pids[1];
   return window;
 }
 
@@ -45,7 +50,10 @@ static int increment_and_flush(const struct window* window) {
 static _Noreturn void end_after(int code) {
   int error_class = MPI_SUCCESS;
   MPI_Error_class(code, &error_class);
-  if (error_class == MPI_ERR_OTHER) fputs("survived\n", stderr);
+  if (error_class == MPI_ERR_OTHER && MPI_Win_free(&ledger) == MPI_SUCCESS) {
+    fputs("survived\n", stderr);
+  }
+  if (ranks > 2) kill(pids[2], SIGKILL);
   _exit(1);
 }
 
@@ -70,6 +78,107 @@ static void killed_under_request(void) {
   MPI_Rget(&word, 1, MPI_INT64_T, 1, word_at(&window, 1, 0), 1, MPI_INT64_T, window.win, &request);
   kill(victim, SIGKILL);
   end_after(MPI_Wait(&request, MPI_STATUS_IGNORE));
+}
+
+/* Calls that programs spin on, while nothing is outstanding to the victim. */
+static void killed_while_polled(int (*poll)(const struct window*)) {
+  const struct window window = open_ledger();
+  MPI_Win_lock_all(MPI_MODE_NOCHECK, window.win);
+  get_word(&window, right, 0);
+  only_rank_0_goes_on();
+  kill(victim, SIGKILL);
+  int code = MPI_SUCCESS;
+  while (code == MPI_SUCCESS) code = poll(&window);
+  end_after(code);
+}
+
+static int poll_by_sync(const struct window* window) { return MPI_Win_sync(window->win); }
+static int poll_by_flush(const struct window* window) { return MPI_Win_flush(0, window->win); }
+
+static int poll_by_atomic(const struct window* window) {
+  static int64_t seen;
+  return MPI_Fetch_and_op(NULL, &seen, MPI_INT64_T, 0, word_at(window, 0, 0), MPI_NO_OP,
+                          window->win);
+}
+
+static void killed_under_sync(void) { killed_while_polled(poll_by_sync); }
+static void killed_under_flush(void) { killed_while_polled(poll_by_flush); }
+static void killed_under_atomic(void) { killed_while_polled(poll_by_atomic); }
+
+static void killed_under_test(void) {
+  const struct window window = open_ledger();
+  only_rank_0_goes_on();
+  MPI_Win_post(group_of(&window, 1, &right), 0, window.win);
+  kill(victim, SIGKILL);
+  int code = MPI_SUCCESS, done = 0;
+  while (code == MPI_SUCCESS && !done) code = MPI_Win_test(window.win, &done);
+  end_after(code);
+}
+
+/* The victim dies holding the lock of `owner`, which stays outside MPI unless it is rank 0. */
+static struct window killed_with_lock_of(int owner) {
+  const struct window window = open_ledger();
+  if (rank == 1) {
+    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, owner, 0, window.win);
+    get_word(&window, owner, 0);
+  }
+  only_rank_0_goes_on();
+  kill(victim, SIGKILL);
+  return window;
+}
+
+static void killed_with_own_lock(void) {
+  end_after(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, killed_with_lock_of(0).win));
+}
+
+static void killed_before_lock_all(void) {
+  end_after(MPI_Win_lock_all(0, killed_with_lock_of(2).win));
+}
+
+/* Rank 0 has no connection to the victim, and so must be told. */
+static void killed_with_third_lock(void) {
+  const struct window window = killed_with_lock_of(2);
+  MPI_Win_lock(MPI_LOCK_SHARED, 2, 0, window.win);
+  increment_word(&window, 2, 0);
+  end_after(MPI_Win_unlock(2, window.win));
+}
+
+static void die(int signal) {
+  (void)signal;
+  raise(SIGKILL);
+}
+
+/* The victim's operands end in a protected page, so it dies under rank 0's atomicity lock. */
+static void killed_in_accumulate(void) {
+  const struct window window = open_ledger();
+  MPI_Win_lock_all(MPI_MODE_NOCHECK, window.win);
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank == 1) {
+    signal(SIGSEGV, die);
+    MPI_Accumulate(mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 64, MPI_INT64_T,
+                   0, 0, 64, MPI_INT64_T, MPI_SUM, window.win);
+  }
+  while (kill(victim, 0) == 0) pause_ms(1);
+  const int64_t one = 1;
+  end_after(MPI_Accumulate(&one, 1, MPI_INT64_T, 0, 0, 1, MPI_INT64_T, MPI_SUM, window.win));
+}
+
+/* Rank 2 is stopped, and answers a get only after the victim's death has failed the flush. */
+static void late_reply(void) {
+  const struct window window = open_ledger();
+  const pid_t slow = pids[2];
+  MPI_Win_lock_all(MPI_MODE_NOCHECK, window.win);
+  for (int peer = 1; rank == 0 && peer <= 2; peer++) get_word(&window, peer, 0);
+  only_rank_0_goes_on();
+  kill(slow, SIGSTOP);
+  while (!is_stopped(slow)) pause_ms(1);
+  static volatile int64_t word = -1;
+  MPI_Get((void*)&word, 1, MPI_INT64_T, 2, word_at(&window, 2, 0), 1, MPI_INT64_T, window.win);
+  kill(victim, SIGKILL);
+  const int code = MPI_Win_flush(2, window.win);
+  kill(slow, SIGCONT);
+  pause_ms(300);
+  end_after(word == -1 ? code : MPI_SUCCESS);
 }
 
 /* node2 is a namespace that contrib/on-hosts made. The launcher needs the link back to end. */
@@ -101,6 +210,15 @@ int main(int argc, char** argv) {
       {"killed", killed},
       {"killed-before-fence", killed_before_fence},
       {"killed-under-request", killed_under_request},
+      {"killed-under-sync", killed_under_sync},
+      {"killed-under-flush", killed_under_flush},
+      {"killed-under-atomic", killed_under_atomic},
+      {"killed-under-test", killed_under_test},
+      {"killed-with-own-lock", killed_with_own_lock},
+      {"killed-before-lock-all", killed_before_lock_all},
+      {"killed-with-third-lock", killed_with_third_lock},
+      {"killed-in-accumulate", killed_in_accumulate},
+      {"late-reply", late_reply},
       {"severed", severed},
       {"severed-while-idle", severed_while_idle},
       {"unreachable", unreachable},

@@ -1,6 +1,7 @@
 /* Waits that last: the list checks what they print. */
 #include <pthread.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "../mpi/support/observe.h"
@@ -51,6 +52,76 @@ static int64_t read_by_request(const struct window* window) {
 static void slow_lock(void) { outwait(read_by_flush); }
 static void slow_request(void) { outwait(read_by_request); }
 
+/* Rank 0 tests for a complete that does not come. Only stall_abort ends this. */
+static void no_complete(void) {
+  struct window window = open_ledger(8);
+  while (rank != 0) pause();
+  MPI_Win_post(group_of(&window, 1, &right), 0, window.win);
+  for (int done = 0; !done;) MPI_Win_test(window.win, &done);
+  expect(true, false, "the epoch has ended");
+}
+
+static void* unreadable;
+
+static void stop_here(int signal) {
+  (void)signal;
+  raise(SIGSTOP);
+  // NOLINTNEXTLINE(bugprone-signal-handler): a bare system call
+  mprotect(unreadable, 4096, PROT_READ);
+}
+
+/* Rank 1 stops under rank 0's atomicity lock, at the first of its operands. Only stall_abort ends
+ * this. */
+static void stopped_in_accumulate(void) {
+  struct window window = open_ledger(512);
+  pid_t sleeper = getpid();
+  MPI_Bcast(&sleeper, 1, MPI_INT, 1, MPI_COMM_WORLD);
+  MPI_Win_lock_all(0, window.win);
+  if (rank == 1) {
+    signal(SIGSEGV, stop_here);
+    unreadable = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    MPI_Accumulate(unreadable, 64, MPI_INT64_T, 0, 0, 64, MPI_INT64_T, MPI_SUM, window.win);
+  }
+  while (!is_stopped(sleeper)) pause_ms(1);
+  fetch_word(&window, 0, 0, MPI_SUM, 1);
+  expect(true, false, "the atomic passed a lock that another rank holds");
+}
+
+/* Rank 1 asks for more replies than rank 0 has buffers or the network holds, in many windows, and
+ * is stopped. Rank 2 must still be answered. */
+static void stopped_reader(void) {
+  enum { WINDOWS = 16, BYTES = 8 << 20 };
+  struct window windows[WINDOWS];
+  for (int i = 0; i < WINDOWS; i++) {
+    windows[i] = open_ledger(BYTES);
+    MPI_Win_lock_all(MPI_MODE_NOCHECK, windows[i].win);
+    get_word(&windows[i], 0, 0);
+  }
+  pid_t pids[3] = {0};
+  MPI_Allgather(&(pid_t){getpid()}, 1, MPI_INT, pids, 1, MPI_INT, MPI_COMM_WORLD);
+  char* copy = zeroed(WINDOWS, BYTES);
+  if (rank == 1) {
+    kill(pids[0], SIGSTOP);
+    while (!is_stopped(pids[0])) pause_ms(1);
+    for (long i = 0; i < WINDOWS; i++)
+      MPI_Get(copy + i * BYTES, BYTES / 8, MPI_BYTE, 0, 0, BYTES / 8, MPI_BYTE, windows[i].win);
+    raise(SIGSTOP);
+  } else if (rank == 2) {
+    while (!is_stopped(pids[1])) pause_ms(1);
+    kill(pids[0], SIGCONT);
+    pause_ms(200);
+    MPI_Get(copy, BYTES, MPI_BYTE, 0, 0, BYTES, MPI_BYTE, windows[0].win);
+    MPI_Win_flush(0, windows[0].win);
+    expect(is_stopped(pids[1]), true, "rank 1 is still stopped");
+    kill(pids[1], SIGCONT);
+  }
+  for (int i = 0; i < WINDOWS; i++) {
+    MPI_Win_unlock_all(windows[i].win);
+    close_window(&windows[i]);
+  }
+  free(copy);
+}
+
 static void* continue_later(void* pid) {
   pause_ms(amount_or(30) * 1000);
   kill(*(pid_t*)pid, SIGCONT);
@@ -91,6 +162,9 @@ int main(int argc, char** argv) {
       {"deadlock", deadlock},
       {"slow-lock", slow_lock},
       {"slow-request", slow_request},
+      {"no-complete", no_complete},
+      {"stopped-in-accumulate", stopped_in_accumulate},
+      {"stopped-reader", stopped_reader},
       {"stopped", stopped},
       {NULL, NULL},
   };

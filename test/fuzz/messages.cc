@@ -33,7 +33,7 @@ class Owner {
             Worker::Setup{0, kBudget, kBatchBytes, 4 * kMillisecond, false})),
         set_({0, kBatchBytes, 4, first_sequence}, 0, control_, Regions(arena_.open(512, 509)),
              Progression(kRanks, [](size_t rank) { return rank; }), {&worker_, 1}) {
-    const auto card = Directory::make_card(0, {MemoryPort::address_of(peers_)});
+    const auto card = Directory::make_card({MemoryPort::address_of(peers_)});
     auto cards = std::make_shared<std::vector<std::byte>>();
     for (Rank rank = 0; rank < kRanks; ++rank)
       cards->insert(cards->end(), card.begin(), card.end());
@@ -82,7 +82,7 @@ class Owner {
   std::deque<Mailbox> mailboxes_;
   Mailbox peers_;
   MemoryFabric fabric_{mailboxes_, Lane::kHardware};
-  Directory directory_{0};
+  Directory directory_;
   std::unique_ptr<Worker> worker_;
   Control control_;
   ChannelSet set_;

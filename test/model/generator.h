@@ -216,9 +216,8 @@ class Generator {
     barrier();
   }
 
-  // Short epochs that compete. Several locks are taken in ascending order, and only while nobody
-  // uses lock_all, whose order is the implementation's: otherwise the program itself could
-  // deadlock.
+  // Short epochs that compete. Several locks are taken in ascending order: otherwise the program
+  // itself could deadlock.
   void lock_phase() {
     const bool with_lock_all = random_.one_in(2);
     const bool with_exclusive = !random_.one_in(4);
@@ -229,7 +228,7 @@ class Generator {
         if (with_lock_all && random_.one_in(3))
           lock_all_epoch(rank);
         else
-          lock_epoch(rank, random_targets(with_lock_all ? 1 : 3), with_exclusive);
+          lock_epoch(rank, random_targets(3), with_exclusive);
       }
       call(rank, random_.among({SyncCall::kWaitRequests, SyncCall::kTestRequests}));
     });

@@ -10,13 +10,15 @@ libsupport_la_SOURCES = support/check.c support/check.h support/mpi_op.h support
 
 # Each program is one C file of its name, but for the last two.
 check_PROGRAMS = cases/accumulate-flood cases/accumulate-offset-origin-type \
+  cases/attributes-in-delete-callback \
   cases/displacement-beyond-4gib cases/dynamic-many-regions cases/error-out-of-range \
   cases/error-outside-epoch cases/exclusive-and-shared-locks cases/many-outstanding-operations \
   cases/maxloc-padded-pairs cases/narrow-integer-atomics cases/poll-own-window \
   cases/pscw-empty-groups cases/shared-window-query cases/swap-spinlock cases/target-outside-mpi \
   cases/thousand-windows cases/threads-share-one-epoch cases/window-churn \
   cases/window-info-hints assist atomicity bounds bulk counters datatypes dynamic epochs hints \
-  huge loans misuse on-node requests selection spawn teamwork threads windows model reductions
+  huge loans lock-turns misuse on-node protection requests selection spawn teamwork thread-level \
+  threads windows model reductions
 teamwork_LDFLAGS = -export-dynamic
 model_SOURCES = model.cc
 reductions_SOURCES = reductions.cc

@@ -26,6 +26,9 @@ static void blocks_signals(void) {
   const int signals[] = {SIGHUP, SIGINT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2, SIGCHLD, SIGPROF};
   for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
     expect(blocked >> (signals[i] - 1) & 1, 1, "signal %d is blocked", signals[i]);
+  const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+  for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
+    expect(blocked >> (faults[i] - 1) & 1, 0, "signal %d is blocked", faults[i]);
   expect(status_field("/proc/self/status", "SigBlk", 16), 0, "the application's blocked signals");
 }
 

@@ -43,15 +43,6 @@ static void unflushed_each_way(void) {
   close_window(&window);
 }
 
-static bool is_stopped(pid_t process) {
-  char path[64], state = '?';
-  snprintf(path, sizeof path, "/proc/%d/stat", process);
-  FILE* stat = fopen(path, "r");
-  if (!stat || fscanf(stat, "%*d (%*[^)]) %c", &state) != 1) abort();
-  fclose(stat);
-  return state == 'T';
-}
-
 /* Continues the target once the origin has stopped issuing, because it waits or has finished. */
 static void* continue_target(void* target) {
   for (long seen = -1; seen != issued;) {

@@ -96,6 +96,18 @@ static void backed_by_working_directory(void) {
   close_window(&window);
 }
 
+/* In the job's first window, before any two ranks have exchanged a message. */
+static void neighbours_are_mapped(void) {
+  struct window window = open_window(8);
+  const long long before = counter("direct_operations");
+  MPI_Win_fence(0, window.win);
+  increment_word(&window, rank ^ 1, 0);
+  MPI_Win_fence(0, window.win);
+  expect(own_word(&window, 0), 1, "word");
+  expect(counter("direct_operations") - before, 1, "operations by load and store");
+  close_window(&window);
+}
+
 /* The mappings of batches in which this rank has touched a page. One is its own. */
 static int batch_stores_in_use(void) {
   char line[4096];
@@ -134,6 +146,7 @@ int main(int argc, char** argv) {
       {"segments", segments},
       {"lock-guards-loads-and-stores", lock_guards_loads_and_stores},
       {"backed-by-working-directory", backed_by_working_directory},
+      {"neighbours-are-mapped", neighbours_are_mapped},
       {"batches-are-read-in-place", batches_are_read_in_place},
       {NULL, NULL},
   };

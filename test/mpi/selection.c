@@ -5,7 +5,7 @@
 #include "support/scenario.h"
 
 static void served(void) {
-  struct window window = open_window(8);
+  struct window window = open_window(amount_or(8));
   begin_ring_epoch(&window, FENCE);
   increment_word(&window, right, 0);
   end_ring_epoch(&window, FENCE);

@@ -27,6 +27,15 @@ static void never_set(void* area, void* other_area) {
   if (rank == 0) shmem_long_wait_until(area, SHMEM_CMP_NE, 0);
 }
 
-const struct scenario misuse_scenarios[] = {
-    {"bad-pe", bad_pe},       {"on-the-stack", on_the_stack},     {"past-the-end", past_the_end},
-    {"never-set", never_set}, {"bad-comparison", bad_comparison}, {0}};
+static void never_found(void* area, void* other_area) {
+  (void)other_area;
+  while (rank == 0 && !shmem_long_test(area, SHMEM_CMP_NE, 0)) continue;
+}
+
+const struct scenario misuse_scenarios[] = {{"bad-pe", bad_pe},
+                                            {"on-the-stack", on_the_stack},
+                                            {"past-the-end", past_the_end},
+                                            {"never-set", never_set},
+                                            {"never-found", never_found},
+                                            {"bad-comparison", bad_comparison},
+                                            {0}};

@@ -5,6 +5,7 @@
 
 #include "harness.h"
 
+extern char __executable_start, end; /* from the linker */
 static long initialized = 1234;
 
 static void pointers(void* area, void* other_area) {
@@ -14,7 +15,9 @@ static void pointers(void* area, void* other_area) {
   for (int pe = 0; pe < ranks; pe++) {
     char host[64];
     shmem_getmem(host, other_area, sizeof host, pe);
-    const bool near = !(sharing && strcmp(sharing, "false") == 0) && strcmp(host, other_area) == 0;
+    const bool in_heap = (char*)area < &__executable_start || (char*)area >= &end;
+    const bool near =
+        in_heap && !(sharing && strcmp(sharing, "false") == 0) && strcmp(host, other_area) == 0;
     long* cell = shmem_ptr((long*)area + rank, pe);
     REQUIRE((cell != NULL) == (near || pe == rank));
     REQUIRE(shmem_addr_accessible(area, pe));

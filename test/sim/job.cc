@@ -20,7 +20,7 @@ Ledger make_ledger(const Conditions& conditions) {
 sluice::Identity identity_of(const Conditions& conditions, int process, bool threaded) {
   return {.name = static_cast<sluice::ProcessName>(process),
           .job_ranks = static_cast<uint32_t>(conditions.ranks()),
-          .node = std::to_string(conditions.processes[process].node),
+          .host_name = std::to_string(conditions.processes[process].node),
           .threads = threaded,
           .crowded = true};
 }
@@ -89,6 +89,12 @@ sluice::Gathered Thread::allgather(sluice::Bytes own) {
 
 void Thread::barrier() {
   call("MPI_Barrier", [&] { allgather({}); });
+}
+
+void Thread::poll_for(Nanos time) {
+  const Nanos end = job_.scheduler.now() + time;
+  job_.scheduler.after(time, [this] { wake(); });
+  await("a pause", [&] { return job_.scheduler.now() >= end; });
 }
 
 std::unique_ptr<sluice::rma::Window> Thread::make_window(const sluice::WindowPlan& plan) {
@@ -167,10 +173,11 @@ uint64_t Job::run(int threads, const Program& program) {
   }
   for (int index = 0; index < threads; ++index) start_threads(index, program);
   scheduler.run();
-  for (const Member& member : members_) member.require_buffers_returned();
+  for (const Member& member : members_)
+    if (!loses_a_rank) member.require_buffers_returned();
   threads_.clear();
   members_.clear();
-  network.require_settled();
+  if (!loses_a_rank) network.require_settled();
   return scheduler.digest();
 }
 

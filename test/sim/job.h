@@ -59,6 +59,7 @@ class Thread final : public sluice::Collectives {
 
   sluice::Rank rank() const override { return rank_; }
   sluice::Rank size() const override { return group_.threads.size(); }
+  uint32_t node() const override { return member.conditions.node; }
   sluice::Gathered allgather(sluice::Bytes own) override;
   void barrier();
 
@@ -75,6 +76,9 @@ class Thread final : public sluice::Collectives {
   void await(const char* name, Done done) {
     call(name, [&] { spin_until(done); });
   }
+
+  // Stays inside MPI for so long.
+  void poll_for(Nanos time);
 
   // Collective. The hints are the defaults that the settings give.
   std::unique_ptr<sluice::rma::Window> make_window(const sluice::WindowPlan& plan);
@@ -122,6 +126,7 @@ class Job {
   const Conditions conditions;
   Scheduler scheduler;
   Network network;
+  bool loses_a_rank = false;  // so credits and buffers need not come back
 
  private:
   friend class Member;

@@ -49,7 +49,9 @@ struct Figures {
   int64_t first_window = 0;
   int64_t further_window = 0;
   int64_t buffers = 0;
+  double first_lock_all = 0;
   double lock_all = 0;
+  double change_of_mode = 0;  // in the whole job
   double flush_all = 0;
   double unlock_all = 0;
   double fence = 0;
@@ -80,6 +82,7 @@ class Survey {
     further.used_by(thread_).close();
 
     talk_to_all(first);
+    alternate(first);
     first.used_by(thread_).close();
   }
 
@@ -103,6 +106,8 @@ class Survey {
   void talk_to_some(Cells& cells) {
     Cells::View window = cells.used_by(thread_);
     const int stride = (ranks_ - 1) / kPeers;
+    figures_.first_lock_all = messages_of([&] { window.lock_all(); });
+    window.unlock_all();
     figures_.lock_all = messages_of([&] { window.lock_all(); });
     figures_.flush_all = messages_of([&] {
       for (int peer = 1; peer <= kPeers; ++peer) {
@@ -112,6 +117,24 @@ class Survey {
     });
     require(cells.own[0] == kPeers, "a rank got ", cells.own[0], " of ", kPeers, " accumulates");
     figures_.unlock_all = messages_of([&] { window.unlock_all(); });
+  }
+
+  // The last rank takes an exclusive lock, and then a distant one lock_all.
+  void alternate(Cells& cells) {
+    Cells::View window = cells.used_by(thread_);
+    const int rank = static_cast<int>(thread_.rank());
+    for (int round = 0; round < 2; ++round) {
+      if (rank == ranks_ - 1) {
+        window.lock(rank, sluice::LockMode::kExclusive);
+        window.unlock(rank);
+      }
+      thread_.barrier();
+      figures_.change_of_mode = ranks_ * messages_of([&] {
+                                  if (rank != ranks_ / 2) return;
+                                  window.lock_all();
+                                  window.unlock_all();
+                                });
+    }
   }
 
   // Rank 0 is the hub: it adds to every rank, and every rank to it.
@@ -149,6 +172,10 @@ Figures measure(int ranks) {
 void require_bounds(const Figures& figures) {
   require(figures.further_window > 0 && figures.further_window < kMostWindowBytes,
           "a further window costs a rank ", figures.further_window, " bytes");
+  require(figures.first_lock_all <= 4, "the first lock_all sends ", figures.first_lock_all,
+          " messages");
+  require(figures.change_of_mode <= 4 * 7, "lock_all after an exclusive lock sends ",
+          figures.change_of_mode, " messages in all");
   require(figures.lock_all == 0, "lock_all sends ", figures.lock_all, " messages");
   require(figures.flush_all <= 2 * kPeers, "flush_all sends ", figures.flush_all, " messages");
   require(figures.unlock_all <= 2 * kPeers, "unlock_all sends ", figures.unlock_all, " messages");
@@ -173,18 +200,20 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): an exce
   run_title = "scale";
   require(argc > 1, "usage: scale RANKS...");
   std::puts(
-      "| Ranks | First window, KiB | Further window, KiB | Buffers, KiB | lock_all | flush_all "
+      "| Ranks | First window, KiB | Further window, KiB | Buffers, KiB | First lock_all | "
+      "lock_all | flush_all "
       "| unlock_all | fence | Hub's heap, KiB | Hub's buffers, KiB |\n"
-      "|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
+      "|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
   for (const char* argument : std::span(argv + 1, argc - 1)) {
     run_title = std::string("scale ") + argument;
     const int ranks = std::atoi(argument);
     require(ranks > kPeers, "that is not a number of ranks above ", kPeers);
     const Figures figures = measure(ranks);
-    std::printf("| %d | %.1f | %.1f | %.1f | %g | %g | %g | %g | %.0f | %.0f |\n", ranks,
+    std::printf("| %d | %.1f | %.1f | %.1f | %.1f | %g | %g | %g | %g | %.0f | %.0f |\n", ranks,
                 in_kib(figures.first_window), in_kib(figures.further_window),
-                in_kib(figures.buffers), figures.lock_all, figures.flush_all, figures.unlock_all,
-                figures.fence, in_kib(figures.hub_window), in_kib(figures.hub_buffers));
+                in_kib(figures.buffers), figures.first_lock_all, figures.lock_all,
+                figures.flush_all, figures.unlock_all, figures.fence, in_kib(figures.hub_window),
+                in_kib(figures.hub_buffers));
     require_bounds(figures);
   }
   return 0;

@@ -37,6 +37,14 @@ int draw_width(Random& random, const Conditions& conditions, int most) {
   return random.size_up_to(conditions.processes[0].settings.acc_single_intrinsic ? 2 : most);
 }
 
+// Now and then enough for three levels of the lock tree.
+int draw_lock_rank_count(Random& random, int least) {
+  constexpr int kTwoLevels = 1 + sluice::LockTree::kChildren;
+  if (random.one_in(100)) return random.between(kTwoLevels * 8, kTwoLevels * 10);
+  return random.one_in(6) ? random.between(kTwoLevels + 1, kTwoLevels * 2)
+                          : draw_rank_count(random, least);
+}
+
 // A target has `width` cells that everybody adds to, then one that each thread swaps.
 struct Flood {
   int width;
@@ -190,30 +198,50 @@ uint64_t run_readers_and_writers(Random& random) {
 }
 
 uint64_t run_lock_order(Random& random) {
-  Job job(draw_conditions(random, draw_rank_count(random, 2)));
+  Job job(draw_conditions(random, draw_lock_rank_count(random, 2)));
   const int ranks = job.conditions.ranks();
-  const int targets = std::min(ranks, 3);
   const std::array flavors{draw_flavor(random), draw_flavor(random)};
+  const bool with_lock_all = random.one_in(2);
   std::vector<Guarded> guarded(2, Guarded(ranks, 2));
+  // Each lock is a window and a target. All ranks take them in this order.
+  std::vector<std::pair<int, int>> order;
+  for (const int target : draw_some(random, ranks, 3)) {
+    for (const int which : {0, 1}) order.emplace_back(which, target);
+  }
+  random.shuffle(order);
   return job.run(1, [&](Thread& thread) {
     std::array cells{guarded[0].make_cells(thread, flavors[0]),
                      guarded[1].make_cells(thread, flavors[1])};
-    const auto window = [&](int lock) { return cells[lock % 2].used_by(thread); };
+    const auto window = [&](int which) { return cells[which].used_by(thread); };
     for (int turns = random.between(1, 3); turns > 0; --turns) {
-      std::vector<int> locks = draw_some(random, 2 * targets, 4);
-      for (const int lock : locks) window(lock).lock(lock / 2, LockMode::kExclusive);
+      std::vector<int> locks = draw_some(random, static_cast<int>(order.size()), 4);
+      if (with_lock_all && random.one_in(3)) {
+        for (int& lock : locks) lock = order[lock].second;
+        random.shuffle(locks);
+        const int which = random.below(2);
+        guarded[which].read_under_lock_all(thread, window(which), locks);
+        continue;
+      }
+      std::vector<LockMode> modes(order.size());
+      for (const int lock : locks) {
+        modes[lock] = random.one_in(4) ? LockMode::kShared : LockMode::kExclusive;
+        window(order[lock].first).lock(order[lock].second, modes[lock]);
+      }
       random.shuffle(locks);
       for (const int lock : locks) {
-        guarded[lock % 2].visit(thread, window(lock), lock / 2, LockMode::kExclusive);
+        const auto [which, target] = order[lock];
+        guarded[which].visit(thread, window(which), target, modes[lock]);
       }
-      for (const int lock : locks) guarded[lock % 2].unlock(thread, window(lock), lock / 2);
+      for (const int lock : locks) {
+        guarded[order[lock].first].unlock(thread, window(order[lock].first), order[lock].second);
+      }
     }
     for (const int which : {0, 1}) guarded[which].finish(thread, cells[which]);
   });
 }
 
 uint64_t run_lock_all_and_writers(Random& random) {
-  Job job(draw_conditions(random, draw_rank_count(random, 4)));
+  Job job(draw_conditions(random, draw_lock_rank_count(random, 4)));
   const int targets = random.between(2, 3);
   const Flavor flavor = draw_flavor(random);
   Guarded guarded(job.conditions.ranks(), 2);
@@ -230,6 +258,108 @@ uint64_t run_lock_all_and_writers(Random& random) {
       }
     }
     guarded.finish(thread, cells);
+  });
+}
+
+// The ranks from 1 on poll a flag, in epochs so long that they overlap. Rank 0 sets it.
+uint64_t run_turns(Random& random) {
+  constexpr int kMostPolls = 12;
+  Job job(draw_conditions(random, random.between(3, 5)));
+  const int ranks = job.conditions.ranks();
+  const Flavor flavor = draw_flavor(random);
+  const Nanos hold = random.among({5, 30, 100}) * sluice::kMillisecond;
+  constexpr LockMode kAll = LockMode::kNone;
+  const LockMode polling = random.among({LockMode::kShared, kAll, LockMode::kExclusive});
+  const LockMode setting = polling == LockMode::kExclusive ? kAll : LockMode::kExclusive;
+  // In a second window, a poller may hold a lock around each epoch, or lock_all around them all.
+  const int nesting = polling == LockMode::kShared ? 0 : random.below(3);
+  return job.run(1, [&](Thread& thread) {
+    Cells cells(thread, flavor, 1);
+    Cells others(thread, flavor, 1);
+    Cells::View window = cells.used_by(thread);
+    Cells::View other = others.used_by(thread);
+    if (nesting == 2) other.lock_all();
+    const auto in_epoch = [&](LockMode mode, int target, auto body) {
+      mode == kAll ? window.lock_all() : window.lock(target, mode);
+      body();
+      mode == kAll ? window.unlock_all() : window.unlock(target);
+    };
+    const int rank = rank_of(thread);
+    thread.poll_for(rank == 0 ? 2 * hold : hold * (rank - 1) / (ranks - 1));
+    if (rank == 0) {
+      in_epoch(setting, 0, [&] {
+        for (int target = 0; target < (setting == kAll ? ranks : 1); ++target)
+          window.put(target, 0, kOne);
+      });
+    }
+    const int target = polling == LockMode::kExclusive ? rank : 0;
+    std::array<int64_t, 1> flag{rank == 0};
+    for (int polls = 0; flag[0] == 0; ++polls) {
+      require(polls < kMostPolls, "rank 0 has not had its turn after ", polls, " of rank ", rank);
+      if (nesting == 1) other.lock(rank, LockMode::kExclusive);
+      in_epoch(polling, target, [&] {
+        window.get(target, 0, flag);
+        window.flush(target);
+        thread.poll_for(hold);
+      });
+      if (nesting == 1) other.unlock(rank);
+    }
+    if (nesting == 2) other.unlock_all();
+    other.close();
+    window.close();
+  });
+}
+
+// The victim holds a lock for ever, and one rank is told that it has died. The others must fail,
+// with many gets outstanding, and nothing may write the results after that.
+uint64_t run_loss(Random& random) {
+  constexpr int64_t kUntouched = -7;
+  Job job(draw_conditions(random, draw_rank_count(random, 3)));
+  job.loses_a_rank = true;
+  const int ranks = job.conditions.ranks();
+  const int victim = random.below(ranks);
+  const int witness = (victim + random.between(1, ranks - 1)) % ranks;
+  const Flavor flavor = draw_flavor(random);
+  const int width = draw_width(random, job.conditions, 64);
+  sluice::ProcessName dead = 0;
+  int failed = 0;
+  return job.run(1, [&](Thread& thread) {
+    Cells cells(thread, flavor, width);
+    Cells::View window = cells.used_by(thread);
+    const int rank = rank_of(thread);
+    if (rank == victim) {
+      window.lock(victim, LockMode::kExclusive);
+      dead = thread.member.engine.identity.name;
+    }
+    thread.barrier();
+    // Ranks that map each other send no messages, and each hears from the launcher.
+    if (rank != victim && (rank == witness || job.conditions.one_node())) {
+      job.scheduler.after(random.below(300) * sluice::kMillisecond,
+                          [&] { thread.member.engine.note_death(dead); });
+    }
+    std::deque<std::vector<int64_t>> results;
+    if (rank != victim) {
+      try {
+        for (const bool blocks = random.one_in(3);; results.clear()) {
+          const int target = blocks ? victim : (victim + random.between(1, ranks - 1)) % ranks;
+          thread.poll_for(random.below(40) * sluice::kMillisecond);
+          blocks&& random.one_in(2) ? window.lock_all() : window.lock(target, LockMode::kShared);
+          for (int get = random.between(1, 4); get > 0; --get) {
+            window.get(target, 0, results.emplace_back(width));
+            window.swap(target, 0, kOne, results.emplace_back(1));
+          }
+          window.unlock(target);
+        }
+      } catch (const sluice::Failure& failure) {
+        require(failure.cause() == sluice::Cause::kPeer, failure.what());
+      }
+      for (auto& result : results) std::ranges::fill(result, kUntouched);
+      window.close();
+      ++failed;
+    }
+    thread.await("the other survivors", [&] { return failed == ranks - 1; });
+    thread.poll_for(100 * sluice::kMillisecond);
+    for (const auto& result : results) require_all(result, kUntouched);
   });
 }
 

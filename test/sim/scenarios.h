@@ -12,11 +12,18 @@ uint64_t run_flood(model::Random& random);
 // Readers never see half of a writer's epoch, and no two writers overlap.
 uint64_t run_readers_and_writers(model::Random& random);
 
-// Locks taken in one global order, over two windows, cannot deadlock however they are then used.
+// Locks taken in one global order, over two windows, cannot deadlock however they are then used,
+// nor beside lock_all.
 uint64_t run_lock_order(model::Random& random);
 
-// Holders of lock_all take their locks lazily and in any order, with writers queued at each.
+// Holders of lock_all and writers exclude each other.
 uint64_t run_lock_all_and_writers(model::Random& random);
+
+// A writer, or a lock_all, gets its turn among epochs that keep overlapping.
+uint64_t run_turns(model::Random& random);
+
+// After a death, all survivors' calls fail, their windows close, and no late reply is delivered.
+uint64_t run_loss(model::Random& random);
 
 // Batches that pile up behind a lock or a fence in one window do not hold up another window.
 uint64_t run_gated_window(model::Random& random);

@@ -27,6 +27,8 @@ constexpr std::array kScenarios{
     Scenario{"readers-writers", run_readers_and_writers, 1},
     Scenario{"lock-order", run_lock_order, 1},
     Scenario{"lock-all-writers", run_lock_all_and_writers, 1},
+    Scenario{"turns", run_turns, 1},
+    Scenario{"loss", run_loss, 1},
     Scenario{"gated-window", run_gated_window, 1},
     Scenario{"overwriting", run_overwriting, 1},
     Scenario{"refusals", run_refusals, 1},

@@ -36,6 +36,7 @@ def troubles(**changes):
 class Checks(unittest.TestCase):
     def test_healthy_hosts_draw_no_complaint(self):
         for changes in [{}, {"rdma_device": "mlx5_0"}, {"ucx": "1.100.0"},
+                        {"shm": None, "shm_space": None},
                         {"over": "rc_verbs/mlx5_0:1,tcp/eth0", "rdma_device": "mlx5_0"},
                         {"over": "tcp/eth0", "locked_bytes": "65536"},
                         {"cpus": "0-1", "assist": "0-1"}]:
@@ -49,6 +50,7 @@ class Checks(unittest.TestCase):
             ({"missing": "/p/probe"}, "component", fault, "/p/probe", "same path"),
             ({"component": None, "unresolved": "libucp.so.0"}, "component", fault, "libucp",
              "LD_LIBRARY_PATH"),
+            ({"unresolved": "libucp.so.0"}, "component", fault, "libucp", "LD_LIBRARY_PATH"),
             ({"component": None}, "component", fault, "does not load", "Build Sluice again"),
             ({"locked_bytes": "65536", **rdma}, "locked memory", fault, "64 KiB", "memlock"),
             ({"locked_bytes": str(8 << 30), **rdma}, "locked memory", warning, "8 GiB", "memlock"),

@@ -181,32 +181,15 @@ TEST(Report, MakesItsFolderOrSaysWhyNot) {
   for (const std::string& made : {path, folder + "/a b", folder}) std::remove(made.c_str());
 }
 
-TEST(Placement, ChoosesTheNearestCpusThatAreSpareAndAllowed) {
-  hwloc_topology_t topology = nullptr;
-  ASSERT_EQ(hwloc_topology_init(&topology), 0);
-  ASSERT_EQ(hwloc_topology_set_synthetic(topology, "package:2 core:4 pu:2"), 0);
-  ASSERT_EQ(hwloc_topology_load(topology), 0);
-  const auto cpus = [](const char* list) {
-    CpuSet set;
-    hwloc_bitmap_list_sscanf(set.get(), list);
-    return set;
-  };
-  const struct {
-    const char *why, *own, *allowed, *taken, *chosen;
-  } cases[] = {
-      {"a sibling", "2", "0-15", "0,2", "3"},
-      {"the package's spare cores", "0-1", "0-15", "0-3", "4-7"},
-      {"the other package", "0-1", "0-15", "0-11", "12-15"},
-      {"only what the job was given", "0-1", "0-3,10", "0-3", "10"},
-      {"a full node", "4-5", "0-15", "0-15", "4-5"},
-      {"unknown bindings", "4-5", "0-15", "0-", "4-5"},
-      {"an unbound rank", "0-15", "0-15", "0-15", "0-15"},
-  };
-  for (const auto& [why, own, allowed, taken, chosen] : cases) {
-    const CpuSet choice = choose_cpus(topology, cpus(own), cpus(allowed), cpus(taken));
-    EXPECT_TRUE(hwloc_bitmap_isequal(choice.get(), cpus(chosen).get())) << why;
-  }
-  hwloc_topology_destroy(topology);
+TEST(Placement, MovesTheThreadOrNamesTheCpusThatItCannotUse) {
+  std::thread([] {
+    const auto own = static_cast<uint32_t>(sched_getcpu());
+    EXPECT_EQ(place_assist_thread(pthread_self(), std::array{own}), text(own));
+    EXPECT_EQ(place_assist_thread(pthread_self(), {}), text(own));
+    constexpr std::array<uint32_t, 4> kAbsent{60000, 60001, 60002, 65535};
+    EXPECT_TRUE(contains(failure_of([&] { place_assist_thread(pthread_self(), kAbsent); }).what(),
+                         "CPU 60000-60002,65535 "));
+  }).join();
 }
 
 }  // namespace

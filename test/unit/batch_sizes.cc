@@ -67,7 +67,7 @@ TEST(BatchSizes, PacedTcpGetsShortOnesUnlessTheOperatorChose) {
 TEST(BatchSizes, ASmallBudgetGivesUpLongBatchesFirst) {
   expect_batches(unhurried(Lane::kMessages, "auto", "4M"), kCells, 5, 5);
   expect_batches(unhurried(Lane::kMessages, "auto", "1M"), kCells, 9, 9);
-  expect_batches(unhurried(Lane::kMessages, "auto", "256k"), kCells, 17, 17);
+  expect_batches(unhurried(Lane::kMessages, "auto", "256k"), kCells, 33, 33);
 }
 
 }  // namespace

@@ -2,12 +2,17 @@
 #include <poll.h>
 #include <ucp/api/ucp.h>
 
+#include <map>
+
 #include "opal/fabric/ucx_fabric.h"
 #include "test/unit/support.h"
 
 namespace {
 
 ucp_worker_h last_worker = nullptr;
+bool lacks_multi_threading = false;
+ucp_params_t context_params;
+std::map<std::string, std::string> changed_settings;
 std::vector<size_t> bytes_given_to_ucx;
 
 }  // namespace
@@ -17,9 +22,27 @@ extern "C" decltype(ucp_worker_create) __real_ucp_worker_create;
 extern "C" ucs_status_t __wrap_ucp_worker_create(ucp_context_h context,
                                                  const ucp_worker_params_t* params,
                                                  ucp_worker_h* worker) {
-  const ucs_status_t status = __real_ucp_worker_create(context, params, worker);
+  ucp_worker_params_t granted = *params;
+  if (lacks_multi_threading) granted.thread_mode = UCS_THREAD_MODE_SINGLE;
+  const ucs_status_t status = __real_ucp_worker_create(context, &granted, worker);
   if (status == UCS_OK) last_worker = *worker;
   return status;
+}
+
+extern "C" decltype(ucp_init_version) __real_ucp_init_version;
+extern "C" ucs_status_t __wrap_ucp_init_version(unsigned major, unsigned minor,
+                                                const ucp_params_t* params,
+                                                const ucp_config_t* config,
+                                                ucp_context_h* context) {
+  context_params = *params;
+  return __real_ucp_init_version(major, minor, params, config, context);
+}
+
+extern "C" decltype(ucp_config_modify) __real_ucp_config_modify;
+extern "C" ucs_status_t __wrap_ucp_config_modify(ucp_config_t* config, const char* name,
+                                                 const char* value) {
+  changed_settings[name] = value;
+  return __real_ucp_config_modify(config, name, value);
 }
 
 extern "C" decltype(ucp_am_send_nbx) __real_ucp_am_send_nbx;
@@ -51,7 +74,7 @@ struct Link {
   Bystander bystander;
   Deaf deaf;
   Listener listener;
-  std::unique_ptr<Fabric> fabric = open_ucx_fabric(bystander, true);
+  std::unique_ptr<Fabric> fabric = open_ucx_fabric(bystander, {});
   std::unique_ptr<Port> origin = fabric->open_port(deaf);
   std::unique_ptr<Port> target = fabric->open_port(listener);
   Endpoint& endpoint = origin->connect(target->address(), true);
@@ -64,13 +87,55 @@ TEST(UcxFabric, CallsExcludeTheThreadThatSetsUpConnections) {
   ASSERT_EQ(setenv("UCX_TLS", "self", 1), 0);
   Bystander bystander;
   Deaf deaf;
-  const auto fabric = open_ucx_fabric(bystander, true);
+  const auto fabric = open_ucx_fabric(bystander, {});
   const auto port = fabric->open_port(deaf);
   ASSERT_NE(last_worker, nullptr);
   ucp_worker_attr_t attributes{};
   attributes.field_mask = UCP_WORKER_ATTR_FIELD_THREAD_MODE;
   ASSERT_EQ(ucp_worker_query(last_worker, &attributes), UCS_OK);
   EXPECT_EQ(attributes.thread_mode, UCS_THREAD_MODE_MULTI);
+}
+
+TEST(UcxFabric, AUcxWithoutThatModeIsRefusedWithTheReason) {
+  ASSERT_EQ(setenv("UCX_TLS", "self", 1), 0);
+  lacks_multi_threading = true;
+  const Failure failure = failure_of([] { Link(); });
+  lacks_multi_threading = false;
+  EXPECT_NE(std::string(failure.what()).find("--enable-mt"), std::string::npos) << failure.what();
+}
+
+// What Sluice changes of UCX's settings, under one variable of the operator's.
+std::map<std::string, std::string> changes_under(const char* variable, const char* value) {
+  EXPECT_EQ(setenv("UCX_TLS", "self", 1), 0);
+  EXPECT_EQ(setenv(variable, value, 1), 0);
+  changed_settings.clear();
+  Bystander bystander;
+  open_ucx_fabric(bystander, {.job_ranks = 25600, .node_ranks = 128});
+  EXPECT_EQ(unsetenv(variable), 0);
+  return changed_settings;
+}
+
+TEST(UcxFabric, UcxIsToldTheJobsSizeAndTakesOpenMpisPrefix) {
+  EXPECT_EQ(changes_under("MPI_UCX_TLS", "posix,self")["TLS"], "posix,self");
+  EXPECT_TRUE(context_params.field_mask & UCP_PARAM_FIELD_ESTIMATED_NUM_EPS);
+  EXPECT_TRUE(context_params.field_mask & UCP_PARAM_FIELD_ESTIMATED_NUM_PPN);
+  EXPECT_EQ(context_params.estimated_num_eps, 25600);
+  EXPECT_EQ(context_params.estimated_num_ppn, 128);
+}
+
+TEST(UcxFabric, SharedMemoryIsSysvUnlessTheOperatorChoosesPosix) {
+  for (const auto& [given, used] : {std::pair{"all", "^posix"},
+                                    {"tcp,sm,self", "tcp,sysv,self"},
+                                    {"^tcp", "^tcp,posix"},
+                                    {"^sysv", "^sysv"},
+                                    {"posix", "posix"}}) {
+    EXPECT_EQ(changes_under("UCX_TLS", given)["TLS"], used);
+  }
+}
+
+TEST(UcxFabric, UdOutwaitsADebuggerUnlessTheOperatorSetsATime) {
+  EXPECT_EQ(changes_under("UCX_TLS", "self")["UD_TIMEOUT"], "10080m");
+  EXPECT_FALSE(changes_under("UCX_UD_TIMEOUT", "30s").contains("UD_TIMEOUT"));
 }
 
 TEST(UcxFabric, APortThatNeverAnsweredIsWokenByEachMessage) {

@@ -29,7 +29,7 @@ struct SlowNeighbour final : MemoryEndpoint {
 };
 
 struct InPlace : testing::Test {
-  InPlace() { station.endpoints[1] = &neighbour; }
+  InPlace() { station.peers[1].endpoint = &neighbour; }
 
   void send(Action action) {
     constexpr uint32_t kBytes = kBatchBytes - 100;
@@ -45,7 +45,7 @@ struct InPlace : testing::Test {
   std::deque<Mailbox> mailboxes{1};
   SlowNeighbour neighbour{backlog, mailboxes[0], Lane::kSameNode};
   MemoryFabric fabric{mailboxes, Lane::kSameNode};
-  Directory directory{1};
+  Directory directory;
   Station station{
       host,
       fabric,
@@ -73,7 +73,7 @@ TEST_F(InPlace, ABatchThatFetchesIsCopied) {
 }
 
 TEST_F(InPlace, AbandonedBatchesStayIntactAndCostAtMostAQuarterOfThePool) {
-  for (uint32_t batch = 0; batch < kPoolBatches; ++batch) send(Action::kPut);
+  for (uint32_t batch = 0; batch < kPoolBatches / 2; ++batch) send(Action::kPut);
   ASSERT_EQ(neighbour.unread.size(), kPoolBatches / 4);
   std::vector<Memory> sent;
   for (const Bytes message : neighbour.unread) sent.emplace_back(message.begin(), message.end());

@@ -148,7 +148,7 @@ struct MailingPorts : testing::Test, Completion {
   // Sends enough for a box to be claimed.
   void SetUp() override {
     ASSERT_EQ(setenv("UCX_TLS", "posix", 1), 0);
-    fabric = open_ucx_fabric(bystander, true);
+    fabric = open_ucx_fabric(bystander, {.node_ranks = 2});
     origin = fabric->open_port(keeper);
     target = fabric->open_port(keeper);
     endpoint = &origin->connect(target->address(), true);

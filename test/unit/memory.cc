@@ -318,19 +318,18 @@ TEST(Pool, RegistersEachPartOfItsArenaOnce) {
   const auto page_of = [](const std::byte& byte) {
     return reinterpret_cast<uint64_t>(&byte) / page_bytes();
   };
-  EXPECT_LT(page_of(registrar.enrolled[0].back()), page_of(registrar.enrolled[1].front()));
+  const std::span one = registrar.enrolled[0], other = registrar.enrolled[1];
+  EXPECT_TRUE(page_of(one.back()) < page_of(other.front()) ||
+              page_of(other.back()) < page_of(one.front()));
 }
 
 class Locks : public testing::Test {
  protected:
-  bool advance(size_t who, LockMode mode) {
-    return attempts_[who].advance(word, mode, [this] { return now; });
-  }
+  bool advance(size_t who, LockMode mode) { return attempts_[who].advance(word, mode); }
   bool read(size_t who) { return advance(who, LockMode::kShared); }
   bool write(size_t who) { return advance(who, LockMode::kExclusive); }
 
   LockWord word;
-  Nanos now = 0;
 
  private:
   std::array<LockWord::Attempt, 8> attempts_;
@@ -378,18 +377,13 @@ TEST_F(Locks, TheShortcutPassesNobodyWhoIsInsideOrWaiting) {
   EXPECT_TRUE(write(1));
 }
 
-TEST_F(Locks, PatienceEndsBehindAQueuedWriterButNeverBehindOneInside) {
+TEST_F(Locks, ReadersThatKeepComingNeverPassAQueuedWriter) {
   ASSERT_TRUE(read(0));
-  EXPECT_FALSE(write(1) || read(2));
-  now += LockWord::kPatience - 1;
-  EXPECT_FALSE(read(2));
-  ++now;
-  ASSERT_TRUE(read(2));
-  for (int i = 0; i < 2; ++i) word.release(LockMode::kShared);
-  ASSERT_TRUE(write(1));
+  EXPECT_FALSE(write(1));
+  for (int look = 0; look < 1000; ++look) ASSERT_FALSE(read(2) || read(3));
+  word.release(LockMode::kShared);
   EXPECT_FALSE(read(0));
-  now += 100 * LockWord::kPatience;
-  EXPECT_FALSE(read(0));
+  EXPECT_TRUE(write(1));
 }
 
 TEST_F(Locks, AWriterIsAloneAndEveryoneGetsInUnderAnySchedule) {

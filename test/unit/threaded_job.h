@@ -56,7 +56,12 @@ class Member final : public Host {
     EXPECT_FALSE(request->done.exchange(true));
   }
   void abort_job() override { std::abort(); }
+  std::vector<uint32_t> spare_cpus() override {
+    if (asked_for_cpus) asked_for_cpus();
+    return {};
+  }
 
+  std::function<void()> asked_for_cpus;
   Process process;
   rma::LockOrder lock_order;
 };
@@ -94,6 +99,7 @@ class Seat final : public Collectives {
 
   Rank rank() const override { return job_rank(member.process.identity.name); }
   Rank size() const override { return member.process.identity.job_ranks; }
+  uint32_t node() const override { return std::stoi(member.process.identity.host_name); }
   Gathered allgather(Bytes own) override {
     return communicators_[0].allgather(rank(), size(), own);
   }

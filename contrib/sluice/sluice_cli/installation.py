@@ -14,3 +14,8 @@ class Installation:
 
     def component(self, framework: str) -> Path:
         return self.components / f"mca_{framework}_sluice.so"
+
+    @property
+    def ucx_library(self) -> Path:
+        """The part of Sluice that links UCX. It is loaded with a job's first window."""
+        return self.components.parent / "libsluice-ucx.so"

@@ -109,6 +109,17 @@ const char* assist_thread_status(void) {
   return found[0] ? found : NULL;
 }
 
+bool is_stopped(int pid) {
+  char pattern[64];
+  snprintf(pattern, sizeof pattern, "/proc/%d/task/*/status", pid);
+  glob_t threads;
+  bool stopped = glob(pattern, 0, NULL, &threads) == 0;
+  for (size_t i = 0; i < threads.gl_pathc; i++)
+    stopped = stopped && strstr(status_text(threads.gl_pathv[i], "State"), "stopped");
+  globfree(&threads);
+  return stopped;
+}
+
 void pause_ms(long milliseconds) {
   struct timespec rest = {milliseconds / 1000, milliseconds % 1000 * 1000000};
   while (nanosleep(&rest, &rest) != 0) continue;

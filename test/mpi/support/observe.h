@@ -20,6 +20,9 @@ unsigned long long status_field(const char* path, const char* name, int base);
 /* The path of the assist thread's status file, or NULL when there is no such thread. */
 const char* assist_thread_status(void);
 
+/* Whether a signal has stopped all threads of the process. */
+bool is_stopped(int pid);
+
 bool has_one_cpu(void);
 
 /* Gives a fault time to show. No test relies on a pause to pass. */

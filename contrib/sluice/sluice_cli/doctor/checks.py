@@ -49,11 +49,11 @@ def component(host: Host, installation: Installation) -> Finding:
     if host.facts["missing"]:
         return Finding(Level.FAULT, "cannot read " + ", ".join(host.facts["missing"]),
                        "Install Sluice at the same path on every host, or on a shared file system.")
-    if host.fact("component"):
-        return Finding(Level.OK, f"loads from {installation.components}")
     if host.facts["unresolved"]:
         return Finding(Level.FAULT, "needs " + ", ".join(host.facts["unresolved"]),
                        "Install these libraries, or name their folder with -x LD_LIBRARY_PATH=DIR.")
+    if host.fact("component"):
+        return Finding(Level.OK, f"loads from {installation.components}")
     return Finding(Level.FAULT, "Open MPI does not load it",
                    "Build Sluice again against the Open MPI and UCX of this host.",
                    tuple(host.facts["load_error"]))
@@ -73,7 +73,9 @@ def locked_memory(host: Host) -> Finding:
 
 def shared_memory(host: Host) -> Finding:
     folder = host.fact("shm")
-    elsewhere = "set osc_sluice_backing_directory to a tmpfs with room."
+    if not folder:
+        return Finding(Level.OK, "needs no file system")
+    elsewhere = "unset osc_sluice_backing_directory."
     if not host.fact("shm_space"):
         return Finding(Level.FAULT, f"{folder} is not a writable folder",
                        f"Mount a tmpfs with mode 1777 there, or {elsewhere}")

@@ -27,8 +27,8 @@ def _examine(installation: Installation, launcher: Launcher,
     """Returns the findings about each host, and those about the job as a whole."""
     script = Path(__file__).with_name("host-facts.sh").read_text()
     survey = launcher.capture(["/bin/sh", "-c", script, "sh", str(launcher.ompi_info),
-                               str(installation.component("osc")), str(installation.probe)],
-                              {}, limit)
+                               str(installation.component("osc")), str(installation.ucx_library),
+                               str(installation.probe)], {}, limit)
     hosts = [] if survey.problem else hosts_from(survey)
     if not hosts:
         return {}, {"launch": _failed(

@@ -1,6 +1,6 @@
 # shellcheck shell=sh
-# Runs in place of each rank, as `sh -c TEXT sh OMPI_INFO COMPONENT PROBE`. It travels as text and
-# uses no MPI, so it also works on a host that lacks Sluice or Python.
+# Runs in place of each rank, as `sh -c TEXT sh OMPI_INFO COMPONENT UCX_PART PROBE`. It travels as
+# text and uses no MPI, so it also works on a host that lacks Sluice or Python.
 tell() { printf 'sluice-fact %s %s %s\n' "$OMPI_COMM_WORLD_RANK" "$1" "$2"; }
 tell_lines() { while read -r line; do tell "$1" "$line"; done; }
 
@@ -8,10 +8,10 @@ tell host "$(uname -n)"
 tell cpus "$(sed -n 's/^Cpus_allowed_list:[[:space:]]*//p' /proc/self/status)"
 [ "$OMPI_COMM_WORLD_LOCAL_RANK" = 0 ] || exit 0
 
-for file in "$2" "$3"; do
+for file in "$2" "$3" "$4"; do
   [ -r "$file" ] || tell missing "$file"
 done
-LC_ALL=C ldd "$2" 2>/dev/null | sed -n 's/ => not found//p' | sort -u | tell_lines unresolved
+LC_ALL=C ldd "$2" "$3" 2>/dev/null | sed -n 's/ => not found//p' | sort -u | tell_lines unresolved
 
 listing=$(OMPI_MCA_mca_base_component_show_load_errors=1 "$1" --parsable --level 9 \
   --param osc sluice 2>&1)
@@ -25,7 +25,7 @@ grep -l ': ACTIVE' /sys/class/infiniband/*/ports/*/state 2>/dev/null | cut -d/ -
   tell_lines rdma_device
 
 shm=$(listed '.*:osc_sluice_backing_directory:value:\(.*\)')
-shm=${shm:-/dev/shm}
+[ -n "$shm" ] || exit 0
 tell shm "$shm"
 if [ -d "$shm" ] && [ -w "$shm" ]; then
   stat -f -c '%a %S %T' -- "$shm" | tell_lines shm_space

@@ -72,6 +72,13 @@ def _unmapped_memory(window: Window, job: Job) -> Optional[Advice]:
                   "load and store it directly.")
 
 
+def _unshared(window: Window, _: Job) -> Optional[Advice]:
+    if not window.first.unshared:
+        return None
+    return Advice(f"Ranks on one host could not share its memory: {window.first.unshared}.",
+                  "Batches served them. Loads and stores are quicker, so remove that cause.")
+
+
 Rule = Callable[[Window, Job], Optional[Advice]]
 
 
@@ -86,7 +93,7 @@ def _long_wait(wait: str, threshold: float, remedy: str) -> Rule:
 
 
 _WINDOW_RULES: list[Rule] = [
-    _lone_flushes, _thin_batches, _hot_target, _unmapped_memory,
+    _unshared, _lone_flushes, _thin_batches, _hot_target, _unmapped_memory,
     _long_wait("flush_wait_ns", 0.5, "Compute between issuing and flushing, and use "
                "MPI_Win_flush_local where only the buffer is needed back."),
     _long_wait("lock_wait_ns", 0.2, "Accumulates are atomic under a shared lock, so take "

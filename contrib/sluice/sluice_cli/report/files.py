@@ -28,6 +28,7 @@ class WindowRecord:
     seconds: float
     counters: Counter[str]
     traffic: list[Flow]
+    unshared: str  # why ranks on one host could not map each other; empty if they could
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,9 @@ class _Fields:
             raise Unusable(f'"{key}" is missing or has the wrong type')
         return value
 
+    def optional_text(self, key: str) -> str:
+        return self.get(key, str) if key in self._fields else ""
+
     def count(self, key: str) -> int:
         if not _is_count(self._fields.get(key)):
             raise Unusable(f'"{key}" is missing or not a count')
@@ -90,7 +94,8 @@ def _window(value: object, job_ranks: int) -> WindowRecord:
     return WindowRecord(
         fields.get("id", str), fields.get("name", str), fields.get("flavor", str),
         fields.count("ranks"), fields.count("bytes"), fields.count("instances"), fields.seconds(),
-        fields.counters(), [_flow(entry, job_ranks) for entry in fields.get("traffic", list)])
+        fields.counters(), [_flow(entry, job_ranks) for entry in fields.get("traffic", list)],
+        fields.optional_text("unshared"))
 
 
 def _document(path: Path) -> object:

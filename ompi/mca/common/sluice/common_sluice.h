@@ -4,8 +4,8 @@
 #include "ompi/mca/common/sluice/version.h"
 #include "opal/door/door.h"
 
-/* False, with a message, in another series of Open MPI than this was built for. Nothing else here
- * may be called then. */
+/* False, with a message, in an Open MPI of another series, or with other structs, than this was
+ * built for. Nothing else here may be called then. */
 bool sluice_common_fits_runtime(void);
 
 /* Registers the osc_sluice_ parameters and MPI_T variables, unless a component already has. */
@@ -15,8 +15,9 @@ void sluice_common_warn_of_misspellings(void);
 /* In their table's order, with osc/ucx's values standing in for unset ones. */
 const char* const* sluice_common_values(void);
 
-/* Joins Open MPI's progress loop, which is safe only while one thread runs. */
-void sluice_common_join_progress(void);
+/* For a component that is told, during start-up, that threads may call at once. Open MPI's own note
+ * of that does not last: MPI_T_init_thread overwrites it. */
+void sluice_common_expect_threads(void);
 /* The engine runs from the first acquire to the last release. `*held` is the component's own flag,
  * so that each may call both any number of times. */
 bool sluice_common_acquire(bool* held);

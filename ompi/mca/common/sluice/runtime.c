@@ -2,8 +2,9 @@
 #include "ompi/mca/common/sluice/common_sluice.h"
 
 #include <pthread.h>
-#include <string.h>
 
+#include "ompi/communicator/communicator.h"
+#include "ompi/mca/common/sluice/cpus.h"
 #include "ompi/mca/common/sluice/deaths.h"
 #include "opal/base/causes.h"
 #include "opal/runtime/opal_progress.h"
@@ -11,20 +12,7 @@
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static int holders;
 static bool in_progress_loop;
-
-bool sluice_common_fits_runtime(void) {
-  char running[MPI_MAX_LIBRARY_VERSION_STRING] = "";
-  char built[32];
-  int length = 0;
-  PMPI_Get_library_version(running, &length);
-  snprintf(built, sizeof built, "Open MPI v%d.%d.", OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION);
-  if (strncmp(running, built, strlen(built)) == 0) return true;
-  fprintf(stderr,
-          "sluice: this build is for Open MPI %d.%d, and declines to run in %.*s. Build Sluice "
-          "again against that installation.\n",
-          OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION, (int)strcspn(running, ","), running);
-  return false;
-}
+static bool started_with_threads;
 
 static void poll_runtime(void) { opal_progress(); }
 
@@ -37,12 +25,22 @@ static void abort_job(void) { ompi_mpi_abort(MPI_COMM_WORLD, MPI_ERR_OTHER); }
 
 static int poll_engine(void) {
   sluice_ask_about_deaths();
-  return sluice_poll();
+  return sluice_poll(any_session_has_threads());
 }
 
-void sluice_common_join_progress(void) {
+static void join_progress(void) {
   if (!in_progress_loop) opal_progress_register(poll_engine);
   in_progress_loop = true;
+}
+
+/* Joining the progress loop is safe only while one thread runs. */
+void sluice_common_expect_threads(void) {
+  started_with_threads = true;
+  join_progress();
+}
+
+static bool has_threads(void) {
+  return started_with_threads || ompi_mpi_thread_multiple || any_session_has_threads();
 }
 
 static bool start_engine(void) {
@@ -53,15 +51,17 @@ static bool start_engine(void) {
       .name = sluice_common_name(opal_proc_local_get()->proc_name),
       .job_ranks = ranks_in_job(),
       .node_ranks = (uint32_t)opal_process_info.num_local_peers + 1,
-      .threads = ompi_mpi_thread_multiple,
+      .node_cpus = sluice_count_job_cpus(),
+      .threads = has_threads(),
       .values = sluice_common_values(),
       .error_codes = error_codes,
       .poll = poll_runtime,
       .complete = complete_waiter,
       .abort_job = abort_job,
+      .find_spare_cpus = sluice_find_spare_cpus,
   };
   if (!sluice_start(&runtime)) return false;
-  sluice_common_join_progress();
+  join_progress();
   sluice_listen_for_deaths();
   return true;
 }
@@ -95,10 +95,42 @@ static bool allgather(void* comm, const void* own, void* all, size_t bytes_each)
   return PMPI_Allgather(own, count, MPI_BYTE, all, count, MPI_BYTE, comm) == MPI_SUCCESS;
 }
 
+static bool is_on_node(const ompi_proc_t* process) {
+  return OPAL_PROC_ON_LOCAL_NODE(process->super.proc_flags);
+}
+
+/* The lowest rank that the launcher placed on this rank's node. Host names prove nothing:
+ * containers may share one, or have several on a node. Open MPI knows all of its job's processes on
+ * the node, although a group may hold only their names. */
+static int first_on_node(ompi_group_t* group, int own) {
+  size_t known = 0;
+  size_t local = 0;
+  ompi_proc_t** processes = ompi_proc_get_allocated(&known);
+  for (size_t i = 0; processes && i < known; i++) {
+    if (is_on_node(processes[i])) processes[local++] = processes[i];
+  }
+  int first = 0;
+  for (; first < own; first++) {
+    const ompi_proc_t* member = ompi_group_peer_lookup_existing(group, first);
+    const uint64_t name = sluice_common_name(ompi_group_get_proc_name(group, first));
+    for (size_t i = 0; !member && i < local; i++) {
+      if (sluice_common_name(processes[i]->super.proc_name) == name) member = processes[i];
+    }
+    if (member && is_on_node(member)) break;
+  }
+  free(processes);
+  return first;
+}
+
 struct sluice_group sluice_common_group(MPI_Comm comm) {
   int rank = 0;
   int size = 0;
   PMPI_Comm_rank(comm, &rank);
   PMPI_Comm_size(comm, &size);
-  return (struct sluice_group){(uint32_t)rank, (uint32_t)size, comm, allgather};
+  return (struct sluice_group){.rank = (uint32_t)rank,
+                               .size = (uint32_t)size,
+                               .node = (uint32_t)first_on_node(comm->c_local_group, rank),
+                               .threads = has_threads(),
+                               .context = comm,
+                               .allgather = allgather};
 }

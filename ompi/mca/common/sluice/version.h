@@ -43,6 +43,9 @@ static inline bool find_job(char* nspace, opal_jobid_t* job) {
 
 static inline bool deaths_go_unannounced(void) { return false; }
 
+/* Stays true from the first session, or MPI_Init_thread, that asks for MPI_THREAD_MULTIPLE. */
+static inline bool any_session_has_threads(void) { return opal_using_threads(); }
+
 #else
 
 /* Weak, so that Open MPI 5 can load this build far enough to be told that it is the wrong one. */
@@ -75,5 +78,7 @@ static inline bool find_job(char* nspace, opal_jobid_t* job) {
 static inline bool deaths_go_unannounced(void) {
   return getenv("OMPI_MCA_orte_enable_recovery") != NULL;
 }
+
+static inline bool any_session_has_threads(void) { return false; }
 
 #endif

@@ -16,7 +16,7 @@ static int component_init(bool progress_threads, bool mpi_threads) {
   (void)progress_threads;
   priority = sluice_common_priority();
   sluice_common_warn_of_misspellings();
-  if (mpi_threads) sluice_common_join_progress();
+  if (mpi_threads) sluice_common_expect_threads();
   return OMPI_SUCCESS;
 }
 

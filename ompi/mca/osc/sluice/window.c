@@ -8,20 +8,20 @@ static int free_window(ompi_win_t* win) {
   struct osc_sluice_module* module = (struct osc_sluice_module*)win->w_osc_module;
   if (module->fortran_handle != 0) win->w_f_to_c_index = module->fortran_handle;
   /* Open MPI frees leaked windows in each rank's own order, after the job's last barrier. */
-  const bool alone = runtime_is_ending();
-  const int refusal = alone ? MPI_SUCCESS : sluice_check_closable(window_of(win));
-  if (refusal != MPI_SUCCESS) {
-    /* Open MPI drops the info and the Fortran handle even when the free is refused. */
+  const int error = runtime_is_ending() ? MPI_SUCCESS : sluice_close_window(window_of(win));
+  if (error != MPI_SUCCESS) {
+    /* Open MPI drops the info and the Fortran handle even when the free fails. */
     OBJ_RETAIN(win->super.s_info);
     module->fortran_handle = win->w_f_to_c_index;
     win->w_f_to_c_index = -1;
-    return refusal;
+    return error;
   }
-  const int error = sluice_end_window(window_of(win), alone);
+  /* The handle stays valid: the delete callbacks of its attributes run after this, and may use it.
+   */
+  sluice_end_window(window_of(win));
   free(module);
   win->w_osc_module = NULL;
-  win->w_flags |= OMPI_WIN_FREED;
-  return error;
+  return MPI_SUCCESS;
 }
 
 static int attach(ompi_win_t* win, void* base, size_t size) {

@@ -27,6 +27,7 @@ static void prefer_ticket_locks(void) {
 static int enable(bool on) {
   (void)on;
   prefer_ticket_locks();
+  if (oshmem_mpi_thread_provided == SHMEM_THREAD_MULTIPLE) sluice_common_expect_threads();
   sluice_common_warn_of_misspellings();
   return sluice_common_acquire(&holds_engine) ? OSHMEM_SUCCESS : OSHMEM_ERR_OUT_OF_RESOURCE;
 }

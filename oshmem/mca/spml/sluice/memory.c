@@ -43,5 +43,5 @@ void spml_sluice_offer_memory(mca_spml_base_module_t* module) {
   module->spml_rmkey_unpack = mca_spml_base_rmkey_unpack;
   module->spml_rmkey_free = mca_spml_base_rmkey_free;
   module->spml_rmkey_ptr = pointer;
-  module->spml_memuse_hook = sluice_shmem_reserve;
+  module->spml_memuse_hook = mca_spml_base_memuse_hook;
 }

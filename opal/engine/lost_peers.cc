@@ -1,0 +1,130 @@
+#include "opal/engine/lost_peers.h"
+
+#include <algorithm>
+
+#include "opal/base/limits.h"
+#include "opal/engine/wait.h"
+
+namespace sluice {
+namespace {
+
+constexpr Nanos kProbeAfter = 2 * kSecond;
+
+std::string describe_loss(const Window& window) {
+  const FirstLoss& loss = window.channels.exposure.loss;
+  const bool suspect =
+      loss->kind == Loss::Kind::kUnreachable && window.process.peers_short_of_descriptors;
+  return text(
+      "lost ", window.peer_name(loss->rank), ": ", loss->reason,
+      suspect ? "; over TCP, ranks of this job can run out of descriptors (ulimit -n)" : "");
+}
+
+// Channels may still be made after a loss, so this is repeated.
+void break_off_channels(Window& window) {
+  const Rank lost = window.channels.exposure.loss->rank;
+  const bool first = !window.loss_announced.exchange(true);
+  if (first && window.channels.signals()) window.channels.signals()->announce_loss();
+  bool fails_requests = false;
+  for (Channel* channel : window.channels.channels()) {
+    const Guard guard(channel->mutex);
+    // A rank that has run out of descriptors can use no other connection.
+    if (first && lost == window.rank() && channel->courier.connected())
+      channel->courier.send_loss();
+    fails_requests |= channel->requests_waiting_since().has_value();
+    channel->break_off();
+  }
+  if (fails_requests && !window.loss_reported.exchange(true)) {
+    window.process.host.say(text(window.title(), ": a request failed: ", describe_loss(window)));
+  }
+}
+
+// Shared memory tells of no death, but neither does a dead neighbour touch a buffer.
+bool released_buffers(Window& window, Channel& channel) {
+  const std::vector<ProcessName> dead = window.process.dead();
+  const Guard guard(channel.mutex);
+  if (!channel.uses_buffers()) return true;
+  channel.check_peer(true);
+  return channel.courier.endpoint().lane() == Lane::kSameNode &&
+         std::ranges::count(dead, window.roster.names[channel.peer]) > 0;
+}
+
+}  // namespace
+
+void check_launcher_and_workers(Window& window) {
+  FirstLoss& loss = window.channels.exposure.loss;
+  for (const ProcessName dead : window.process.dead()) {
+    for (Rank member = 0; member < window.size(); ++member) {
+      if (window.roster.names[member] != dead) continue;
+      loss.note({member, Loss::Kind::kUnreachable, "the launcher reports that it has died"});
+    }
+  }
+  if (!window.roster.needs_fabric()) return;
+  if (const Shortage shortage = window.process.fabric().shortage(); shortage != Shortage::kNone) {
+    loss.note({window.rank(),
+               shortage == Shortage::kDescriptors ? Loss::Kind::kNoDescriptors
+                                                  : Loss::Kind::kFailedItself,
+               "it is " + describe(shortage)});
+  }
+  for (const auto& worker : window.process.workers()) {
+    const Guard guard(worker->mutex);
+    if (worker->failure().empty()) continue;
+    loss.note({window.rank(), Loss::Kind::kFailedItself, "a worker failed: " + worker->failure()});
+  }
+}
+
+void check_connected_peers(Window& window) {
+  if (!window.channels.signals()) return;
+  window.channels.signals()->check_peers(false);
+  for (Channel* channel : window.channels.channels()) {
+    const Guard guard(channel->mutex);
+    // A holder of this rank's lock may have been sent nothing so far.
+    if (channel->courier.connected() || channel->inbox.holds() != LockMode::kNone) {
+      channel->check_peer(false);
+    }
+  }
+}
+
+void check_awaited_peer(Window& window, Rank peer, Nanos waited) {
+  if (!window.channels.signals()) return;
+  check_launcher_and_workers(window);  // a peer is not to be blamed for this rank's own failure
+  const bool probe = waited >= kProbeAfter;
+  if (probe) window.channels.signals()->check_peers(true);
+  if (window.neighbourhood.place_of(peer) && !window.roster.native_atomics) return;
+  Channel& channel = window.channels.channel(peer);
+  const Guard guard(channel.mutex);
+  channel.check_peer(probe);
+}
+
+// Connections are not looked at otherwise: they also end when a peer leaves a window unfreed.
+void watch_for_others(Window& window, Nanos now) {
+  Signals* signals = window.channels.signals();
+  if (!signals) return;
+  check_launcher_and_workers(window);
+  bool awaited = window.control().lock.census().waiting() > 0 || signals->mode_unsettled();
+  for (Channel* channel : window.channels.active()) {
+    const Guard guard(channel->mutex);
+    const auto since = channel->requests_waiting_since();
+    if (since) channel->check_peer(now - *since >= kProbeAfter);
+    awaited |= since.has_value();
+  }
+  if (awaited) check_connected_peers(window);
+  if (window.lost()) break_off_channels(window);
+}
+
+void give_up(Window& window) {
+  break_off_channels(window);
+  for (Channel* channel : window.channels.channels()) {
+    if (released_buffers(window, *channel)) continue;
+    Waiter waiter(window, {Counter::kFlushWaitNs, channel->peer, "transfers to end"},
+                  Waiter::OnLoss::kGoOn);
+    while (!released_buffers(window, *channel)) waiter.spin();
+  }
+}
+
+void fail_for_loss(Window& window) {
+  give_up(window);
+  window.loss_reported = true;
+  fail(Cause::kPeer, describe_loss(window));
+}
+
+}  // namespace sluice
