@@ -45,21 +45,14 @@ libengine_la_SOURCES = \
   memory/registration.h \
   memory/segment.cc \
   memory/segment.h \
-  wire/bundle.h \
   wire/format.h \
   wire/reader.cc \
   wire/reader.h \
   wire/writer.cc \
   wire/writer.h \
   fabric/fabric.h \
-  fabric/offered_board.h \
-  fabric/quicker_way.h \
   fabric/single_copy.cc \
   fabric/single_copy.h \
-  fabric/split.cc \
-  fabric/split.h \
-  fabric/teamwork.cc \
-  fabric/teamwork.h \
   stats/counters.h \
   stats/report.cc \
   stats/report.h \
@@ -104,8 +97,6 @@ libengine_la_SOURCES = \
   engine/creation.h \
   engine/direct.cc \
   engine/direct.h \
-  engine/handover.cc \
-  engine/handover.h \
   engine/issue.cc \
   engine/issue.h \
   engine/lost_peers.cc \
@@ -133,17 +124,10 @@ libengine_la_SOURCES = \
 
 libucx_la_LIBADD = $(UCX_LIBS)
 libucx_la_SOURCES = \
-  fabric/errand.h \
-  fabric/joint_copy.cc \
-  fabric/joint_copy.h \
   fabric/link_watch.cc \
   fabric/link_watch.h \
   fabric/mailbox.cc \
   fabric/mailbox.h \
-  fabric/pull.cc \
-  fabric/pull.h \
-  fabric/relay.cc \
-  fabric/relay.h \
   fabric/ucx_endpoint.cc \
   fabric/ucx_endpoint.h \
   fabric/ucx_fabric.cc \

@@ -50,8 +50,7 @@ constexpr std::array kParameters{
            "bound to credits. Unset, it follows osc_ucx_outstanding_ops_flush_threshold"),
     number(FIELD(batch_bytes), "auto", {Kind::kSize, 256, 16 * kMi, true},
            "The most bytes in one batch. auto is 128k, and 512k for a long operation over TCP. "
-           "Where TCP uses BBR and progress_thread is on, it is 120k for all. A small "
-           "buffer_budget lowers it"),
+           "A small buffer_budget lowers it"),
     number(FIELD(max_outstanding_batches), "16", {Kind::kCount, 1, 4096},
            "Credits: how many batches for one target of one window may be unacknowledged"),
     number(FIELD(buffer_budget), "64M", {Kind::kSize, 16 * kKi, 64 * kGi},
@@ -73,10 +72,8 @@ constexpr std::array kParameters{
          "their pages reserved. Unset, they are ordinary memory, taken as it is touched"),
     number(
         FIELD(rdma_threshold), "auto", {Kind::kSize, 0, 1024 * kGi, true, true},
-        "Contiguous puts and gets of at least this size go by RDMA, or on one node by a copy "
-        "outside batches, as do accumulates there from 128k. auto is 16k on RDMA hardware, 32k "
-        "on one node and never over TCP. In a window that neighbours map, it is the least size of "
-        "which a waiting target does a part, and at least 512k"),
+        "Contiguous puts and gets of at least this size go by RDMA, or on one node by the "
+        "kernel's single copy. auto is 16k on RDMA hardware, 32k on one node and never over TCP"),
     number(FIELD(acc_single_intrinsic), "false", kFlag,
            "Default of the hint of that name: atomics on 32- and 64-bit elements use UCP's "
            "atomics. Unset, it follows osc_ucx_acc_single_intrinsic"),

@@ -95,38 +95,9 @@ constexpr bool is_short(size_t bytes) { return bytes >= 4 && bytes <= kLongestSh
   }
 }
 
-inline constexpr size_t kCopyPiece = size_t{256} * 1024;
-
-// memmove, for more than one piece.
-[[gnu::noinline]] inline void copy_in_pieces(std::byte* into, const std::byte* from, size_t bytes) {
-  // Forward pieces would overwrite a source that begins just before its destination.
-  if (reinterpret_cast<uintptr_t>(into) - reinterpret_cast<uintptr_t>(from) < bytes) {
-    std::memmove(into, from, bytes);
-    return;
-  }
-  for (size_t done = 0; done < bytes; done += kCopyPiece) {
-    std::memmove(into + done, from + done, std::min(kCopyPiece, bytes - done));
-  }
-}
-
-// On AMD's CPUs, glibc gives up `rep movsb` for a copy as long as the L2 cache, though it is still
-// the quickest way from Zen 5 on. Those are the ones with VP2INTERSECT. A copy that outgrows the L3
-// cache is left whole, so that glibc can bypass the caches.
-inline bool quicker_in_pieces([[maybe_unused]] size_t bytes) {
-#if defined(__x86_64__)
-  return bytes > kCopyPiece && bytes <= size_t{16} << 20 && __builtin_cpu_is("amd") &&
-         __builtin_cpu_supports("avx512vp2intersect");
-#else
-  return false;
-#endif
-}
-
 [[gnu::always_inline]] inline void copy_bytes(std::byte* into, const std::byte* from,
                                               size_t bytes) {
   if (is_short(bytes)) return copy_short(into, from, bytes);
-  if (quicker_in_pieces(bytes)) [[unlikely]] {
-    return copy_in_pieces(into, from, bytes);
-  }
   std::memmove(into, from, bytes);
 }
 

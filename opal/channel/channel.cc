@@ -3,7 +3,6 @@
 #include <limits>
 
 #include "opal/channel/channel_set.h"
-#include "opal/wire/bundle.h"
 
 namespace sluice {
 
@@ -157,7 +156,6 @@ void Channel::receive(const wire::Header& header, Bytes body) {
     case wire::Kind::kReply: outbox.take_reply(header.sequence, body); break;
     case wire::Kind::kSolicit: inbox.take_solicitation(header.sequence); break;
     case wire::Kind::kResend: resends_.push_back(header.sequence); break;
-    case wire::Kind::kBundle:
     case wire::Kind::kSignal:
     case wire::Kind::kLockTree:
     case wire::Kind::kLoss:
@@ -172,12 +170,6 @@ void Channel::receive(const wire::Header& header, Bytes body) {
   }
   outbox.acknowledge(heard_applied_);
   worker_.due.add(*this);
-}
-
-void Channel::receive_bundle(Bytes body) {
-  for (Bytes message; !(message = wire::take_from_bundle(body)).empty();) {
-    receive(load<wire::Header>(message.data()), message.subspan(sizeof(wire::Header)));
-  }
 }
 
 void Channel::serve() {

@@ -52,7 +52,6 @@ class Channel {
 
   // For the worker.
   void receive(const wire::Header& header, Bytes body);
-  void receive_bundle(Bytes body);
   void serve();
   // Notes a loss if the peer has become unreachable. `probe` is as in Endpoint::probe.
   void check_peer(bool probe);

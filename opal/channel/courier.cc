@@ -1,13 +1,7 @@
 #include "opal/channel/courier.h"
 
-#include "opal/wire/bundle.h"
-
 namespace sluice {
 namespace {
-
-bool is_lent_reply(const Message& message) {
-  return message.header.kind == wire::Kind::kReply && !message.loan.empty();
-}
 
 // All of the message but its loan.
 Bytes own_bytes(const Message& message) {
@@ -40,35 +34,7 @@ void Courier::send(Message& message) {
   header.faults = receipt.faults;
   receipt.owed = receipt.fault_unsent = false;
   if (!message.buffer.empty()) store(message.buffer.data(), header);
-  if (!bundle_ || !add_to_bundle(message)) send_again(message);
-}
-
-void Courier::open_bundle() {
-  constexpr uint64_t kBundleBytes = 1024;  // the requests of a long get, for the usual credits
-  Depot& depot = station_.depot;
-  bundle_ =
-      depot.make(depot.outgoing, std::min<uint64_t>(kBundleBytes, exposure_.terms.batch_bytes));
-  if (!bundle_) return;
-  bundle_->header.kind = wire::Kind::kBundle;
-  bundle_->bytes = sizeof(wire::Header);
-}
-
-// What does not fit still leaves in order, which spares the peer from holding it.
-bool Courier::add_to_bundle(const Message& message) {
-  const Buffer room = bundle_->buffer.subspan(bundle_->bytes);
-  const uint32_t added = message.loan.empty() ? wire::add_to_bundle(room, own_bytes(message)) : 0;
-  bundle_->bytes += added;
-  if (added > 0) return true;
-  close_bundle();
-  open_bundle();
-  return false;
-}
-
-void Courier::close_bundle() {
-  Message* bundle = std::exchange(bundle_, nullptr);
-  if (!bundle) return;
-  if (bundle->bytes > sizeof(wire::Header)) send(*bundle);
-  station_.depot.release(*bundle);
+  send_again(message);
 }
 
 Outcome Courier::hand_to_fabric(Message& message) {
@@ -96,7 +62,6 @@ void Courier::send_again(Message& message) {
   if (outcome != Outcome::kPending) return;
   ++message.holders;
   loans_ += !message.loan.empty();
-  lent_replies_ += is_lent_reply(message);
   ++station_.unfinished;
   sending_.fetch_add(1, std::memory_order_relaxed);
 }
@@ -123,7 +88,6 @@ std::string Courier::failure(bool probe) {
 void Courier::sent(Message& message, bool succeeded) {
   lost_message_ |= !succeeded;
   loans_ -= !message.loan.empty();
-  lent_replies_ -= is_lent_reply(message);
   station_.depot.release(message);
   --station_.unfinished;
   sending_.fetch_sub(1, std::memory_order_release);

@@ -24,9 +24,8 @@ class Courier {
 
   Endpoint& endpoint() { return endpoint_ ? *endpoint_ : *(endpoint_ = &station_.endpoint(peer_)); }
 
-  // These never connect, so they may be called inside the port's callback.
+  // It never connects.
   uint64_t least_loan() const { return endpoint_ ? endpoint_->least_loan() : kNoLoans; }
-  uint64_t least_lent_reply() const { return endpoint_ ? endpoint_->least_lent_reply() : kNoLoans; }
 
   // The caller keeps its hold on the message.
   void send(Message& message);
@@ -39,22 +38,8 @@ class Courier {
   void send_loss();
   void sent(Message& message, bool succeeded);
 
-  // The short messages that `sends` sends leave as one, if there is a buffer. It must not wait.
-  template <class Sends>
-  void bundle(Sends sends) {
-    open_bundle();
-    try {
-      sends();
-    } catch (...) {
-      close_bundle();
-      throw;
-    }
-    close_bundle();
-  }
-
   // Whether the fabric has taken everything. Needs no lock.
   bool drained() const { return sending_.load(std::memory_order_acquire) == 0; }
-  bool sending_from_window() const { return lent_replies_ > 0; }
   // Whether the fabric may still read memory of the application's.
   bool lending() const { return loans_ > 0; }
   bool connected() const { return endpoint_ != nullptr; }
@@ -67,18 +52,13 @@ class Courier {
 
  private:
   Outcome hand_to_fabric(Message& message);
-  void open_bundle();
-  bool add_to_bundle(const Message& message);
-  void close_bundle();
 
   Station& station_;
   const Exposure& exposure_;
   ProcessName peer_;
   Endpoint* endpoint_ = nullptr;
-  Message* bundle_ = nullptr;
   std::atomic<uint32_t> sending_{0};
-  uint32_t loans_ = 0;         // among those
-  uint32_t lent_replies_ = 0;  // among the loans
+  uint32_t loans_ = 0;  // among those
   bool lost_message_ = false;
 };
 

@@ -88,7 +88,6 @@ void Inbox::advance() {
 // What this has acquired stays acquired when a later step fails.
 bool Inbox::admit(const wire::Header& header) {
   if (!at_least(exposure_.fences_passed(), header.fences)) return false;
-  if ((header.flags & wire::kEndings) && window_on_loan()) return false;
   if ((header.flags & wire::kAwaitPost) && !handshake().exposed()) return false;
   const LockMode mode = requested_lock(header.flags);
   if (mode != LockMode::kNone && lock_ == LockMode::kNone && !acquire_lock(mode)) return false;
@@ -104,20 +103,6 @@ bool Inbox::reserve_reply(uint64_t bytes) {
   reply_->account = &held;
   held += reply_->buffer.size();
   return true;
-}
-
-bool Inbox::window_on_loan() const { return loan_unsent_ || courier_.sending_from_window(); }
-
-// An ending lets others write what the reply has yet to read, and a detach lets the memory go.
-bool Inbox::lend_to_reply(const wire::Header& header, Bytes body) {
-  Regions& regions = exposure_.regions;
-  if (header.reply_bytes < courier_.least_lent_reply() || (header.flags & wire::kEndings) ||
-      regions.dynamic()) {
-    return false;
-  }
-  reply_->loan = wire::lone_get(body, regions, header.reply_bytes);
-  loan_unsent_ |= !reply_->loan.empty();
-  return !reply_->loan.empty();
 }
 
 bool Inbox::acquire_lock(LockMode mode) {
@@ -143,9 +128,7 @@ bool Inbox::apply(const wire::Header& header, Bytes body) {
     if (!exposure_.control->atomicity.try_lock_spinning()) return false;
     const std::lock_guard guard(exposure_.control->atomicity, std::adopt_lock);
     const wire::Fault fault =
-        reply_ && lend_to_reply(header, body)
-            ? wire::Fault::kNone
-            : wire::apply_batch(body, exposure_.regions, station_.fabric, fetched, check_failed_);
+        wire::apply_batch(body, exposure_.regions, station_.fabric, fetched, check_failed_);
     if (fault != wire::Fault::kNone && !std::exchange(receipt.fault_unsent, true)) {
       receipt.fault = fault;
       ++receipt.faults;
@@ -183,7 +166,6 @@ void Inbox::answer() {
     courier_.send(*reply);
     station_.depot.release(*reply);
   }
-  loan_unsent_ = false;
   if (resend_ == Resend::kDue) {
     resend_ = Resend::kRequested;
     courier_.send_notice(wire::Kind::kResend, next());

@@ -36,8 +36,6 @@ class Inbox {
  private:
   uint32_t next() const { return courier_.receipt.applied + 1; }
   bool admit(const wire::Header& header);
-  bool window_on_loan() const;
-  bool lend_to_reply(const wire::Header& header, Bytes body);
   bool acquire_lock(LockMode mode);
   bool reserve_reply(uint64_t bytes);
   // False, with nothing done, if it must be tried again.
@@ -56,7 +54,6 @@ class Inbox {
   LockWord::Attempt attempt_;
   LockMode lock_ = LockMode::kNone;
   bool stalled_ = false;
-  bool loan_unsent_ = false;  // among the replies
   bool check_failed_ = false;
   enum class Resend : uint8_t { kNo, kDue, kRequested } resend_ = Resend::kNo;
   // Solicitations that overtook their batches: every batch up to this one is acknowledged.

@@ -37,7 +37,6 @@ class Outbox {
 
   // Before the first batch.
   void limit_batches(BatchLimits limits);
-  uint32_t longest_reply() const { return limits_.longest - sizeof(wire::Header); }
 
   // Grows the open batch, or sends it and opens another.
   Room make_room(Need need);

@@ -7,7 +7,7 @@ namespace sluice {
 Reachable unpack(Endpoint& endpoint, const Description& answer, Reach reach, uint64_t start) {
   if (answer.key_bytes == 0 || answer.key_bytes > answer.key.size()) return {};
   return {endpoint.unpack(Bytes(answer.key).first(answer.key_bytes), reach), start, answer.address,
-          answer.bytes, answer.guard};
+          answer.bytes};
 }
 
 void Transfers::Transfer::completed(bool succeeded) {
@@ -52,15 +52,6 @@ void Transfers::keep_for_last(Message& batch) {
   } else {
     queue_.back().batch = &batch;
   }
-}
-
-uint64_t Transfers::hand_over(Effect effect, Bytes operands, const Reachable& region,
-                              uint64_t offset) {
-  const uint64_t applied =
-      courier_.endpoint().hand_over(effect, operands, region.at(offset), region.guard);
-  operations.add(applied == operands.size());
-  bytes.add(applied);
-  return applied;
 }
 
 void Transfers::atomic(const NativeAtomic& atomic, std::byte* result, const Reachable& region,

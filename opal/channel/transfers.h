@@ -15,7 +15,6 @@ struct Reachable {
   uint64_t start = 0;    // as an offset in the window
   uint64_t address = 0;  // in the owner
   uint64_t bytes = 0;
-  uint64_t guard = 0;  // in the owner
 
   bool covers(uint64_t offset, uint64_t length) const {
     return key && offset - start <= bytes && length <= bytes - (offset - start);
@@ -38,8 +37,6 @@ class Transfers {
   bool copy(Action action, std::span<std::byte> local, const Reachable& region, uint64_t offset);
   // The last copy's bytes are in this batch: takes over the caller's hold on it.
   void keep_for_last(Message& batch);
-  // As Endpoint::hand_over.
-  uint64_t hand_over(Effect effect, Bytes operands, const Reachable& region, uint64_t offset);
   // `result` may be null.
   void atomic(const NativeAtomic& atomic, std::byte* result, const Reachable& region,
               uint64_t offset);

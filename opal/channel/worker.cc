@@ -49,9 +49,7 @@ void Worker::deliver(ChannelSet& set, const wire::Header& header, Bytes body) {
   } else if (header.kind == wire::Kind::kSignal || header.kind == wire::Kind::kLockTree) {
     if (&set.signals()->worker == this) set.signals()->receive(header);
   } else if (set.routes(header.source, *this)) {
-    Channel& channel = set.channel(header.source);
-    header.kind == wire::Kind::kBundle ? channel.receive_bundle(body)
-                                       : channel.receive(header, body);
+    set.channel(header.source).receive(header, body);
   }
 }
 

@@ -9,9 +9,6 @@ namespace {
 constexpr uint32_t kUsual = 128 << 10;
 // Over TCP, each message costs system calls and ACKs that outweigh that overlap.
 constexpr uint32_t kLong = 512 << 10;
-// Two of the packets that TCP hands to a NIC. Under BBR, more would wait for the pacing timer,
-// which can lower the very estimate of bandwidth that sets it.
-constexpr uint32_t kPaced = 120 << 10;
 // UCX would cut a larger batch into segments of shared memory, and copy it together again.
 constexpr uint32_t kSharedSegment = 8 << 10;
 
@@ -30,7 +27,6 @@ BatchLimits batch_limits(const Settings& settings, const Endpoint& endpoint) {
   const Lane lane = endpoint.lane();
   if (lane == Lane::kSameNode) return {kSharedSegment, kSharedSegment};
   if (settings.batch_bytes == Settings::kAuto) {
-    if (endpoint.paced()) return {kPaced, kPaced};
     return {kUsual, lane == Lane::kMessages ? kLong : kUsual};
   }
   const auto chosen = static_cast<uint32_t>(settings.batch_bytes);

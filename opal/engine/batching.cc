@@ -38,12 +38,6 @@ bool append_piece(Channel& channel, const Operation& operation, Pieces& pieces, 
     most = std::min({most, in_one_run, uint64_t{writer.reply_room()}});
   }
   const bool lendable = !effect.fetches() && !operation.operand_shape.layout;
-  if (lendable && channel.outbox.may_borrow(most)) {
-    // The owner starts on a batch when all of it has come, so equal ones keep both sides busiest.
-    const uint64_t batches = (pieces.left() + most - 1) / most;
-    const uint64_t even = std::min(most, round_up(pieces.left() / batches, kCacheLine));
-    if (batches > 1 && channel.outbox.may_borrow(even)) most = even;
-  }
   const Run run = pieces.next(most);
   std::byte* const operands = writer.add(effect, run, form);
   if (lendable && channel.outbox.may_borrow(run.bytes())) {
@@ -80,30 +74,6 @@ bool append_pieces(Window& window, Channel& channel, const Operation& operation,
     }
     // Earlier chunks move on, and replies come in, while the next is copied.
     window.process.poll();
-  }
-}
-
-// One that takes several replies, straight from the window. An owner that had to copy them would
-// copy all before it sent the first.
-bool is_long_get(const Window& window, const Channel& channel, const Operation& operation) {
-  return operation.effect.action == Action::kGet && operation.contiguous() &&
-         operation.bytes > channel.outbox.longest_reply() && !window.dynamic() &&
-         channel.courier.least_loan() != kNoLoans;
-}
-
-// Its batches are a few bytes each, so all that there are credits for leave as one message.
-void append_long_get(Window& window, Channel& channel, const Operation& operation) {
-  Pieces pieces(operation);
-  const auto need = [&] { return need_for(operation.effect, pieces.left()); };
-  while (pieces.left() > 0) {
-    const auto lock = await_room(window, channel, need());
-    channel.courier.bundle([&] {
-      do {
-        append_piece(channel, operation, pieces, wire::Form::kStrided);
-        channel.seal(0);
-      } while (pieces.left() > 0 && channel.make_room(need()));
-    });
-    if (pieces.left() == 0) channel.outbox.count_operation();
   }
 }
 
@@ -157,10 +127,6 @@ bool append_in_batches(Window& window, Channel& channel, const Operation& operat
     const auto lock = await_room(window, channel, need_for(operation.effect, operation.bytes));
     channel.outbox.append(operation.effect, operation.offset, operation.operands, operation.results,
                           operation.bytes, copy_bytes);
-    return false;
-  }
-  if (is_long_get(window, channel, operation)) {
-    append_long_get(window, channel, operation);
     return false;
   }
   if (!window.dynamic() || !operation.effect.has_operand()) {

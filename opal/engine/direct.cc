@@ -26,27 +26,9 @@ void require_attached(Window& window, const Operation& operation) {
   }
 }
 
-bool apply_with_help(Window& window, const Target& target, const Operation& operation) {
-  Process& process = window.process;
-  if (!target.invitation || !operation.contiguous() ||
-      std::cmp_less(operation.bytes, process.settings.rdma_threshold)) {
-    return false;
-  }
-  const auto outcome =
-      process.teamwork.apply(*target.invitation, {operation.effect, operation.local(), target.base,
-                                                  operation.offset, target.control->atomicity});
-  if (outcome == Teamwork::Outcome::kTargetEnded) {
-    window.channels.exposure.loss.note(
-        {target.rank, Loss::Kind::kUnreachable, "its process ended during the operation"});
-    window.require_peers();
-  }
-  return outcome == Teamwork::Outcome::kDone;
-}
-
 }  // namespace
 
 void apply_directly(Window& window, const Target& target, const Operation& operation) {
-  if (apply_with_help(window, target, operation)) return;
   if (window.dynamic()) require_attached(window, operation);
   const Effect effect = operation.effect;
   const bool stage_operands = effect.has_operand() && operation.operand_shape.layout;

@@ -3,7 +3,6 @@
 #include "opal/engine/batching.h"
 #include "opal/engine/completion.h"
 #include "opal/engine/direct.h"
-#include "opal/engine/handover.h"
 #include "opal/engine/native_atomics.h"
 #include "opal/engine/rdma.h"
 
@@ -51,9 +50,7 @@ bool route(Window& window, Target& target, const Operation& operation) {
       copy_one_sidedly(window, target, operation)) {
     return true;
   }
-  const Operation rest = hand_over(window, target, operation);
-  if (rest.bytes == 0) return false;
-  const bool lent = append_in_batches(window, *target.channel, rest);
+  const bool lent = append_in_batches(window, *target.channel, operation);
   if (effect.atomic()) limit_accumulates(window, target);
   return lent || effect.fetches();
 }

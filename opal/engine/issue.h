@@ -18,7 +18,7 @@ void notify_when_done(Target& target, Request* request);
 
 namespace detail {
 
-// Outside Teamwork, no atomic holds the target's lock for more bytes than this. Each hold also
+// No atomic holds the target's lock for more bytes than this. Each hold also
 // drains the CPU's pipeline, which a quarter of this would make a twentieth of the time.
 inline constexpr uint64_t kLongestHold = uint64_t{256} * 1024;
 
@@ -72,7 +72,6 @@ template <class Copy>
 [[gnu::always_inline]] inline bool try_apply(const Window& window, Target& target, Effect effect,
                                              uint64_t offset, const std::byte* operands,
                                              std::byte* results, uint64_t bytes) {
-  static_assert(kLongestHold < Teamwork::kLeastBytes);
   if (bytes > kLongestHold || (effect.atomic() && !try_begin_atomic(window, target, effect)))
     return false;
   count(window.threads, target, effect.action, bytes);

@@ -9,22 +9,12 @@ namespace {
 
 constexpr uint64_t kSurelyGranted = uint64_t{64} << 20;
 
-// Large malloc buffers begin just after the start of a page, and some CPUs copy a fifth slower when
-// the destination lies a few bytes further into its page than the source.
-uint64_t stagger(const Roster& roster, uint64_t bytes) {
-  constexpr uint64_t kLarge = uint64_t{64} * 1024;
-  constexpr uint64_t kHalfPage = 2048;
-  const bool worthwhile = roster.flavor == Flavor::kAllocate && bytes >= kLarge;
-  return worthwhile && roster.alignment <= kHalfPage ? kHalfPage : 0;
-}
-
 }  // namespace
 
-// A segment holds the controls, the invitations, the arrivals, the pairs, and then each
+// A segment holds the controls, the arrivals, the pairs, and then each
 // neighbour's memory.
 uint64_t Neighbourhood::head_bytes(size_t neighbours) {
-  return neighbours * (sizeof(Control) + sizeof(Invitation) + sizeof(Arrivals)) +
-         pairs_among(neighbours) * sizeof(Pair);
+  return neighbours * (sizeof(Control) + sizeof(Arrivals)) + pairs_among(neighbours) * sizeof(Pair);
 }
 
 // Where each neighbour's memory starts, and last where the segment ends.
@@ -35,7 +25,7 @@ std::vector<uint64_t> Neighbourhood::plan(const Roster& roster) {
   std::vector<uint64_t> starts{round_up(head_bytes(roster.neighbours.size()), alignment)};
   for (const Rank rank : roster.neighbours) {
     const uint64_t bytes = std::min(roster.bytes[rank], kAddressSpace);
-    const uint64_t end = (starts.back() += stagger(roster, bytes)) + bytes;
+    const uint64_t end = starts.back() + bytes;
     starts.push_back(touching ? end : round_up(end, alignment));
     if (starts.back() > kAddressSpace) fail(Cause::kMemory, "the window exceeds the address space");
   }
@@ -64,9 +54,8 @@ void Neighbourhood::allocate(uint64_t bytes, uint64_t alignment) {
 Neighbourhood::Neighbourhood(const Roster& roster, const Descriptor& segment, bool reserve)
     : ranks_(roster.neighbours), own_place_(*place_of(roster.rank)) {
   const std::vector<uint64_t> starts = plan(roster);
-  may_invite_ = roster.bytes[roster.rank] >= Teamwork::kLeastBytes;
   if (reserve) {
-    if (own_place_ == 0 || may_invite_) commit_pages(segment, 0, head_bytes(size()));
+    if (own_place_ == 0) commit_pages(segment, 0, head_bytes(size()));
     commit_pages(segment, starts[own_place_], roster.bytes[roster.rank]);
   } else if (roster.bytes[roster.rank] >= kSurelyGranted) {
     // The kernel grants a sparse file of any size, and kills whoever fills it. Malloc is judged
@@ -76,8 +65,7 @@ Neighbourhood::Neighbourhood(const Roster& roster, const Descriptor& segment, bo
   }
   segment_ = Mapping(starts.back(), roster.alignment, segment);
   controls_ = reinterpret_cast<Control*>(segment_.start());
-  invitations_ = reinterpret_cast<Invitation*>(controls_ + size());
-  arrivals_ = reinterpret_cast<Arrivals*>(invitations_ + size());
+  arrivals_ = reinterpret_cast<Arrivals*>(controls_ + size());
   pairs_ = reinterpret_cast<Pair*>(arrivals_ + size());
   for (size_t place = 0; place < size(); ++place)
     bases_.push_back(segment_.start() + starts[place]);

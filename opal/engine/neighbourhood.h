@@ -9,7 +9,6 @@
 #include <optional>
 
 #include "opal/engine/roster.h"
-#include "opal/fabric/teamwork.h"
 #include "opal/memory/control.h"
 
 namespace sluice {
@@ -32,10 +31,6 @@ class Neighbourhood {
 
   std::byte* base(size_t place) const { return bases_[place]; }
   Control& control(size_t place) const { return controls_[place]; }
-  // Only with a segment.
-  Invitation& invitation(size_t place) const { return invitations_[place]; }
-  // Whether this rank's part is long enough for an invitation, which it may then write.
-  bool may_invite() const { return may_invite_; }
   Arrivals& arrivals(size_t place) const { return arrivals_[place]; }
   Handshake handshake(size_t target, size_t origin) const {
     Pair& pair = pairs_[pairs_among(std::max(target, origin)) + std::min(target, origin)];
@@ -68,10 +63,8 @@ class Neighbourhood {
   size_t own_place_ = 0;
   std::vector<std::byte*> bases_;
   Control* controls_ = nullptr;
-  Invitation* invitations_ = nullptr;
   Arrivals* arrivals_ = nullptr;
   Pair* pairs_ = nullptr;
-  bool may_invite_ = false;
 
   Mapping segment_;
   std::unique_ptr<Private> private_;

@@ -101,8 +101,8 @@ unsigned Process::poll() {
 
 unsigned Process::poll_for_host() {
   constexpr uint64_t kPollsPerLook = 256;
-  if (workers().empty()) return teamwork.help();
-  const unsigned events = poll() + teamwork.help();
+  if (workers().empty()) return 0;
+  const unsigned events = poll();
   if (heartbeat_.beats() % kPollsPerLook == 0) audit();
   return events;
 }

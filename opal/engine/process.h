@@ -6,7 +6,6 @@
 
 #include "opal/base/settings.h"
 #include "opal/channel/channel_set.h"
-#include "opal/fabric/teamwork.h"
 #include "opal/progress/heartbeat.h"
 #include "opal/stats/report.h"
 
@@ -73,7 +72,6 @@ class Process {
   const uint32_t worker_count;
   const uint32_t batch_bytes;  // as the budget allows
   Directory directory;
-  Teamwork teamwork;
   // Some rank could not connect to all others, and would be unable to tell them if it ran out.
   std::atomic<bool> peers_short_of_descriptors{false};
 

@@ -4,7 +4,6 @@
 #include <thread>
 
 #include "opal/channel/channel.h"
-#include "opal/fabric/teamwork.h"
 
 namespace sluice {
 
@@ -56,8 +55,7 @@ struct Target {
   std::byte* base = nullptr;
   Control* control = nullptr;
   const Arrivals* arrivals = nullptr;
-  const Invitation* invitation = nullptr;  // null unless it is another rank, and direct
-  Handshake handshake;                     // the target's with this rank as origin
+  Handshake handshake;  // the target's with this rank as origin
 
   Channel* channel = nullptr;  // null for a direct target, unless atomics are native
   Lane lane = Lane::kMessages;

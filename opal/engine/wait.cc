@@ -51,7 +51,7 @@ void Waiter::spin() {
   // Longer than any round trip: the thread that we wait for may need this core.
   constexpr Nanos kYieldAfter = 100 * kMicrosecond;
   Process& process = window_.process;
-  if (process.poll() == 0 && !process.teamwork.help() && yielding_) process.host.yield();
+  if (process.poll() == 0 && yielding_) process.host.yield();
   if ((++spins_ & (spins_per_host_poll() - 1)) != 0) return;
   process.host.poll();
   const Nanos now = process.host.now();

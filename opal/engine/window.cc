@@ -15,7 +15,6 @@ std::unique_ptr<ChannelSet> make_channels(const Process& process, const Roster& 
   Regions regions = roster.flavor == Flavor::kDynamic
                         ? Regions()
                         : Regions({nearby.base(own), roster.bytes[roster.rank]});
-  regions.guarded_by(nearby.control(own).atomicity);
   return std::make_unique<ChannelSet>(
       terms, roster.rank, nearby.control(own), std::move(regions), roster.names,
       process.workers().first(roster.needs_fabric() ? roster.workers : 0));
@@ -54,12 +53,6 @@ Window::Window(Process& owner, Roster members, Neighbourhood nearby, Label windo
       made_at_(process.host.now()),
       next_watch_(made_at_ + kWatchInterval) {
   channels.lone_copies_by_rdma = !dynamic() && process.settings.rdma_threshold != Settings::kNever;
-  // On a crowded node the target has no core to lend.
-  if (neighbourhood.may_invite() && !process.identity.crowded &&
-      process.settings.rdma_threshold != Settings::kNever) {
-    const size_t own = neighbourhood.own_place();
-    neighbourhood.invitation(own) = process.teamwork.invite(neighbourhood.base(own));
-  }
   channels.open();
 }
 
@@ -99,7 +92,6 @@ Target& Window::make_target(Rank rank) {
     if (const auto place = neighbourhood.place_of(rank)) {
       target->base = neighbourhood.base(*place);
       target->control = &neighbourhood.control(*place);
-      if (rank != roster.rank) target->invitation = &neighbourhood.invitation(*place);
       target->arrivals = &neighbourhood.arrivals(*place);
       target->handshake = neighbourhood.handshake(*place, neighbourhood.own_place());
       target->copy_route = target->atomic_route = dynamic() ? Route::kSpecial : Route::kDirect;

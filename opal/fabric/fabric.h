@@ -69,8 +69,6 @@ class Endpoint {
 
   virtual Lane lane() const = 0;
   virtual std::string transports() const = 0;
-  // Whether to keep messages short, because the kernel would pace a long one with a timer.
-  virtual bool paced() const { return false; }
   // Empty while the peer is reachable.
   virtual std::string failure() const = 0;
   // Called now and then during a long wait, for a transport that needs help to see a lost peer.
@@ -86,8 +84,6 @@ class Endpoint {
   }
   // The shortest loan that is worth sending from where it lies.
   virtual uint64_t least_loan() const = 0;
-  // The same for a reply, which is a message to itself in any case.
-  virtual uint64_t least_lent_reply() const { return least_loan(); }
   // One message of two parts. `loan` is any memory, and is free again once the message has arrived.
   virtual Outcome send_with_loan(Bytes head, Bytes loan, Completion& done) = 0;
 
@@ -97,12 +93,6 @@ class Endpoint {
   virtual Outcome put(Bytes from, RemoteMemory into, Completion& done) = 0;
   virtual Outcome get(std::span<std::byte> into, RemoteMemory from, Completion& done) = 0;
   virtual Outcome atomic(NativeAtomic& atomic, RemoteMemory cell, Completion& done) = 0;
-  // Has a neighbour that is polling just now apply an accumulate, under its Mutex at `guard`.
-  // Returns how many of the first bytes it has applied.
-  virtual uint64_t hand_over(Effect /*effect*/, Bytes /*operands*/, RemoteMemory /*cells*/,
-                             uint64_t /*guard*/) {
-    return 0;
-  }
   // Ends when all earlier puts have landed.
   virtual Outcome flush(Completion& done) = 0;
 };

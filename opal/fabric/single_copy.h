@@ -13,9 +13,6 @@ struct ProcessKey {
 
   // False where the kernel forbids it, the process has ended, or its PID means another one here.
   bool works() const;
-  // Until the process has raised a count that both map to `goal` or beyond, which it needs nothing
-  // of this one to do. False if it has ended instead.
-  bool await(const std::atomic<uint32_t>& count, uint32_t goal) const;
   // A put or a get.
   bool copy(Action action, std::span<std::byte> local, uint64_t address) const;
 

@@ -9,12 +9,6 @@ namespace {
 
 // A shorter copy costs less than the message and the acknowledgement that a loan needs to itself.
 constexpr uint64_t kLeastLoan = uint64_t{256} * 1024;
-// Paced batches are shorter than that, and a nearly full one is a message to itself anyway.
-constexpr uint64_t kLeastPacedLoan = uint64_t{80} * 1024;
-// Below about 30 KiB, a message in parts takes UCX longer than a copy and a plain one.
-constexpr uint64_t kLeastLentReply = uint64_t{48} * 1024;
-
-constexpr std::array<std::byte, UcxEndpoint::kPaddingBytes> kPadding{};
 
 using Rkey = UcxHandle<ucp_rkey, ucp_rkey_destroy>;
 
@@ -23,8 +17,9 @@ Rkey unpack_on(ucp_ep_h handle, Bytes packed) {
   return Rkey(ucp_ep_rkey_unpack(handle, packed.data(), &unpacked) == UCS_OK ? unpacked : nullptr);
 }
 
-// The endpoint keeps what it takes, which is the same for all of the peer's memory.
-struct SingleCopyKey final : RemoteKey {};
+struct SingleCopyKey final : RemoteKey {
+  ProcessKey process{};
+};
 
 // An unpacked key serves one UCP endpoint.
 struct UcxKey final : RemoteKey {
@@ -107,17 +102,8 @@ void UcxEndpoint::read_lanes() {
   }
   for (const std::string& name : names) transports_ += (transports_.empty() ? "" : ",") + name;
   const auto is_tcp = [](const std::string& name) { return name.starts_with("tcp/"); };
-  tcp_only_ = std::ranges::all_of(names, is_tcp);
   // The other transports would register a loan, which can fail, or else copy it.
-  if (!terms_.lends || !tcp_only_) return;
-  // Without the assist thread, and so without loans, credits come back late. Long batches then
-  // matter more, as they let an origin run further ahead.
-  paced_ = terms_.paced_tcp;
-  least_loan_ = paced_ ? kLeastPacedLoan : kLeastLoan;
-}
-
-uint64_t UcxEndpoint::least_lent_reply() const {
-  return least_loan_ == kNoLoans ? kNoLoans : kLeastLentReply;
+  if (terms_.lends && std::ranges::all_of(names, is_tcp)) least_loan_ = kLeastLoan;
 }
 
 std::string UcxEndpoint::failure() const {
@@ -183,16 +169,6 @@ void UcxEndpoint::disown_calls() {
   for (const auto& [request, call] : std::exchange(pending_, {})) ucp_request_free(request);
 }
 
-// Linux opens a receive window fully only for a short segment, and overlooks those under 128 bytes.
-// Until it has, it answers each message of several segments with an ACK at once, where the reader
-// would send that later or not at all. The padding goes in UCP's header, which nobody reads.
-size_t UcxEndpoint::padding_for(size_t message_bytes) {
-  constexpr size_t kNoticed = 128;
-  constexpr size_t kEthernetSegment = 1448;
-  const bool follows_long = std::exchange(last_was_long_, message_bytes > kEthernetSegment);
-  return tcp_only_ && follows_long && message_bytes < kNoticed ? kNoticed - message_bytes : 0;
-}
-
 Outcome UcxEndpoint::wake_if_asleep(MailSender::Posted posted, Completion& done) {
   if (posted == MailSender::Posted::kYes) return Outcome::kDone;
   const ucp_request_param_t params = send_params();
@@ -220,9 +196,9 @@ Outcome UcxEndpoint::send(Bytes message, const Registration* registration, Compl
     params.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
     params.datatype = terms_.pinning.copied_bytes();
   }
-  return track(ucp_am_send_nbx(handle_, kMessageId, kPadding.data(), padding_for(message.size()),
-                               message.data(), message.size(), &params),
-               done);
+  return track(
+      ucp_am_send_nbx(handle_, kMessageId, nullptr, 0, message.data(), message.size(), &params),
+      done);
 }
 
 Outcome UcxEndpoint::send_with_loan(Bytes head, Bytes loan, Completion& done) {
@@ -230,19 +206,21 @@ Outcome UcxEndpoint::send_with_loan(Bytes head, Bytes loan, Completion& done) {
   const auto part = [](Bytes bytes) {
     return ucp_dt_iov_t{const_cast<std::byte*>(bytes.data()), bytes.size()};
   };
-  auto parts = std::make_unique<Parts>(Parts{part(kPadding), part(head), part(loan)});
+  auto parts = std::make_unique<Parts>(Parts{part(head), part(loan)});
   ucp_request_param_t params = send_params();
   params.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
   params.datatype = ucp_dt_make_iov();
   ucs_status_ptr_t started =
-      ucp_am_send_nbx(handle_, kPaddedMessageId, nullptr, 0, parts->data(), parts->size(), &params);
+      ucp_am_send_nbx(handle_, kMessageId, nullptr, 0, parts->data(), parts->size(), &params);
   return track(started, done, std::move(parts));
 }
 
 std::unique_ptr<RemoteKey> UcxEndpoint::unpack(Bytes key, Reach reach) {
   if (reach == Reach::kSingleCopy) {
-    if (!copies_) copies_ = CopyOrigin::unpack(key);
-    return copies_ ? std::make_unique<SingleCopyKey>() : nullptr;
+    if (key.size() != sizeof(ProcessKey)) return nullptr;
+    auto unpacked = std::make_unique<SingleCopyKey>();
+    unpacked->process = load<ProcessKey>(key.data());
+    return unpacked->process.works() ? std::move(unpacked) : nullptr;
   }
   if (status_ != UCS_OK) return nullptr;
   auto unpacked = std::make_unique<UcxKey>();
@@ -252,8 +230,8 @@ std::unique_ptr<RemoteKey> UcxEndpoint::unpack(Bytes key, Reach reach) {
 }
 
 Outcome UcxEndpoint::put(Bytes from, RemoteMemory into, Completion& done) {
-  if (dynamic_cast<const SingleCopyKey*>(into.key)) {
-    return outcome_of(copies_->copy(
+  if (const auto* key = dynamic_cast<const SingleCopyKey*>(into.key)) {
+    return outcome_of(key->process.copy(
         Action::kPut, {const_cast<std::byte*>(from.data()), from.size()}, into.address));
   }
   if (status_ != UCS_OK || !terms_.pinning.worth_trying(from.size())) return Outcome::kFailed;
@@ -266,8 +244,8 @@ Outcome UcxEndpoint::put(Bytes from, RemoteMemory into, Completion& done) {
 }
 
 Outcome UcxEndpoint::get(std::span<std::byte> into, RemoteMemory from, Completion& done) {
-  if (dynamic_cast<const SingleCopyKey*>(from.key)) {
-    return outcome_of(copies_->copy(Action::kGet, into, from.address));
+  if (const auto* key = dynamic_cast<const SingleCopyKey*>(from.key)) {
+    return outcome_of(key->process.copy(Action::kGet, into, from.address));
   }
   if (status_ != UCS_OK || !terms_.pinning.worth_trying(into.size())) return Outcome::kFailed;
   const ucp_request_param_t params = call_params();
@@ -294,11 +272,6 @@ Outcome UcxEndpoint::atomic(NativeAtomic& atomic, RemoteMemory cell, Completion&
                                  compares ? &atomic.expected : &atomic.operand, 1, cell.address,
                                  key.for_atomics.get(), &params),
                done);
-}
-
-uint64_t UcxEndpoint::hand_over(Effect effect, Bytes operands, RemoteMemory cells, uint64_t guard) {
-  if (!dynamic_cast<const SingleCopyKey*>(cells.key)) return 0;
-  return copies_->hand_over({effect, cells.address, guard}, operands);
 }
 
 Outcome UcxEndpoint::flush(Completion& done) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <fstream>
 
 #include "opal/fabric/ucx_loader.h"
 #include "opal/fabric/ucx_port.h"
@@ -85,13 +84,6 @@ void adjust_defaults(ucp_config_t* config) {
   }
 }
 
-// UCX leaves its sockets with the host's congestion control.
-bool tcp_is_paced() {
-  std::string name;
-  std::ifstream("/proc/sys/net/ipv4/tcp_congestion_control") >> name;
-  return name.starts_with("bbr");
-}
-
 // UCX prints a time in microseconds, or "inf".
 LinkWatch::Seconds keepalive_interval(const ucp_config_t* config) {
   uint64_t microseconds = 0;
@@ -109,10 +101,15 @@ uint32_t count_interfaces(ucp_context_h context) {
   return count;
 }
 
+struct OwnKey final : Registration {
+  Bytes key() const override { return std::as_bytes(std::span(&process, 1)); }
+  ProcessKey process = ProcessKey::own();
+};
+
 class UcxFabric final : public Fabric {
  public:
   UcxFabric(Host& host, const UcxPlan& plan)
-      : terms_{PinningFallback(host), plan.lends, tcp_is_paced(), plan.node_ranks > 1} {
+      : terms_{PinningFallback(host), plan.lends, plan.node_ranks > 1} {
     filter_ucx_log();
     const Config config = read_config();
     terms_.patience = keepalive_interval(config.get());
@@ -126,7 +123,7 @@ class UcxFabric final : public Fabric {
   }
 
   std::unique_ptr<Registration> enroll(std::span<std::byte> memory, Reach reach) override {
-    if (reach == Reach::kSingleCopy) return terms_.copies.enroll();
+    if (reach == Reach::kSingleCopy) return std::make_unique<OwnKey>();
     try {
       const QuietUcx quiet;
       return std::make_unique<UcxRegistration>(context_.get(), memory);

@@ -4,11 +4,10 @@ namespace sluice {
 namespace {
 
 // Every message is sent eagerly, so its data is all here.
-template <size_t kPadding>
 ucs_status_t on_message(void* receiver, const void* /*header*/, size_t /*header_bytes*/, void* data,
                         size_t bytes, const ucp_am_recv_param_t* /*param*/) {
   const Bytes message{static_cast<const std::byte*>(data), bytes};
-  static_cast<Receiver*>(receiver)->receive(message.subspan(std::min(kPadding, bytes)));
+  static_cast<Receiver*>(receiver)->receive(message);
   return UCS_OK;
 }
 
@@ -55,9 +54,7 @@ UcxPort::UcxPort(ucp_context_h context, Receiver& receiver, UcxTerms& terms)
   worker_.reset(worker);
   require_multi_threaded(worker);
 
-  set_handler(worker, UcxEndpoint::kMessageId, on_message<0>, receiver);
-  set_handler(worker, UcxEndpoint::kPaddedMessageId, on_message<UcxEndpoint::kPaddingBytes>,
-              receiver);
+  set_handler(worker, UcxEndpoint::kMessageId, on_message, receiver);
   set_handler(
       worker, UcxEndpoint::kWakeUpId, [](auto...) { return UCS_OK; }, receiver);
   check_ucx(ucp_worker_get_efd(worker, &descriptor_), "getting the worker's descriptor");

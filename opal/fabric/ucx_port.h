@@ -13,7 +13,6 @@ class UcxPort final : public Port {
   std::vector<std::byte> address() const override;
   Endpoint& connect(Bytes address, bool same_node) override;
   unsigned progress() override {
-    terms_.copies.help();
     unsigned events = ucp_worker_progress(worker_.get());
     if (events == 0 && arming_) [[unlikely]]
       events = finish_arming();

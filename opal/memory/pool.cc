@@ -15,19 +15,17 @@ Pool::Pool(uint64_t capacity, uint64_t largest, Readers readers)
     : capacity_(capacity / largest * largest),
       largest_(largest),
       slab_bytes_(std::max<uint64_t>(largest, 1 << 20)),
-      slab_pitch_(slab_bytes_ + page_bytes()),
       sizes_(order_of(largest) + 1) {
-  const uint64_t bytes = (capacity_ / slab_bytes_ + 1) * slab_pitch_;
+  const uint64_t bytes = (capacity_ / slab_bytes_ + 1) * slab_bytes_;
   if (readers == Readers::kNeighbours) {
     offered_ = OfferedMemory("sluice-batches", bytes, OfferedMemory::Pages::kWhenTouched);
   }
 }
 
 void Pool::add_slab() {
-  Mapping own = offered() ? Mapping() : Mapping(slab_pitch_);
+  Mapping own = offered() ? Mapping() : Mapping(slab_bytes_);
   own.keep_pages_small();
-  std::byte* start =
-      kLead + (offered() ? offered_.start() + slabs_.size() * slab_pitch_ : own.start());
+  std::byte* start = offered() ? offered_.start() + slabs_.size() * slab_bytes_ : own.start();
   slab_offsets_[start] = slabs_.size() * slab_bytes_;
   slabs_.push_back({std::move(own), start});
 }

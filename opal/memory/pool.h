@@ -49,10 +49,6 @@ class Pool {
     std::unique_ptr<Registration> registration{};
   };
 
-  // No buffer starts near the edge of a page. TCP copies a message to a few bytes past the start of
-  // one, and on some CPUs a copy that moves so little within its pages takes fifteen times as long.
-  static constexpr uint64_t kLead = 2048 + kSmallest / 2;
-
   std::byte* address_of(uint64_t offset) const;
   uint64_t offset_of(const std::byte* block) const;
   void add_slab();
@@ -63,8 +59,6 @@ class Pool {
   uint64_t capacity_;
   uint64_t largest_;
   uint64_t slab_bytes_;  // a power of two
-  // Slabs share no page, or UCX would register each again together with all before it.
-  uint64_t slab_pitch_;
   uint64_t touched_ = 0;
   uint64_t in_use_ = 0;
   OfferedMemory offered_;

@@ -82,8 +82,7 @@ Description Regions::describe(uint64_t offset, Reach reach, Registrar& registrar
   auto& [tried, registration] = region->second.by_reach[static_cast<size_t>(reach)];
   if (!tried) registration = registrar.enroll(memory, reach);
   tried = true;
-  Description description{reinterpret_cast<uint64_t>(memory.data()), memory.size(),
-                          reinterpret_cast<uint64_t>(guard_)};
+  Description description{reinterpret_cast<uint64_t>(memory.data()), memory.size()};
   if (registration && registration->key().size() <= description.key.size()) {
     const Bytes key = registration->key();
     description.key_bytes = key.size();

@@ -3,7 +3,6 @@
 
 #include <map>
 
-#include "opal/base/mutex.h"
 #include "opal/memory/layout.h"
 #include "opal/memory/registration.h"
 
@@ -16,16 +15,11 @@ class Regions {
   Regions() = default;
   explicit Regions(std::span<std::byte> memory);
 
-  // Descriptions name that lock.
-  void guarded_by(const Mutex& guard) { guard_ = &guard; }
-
   void attach(std::span<std::byte> memory);
   void detach(const std::byte* start);
   void forget_registrations();
 
   std::byte* base() const { return base_; }
-  // Also true of an empty static window.
-  bool dynamic() const { return base_ == nullptr; }
 
   bool covers(uint64_t offset, uint64_t bytes) {
     return recent_.covers(offset, bytes) || search(offset, bytes);
@@ -69,7 +63,6 @@ class Regions {
   bool search(uint64_t offset, uint64_t bytes);
 
   std::byte* base_ = nullptr;
-  const Mutex* guard_ = nullptr;
   Interval recent_;  // a region that is still attached
   Map regions_;
   std::map<uint64_t, uint64_t> empty_;  // how many empty regions are attached at each address

@@ -28,7 +28,6 @@ class Registrar {
 struct Description {
   uint64_t address = 0;
   uint64_t bytes = 0;
-  uint64_t guard = 0;      // the address of the window's atomicity lock
   uint64_t key_bytes = 0;  // zero: use batches
   std::array<std::byte, 184> key{};
 };

@@ -1,10 +1,6 @@
 #include "opal/reduce/kernels.h"
 
 #include <type_traits>
-#if defined(__x86_64__)
-#include <immintrin.h>
-#endif
-
 #include "opal/base/values.h"
 
 namespace sluice {
@@ -72,20 +68,14 @@ constexpr size_t kLine = 64;
 
 size_t into_line(const std::byte* address) { return reinterpret_cast<uintptr_t>(address) % kLine; }
 
-// Does as much of a run as it can, from its start, and returns how much.
-using Shortcut = size_t (*)(std::byte* cells, const std::byte* operands, size_t bytes);
-
-template <class T, Op kOp, Shortcut kOnceAligned = nullptr>
+template <class T, Op kOp>
 [[gnu::always_inline]] inline void sweep(std::byte* __restrict cells,
                                          const std::byte* __restrict operands, size_t bytes) {
   // A vector that straddles two cache lines costs two stores.
   constexpr size_t kWorthAligning = 2048;
   if (bytes >= kWorthAligning) {
-    size_t done = (kLine - into_line(cells)) % kLine / sizeof(T) * sizeof(T);
+    const size_t done = (kLine - into_line(cells)) % kLine / sizeof(T) * sizeof(T);
     if (done > 0) narrow<T, kOp>(cells, operands, done);
-    if constexpr (kOnceAligned != nullptr) {
-      done += kOnceAligned(cells + done, operands + done, bytes - done);
-    }
     cells += done;
     operands += done;
     bytes -= done;
@@ -106,39 +96,11 @@ template <class T, Op kOp>
   sweep<T, kOp>(cells, operands, bytes);
 }
 
-#define SLUICE_AVX512 gnu::target("avx512f,avx512bw,avx512dq,avx512vl")
-
-// Loads that straddle lines slow a long sum by a twelfth. So this loads whole lines of operands,
-// all of them inside the run, and shifts them into place.
-template <class T>
-[[SLUICE_AVX512]] size_t add_shifted(std::byte* cells, const std::byte* operands, size_t bytes) {
-  typedef T Line __attribute__((vector_size(kLine)));
-  typedef int32_t Lanes __attribute__((vector_size(kLine)));
-  const size_t skew = into_line(operands);
-  if (skew == 0 || skew % sizeof(int32_t) != 0) return 0;
-  const Lanes picks = Lanes{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} +
-                      static_cast<int32_t>(skew / sizeof(int32_t));
-  narrow<T, Op::kSum>(cells, operands, kLine);
-  __m512i low = _mm512_load_si512(operands + kLine - skew);
-  size_t at = kLine;
-  for (; at + 2 * kLine <= bytes; at += kLine) {
-    __m512i high = _mm512_load_si512(operands + at + kLine - skew);
-    asm("" : "+v"(high));  // or GCC loads it again for the next turn
-    const auto shifted = Line(_mm512_permutex2var_epi32(low, __m512i(picks), high));
-    const auto sum = Line(_mm512_loadu_si512(cells + at)) + shifted;
-    _mm512_storeu_si512(cells + at, __m512i(sum));
-    low = high;
-  }
-  return at;
-}
-
 template <class T, Op kOp>
-[[SLUICE_AVX512]] void avx512(std::byte* cells, const std::byte* operands, size_t bytes) {
-  if constexpr (kOp == Op::kSum) {
-    sweep<T, kOp, add_shifted<T>>(cells, operands, bytes);
-  } else {
-    sweep<T, kOp>(cells, operands, bytes);
-  }
+[[gnu::target("avx512f,avx512bw,avx512dq,avx512vl")]] void avx512(std::byte* cells,
+                                                                  const std::byte* operands,
+                                                                  size_t bytes) {
+  sweep<T, kOp>(cells, operands, bytes);
 }
 #endif
 

@@ -9,7 +9,7 @@
 
 namespace sluice::wire {
 
-inline constexpr uint32_t kVersion = 4;
+inline constexpr uint32_t kVersion = 5;
 
 enum class Kind : uint8_t {
   kBatch,
@@ -18,7 +18,6 @@ enum class Kind : uint8_t {
   kSolicit,   // asks for an acknowledgement once `sequence` is applied
   kResend,    // the owner had no room to hold `sequence`, and is ready for it now
   kSignal,    // the round `sequence` of a barrier
-  kBundle,    // other messages of the same channel
   kLockTree,  // a LockTree::Notice, in `flags`, `sequence` and `fences`
   kLoss,      // the window has lost the rank `sequence`; `flags` says how
 };
@@ -33,7 +32,6 @@ inline constexpr Flags kGates = kLockShared | kLockExclusive | kAwaitPost;
 inline constexpr Flags kUnlock = 8;
 inline constexpr Flags kComplete = 16;
 inline constexpr Flags kFence = 32;
-inline constexpr Flags kEndings = kUnlock | kComplete | kFence;
 inline constexpr Flags kWantAck = 64;
 
 enum class Fault : uint8_t { kNone, kRange, kMalformed };

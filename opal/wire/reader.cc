@@ -178,15 +178,4 @@ Fault apply_batch(Bytes body, Regions& regions, Registrar& registrar, std::span<
   return Reader(body, regions, registrar, reply, check_failed).read();
 }
 
-Bytes lone_get(Bytes body, Regions& regions, uint32_t reply_bytes) {
-  if (body.size() != sizeof(Group) + kOffsetBytes) return {};
-  const auto group = load<Group>(body.data());
-  const auto offset = load<uint64_t>(body.data() + sizeof(Group));
-  const Pattern get{{Action::kGet}, Form::kPlain, reply_bytes};
-  if (group.pattern != get.word() || group.records != 1 || !regions.covers(offset, reply_bytes)) {
-    return {};
-  }
-  return {displaced(regions.base(), offset), reply_bytes};
-}
-
 }  // namespace sluice::wire

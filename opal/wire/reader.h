@@ -12,8 +12,4 @@ namespace sluice::wire {
 Fault apply_batch(Bytes body, Regions& regions, Registrar& registrar, std::span<std::byte> reply,
                   bool& check_failed);
 
-// The memory that the batch reads, if its only record is a contiguous get of `reply_bytes` within
-// `regions`. Else nothing. The caller holds the same lock.
-Bytes lone_get(Bytes body, Regions& regions, uint32_t reply_bytes);
-
 }  // namespace sluice::wire

@@ -80,8 +80,7 @@ static void transfers_respect_locks(void) {
   close_window(&window);
 }
 
-/* A target that waits in MPI takes part in long copies, in whichever way has been quicker. The
- * amount is the number of rounds. */
+/* Copies of many lengths and alignments. The amount is the number of rounds. */
 static void stream_to_a_waiting_target(void) {
   enum { FEWEST = 8000 };
   struct window window = open_window(sizeof sent);
@@ -100,27 +99,6 @@ static void stream_to_a_waiting_target(void) {
     MPI_Win_unlock(HOME, window.win);
   }
   settle(&window);
-  close_window(&window);
-}
-
-/* Goes on until the amount of them have bypassed batches, which takes a target that has a core. */
-static void accumulates_are_handed_over(void) {
-  struct window window = open_window(sizeof sent);
-  long rounds = 0;
-  if (rank == 1) {
-    for (int i = 0; i < WORDS; i++) sent[i] = i;
-    const long long goal = counter("rdma_operations") + (has_one_cpu() ? 0 : amount_or(0));
-    for (; rounds < 3 || counter("rdma_operations") < goal; rounds++) {
-      MPI_Win_lock(MPI_LOCK_EXCLUSIVE, HOME, 0, window.win);
-      MPI_Accumulate(sent, WORDS, MPI_INT64_T, HOME, window.starts[HOME], WORDS, MPI_INT64_T,
-                     MPI_SUM, window.win);
-      MPI_Win_unlock(HOME, window.win);
-    }
-  }
-  MPI_Bcast(&rounds, 1, MPI_LONG, 1, MPI_COMM_WORLD);
-  settle(&window);
-  for (int i = 0; rank == HOME && i < WORDS; i++)
-    expect(own_word(&window, i), rounds * i, "word %d", i);
   close_window(&window);
 }
 
@@ -166,7 +144,6 @@ int main(int argc, char** argv) {
       {"epochs-cover-both-paths", epochs_cover_both_paths},
       {"transfers-respect-locks", transfers_respect_locks},
       {"stream-to-a-waiting-target", stream_to_a_waiting_target},
-      {"accumulates-are-handed-over", accumulates_are_handed_over},
       {"intrinsic-atomics", intrinsic_atomics},
       {NULL, NULL},
   };

@@ -67,24 +67,14 @@ static void local_completion_frees_the_buffer(void) {
   close_window(&window);
 }
 
-static bool tcp_uses_bbr(void) {
-  char name[4] = "";
-  FILE* setting = fopen("/proc/sys/net/ipv4/tcp_congestion_control", "r");
-  if (!setting) return false;
-  const bool bbr = fgets(name, sizeof name, setting) && strcmp(name, "bbr") == 0;
-  fclose(setting);
-  return bbr;
-}
-
 /* A copy would wait in its batch, as osc_sluice_batch_age_us is long. The amount is the number of
  * batches that must have left. */
 static void a_loan_leaves_at_once(void) {
-  const int batches = tcp_uses_bbr() ? 3 : 1; /* of at most 120 KiB, or 512 KiB */
   struct window window = open_window(sizeof sent);
   lock_and_hear_from(&window, right);
   const long long before = counter("batches_sent");
   MPI_Put(sent, FEW_WORDS, MPI_INT64_T, right, 0, FEW_WORDS, MPI_INT64_T, window.win);
-  expect(counter("batches_sent") - before, amount_or(batches), "batches_sent");
+  expect(counter("batches_sent") - before, amount_or(1), "batches_sent");
   MPI_Win_unlock(right, window.win);
   close_window(&window);
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "opal/wire/bundle.h"
 #include "test/sim/billing.h"
 
 namespace sim {
@@ -266,16 +265,7 @@ class Network::Endpoint final : public sluice::Endpoint {
         "send: from, to, window, kind, flags, sequence, applied, bytes",
         {uint64_t(own_.process), uint64_t(peer_.process), header.window % 1000,
          uint64_t(header.kind), header.flags, header.sequence, header.applied, bytes});
-    Ledger& ledger = network_.ledger_;
-    ledger.sent(own_.process, peer_.process, header, bytes > sizeof header);
-    Bytes bundled =
-        header.kind == sluice::wire::Kind::kBundle ? head.subspan(sizeof header) : Bytes{};
-    while (!bundled.empty()) {
-      const Bytes message = sluice::wire::take_from_bundle(bundled);
-      require(!message.empty(), "a malformed bundle");
-      ledger.sent(own_.process, peer_.process, sluice::load<sluice::wire::Header>(message.data()),
-                  message.size() > sizeof header);
-    }
+    network_.ledger_.sent(own_.process, peer_.process, header, bytes > sizeof header);
     ++network_.messages_;
   }
 

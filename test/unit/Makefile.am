@@ -5,14 +5,13 @@ LDADD = ../../ompi/librma.la ../../opal/libengine.la $(GTEST_LIBS)
 if HAVE_GTEST
 check_PROGRAMS = fabric layers threads
 endif
-fabric_SOURCES = fabric.cc handover.cc joint_copy.cc kernel_copies.cc kernel_copies.h mailbox.cc \
-  nearest_cpus.cc quicker_way.cc relay.cc split.cc teamwork.cc
+fabric_SOURCES = fabric.cc mailbox.cc nearest_cpus.cc
 fabric_LDADD = ../../opal/libucx.la $(LDADD) $(HWLOC_LIBS)
 fabric_LDFLAGS = -Wl,--wrap=ucp_init_version,--wrap=ucp_config_modify \
-  -Wl,--wrap=ucp_worker_create,--wrap=ucp_am_send_nbx,--wrap=process_vm_readv,--wrap=process_vm_writev
+  -Wl,--wrap=ucp_worker_create
 layers_SOURCES = base.cc heartbeat.cc memory.cc reduce.cc rma.cc support.h wire.cc
 layers_LDFLAGS = -Wl,--wrap=timerfd_settime
-threads_SOURCES = batch_sizes.cc cells.h in_place.cc launcher.cc long_gets.cc memory_fabric.h \
+threads_SOURCES = batch_sizes.cc cells.h in_place.cc launcher.cc memory_fabric.h \
   threaded_job.h threads.cc
 
 EXTRA_DIST = unit.list

@@ -81,22 +81,6 @@ TEST(Quote, ReplacesEachByteOfBrokenUnicode) {
   EXPECT_EQ(quote("\xe2\"x"), R"("\ufffd\"x")");
 }
 
-TEST(Copy, InPiecesEqualsMemmoveAtAnyOverlap) {
-  constexpr size_t kFrom = 4 * kCopyPiece;
-  std::vector<std::byte> before(3 * kFrom);
-  for (size_t i = 0; i < before.size(); i++) before[i] = static_cast<std::byte>(i % 251);
-  for (const size_t bytes : {kCopyPiece + 1, 2 * kCopyPiece, 3 * kCopyPiece - 1}) {
-    for (const size_t into :
-         {kFrom - bytes, kFrom - 1, kFrom, kFrom + 1, kFrom + bytes - 1, kFrom + bytes}) {
-      auto expected = before;
-      auto copied = before;
-      std::memmove(&expected[into], &expected[kFrom], bytes);
-      copy_in_pieces(&copied[into], &copied[kFrom], bytes);
-      EXPECT_TRUE(copied == expected) << bytes << " bytes to " << into;
-    }
-  }
-}
-
 TEST(Progression, ListsOnlyUnevenValues) {
   for (const uint64_t step : {0L, 1L, -1L, 7L, -4096L, 1L << 32}) {
     for (const size_t odd_one : {0, 1, 8, 9}) {

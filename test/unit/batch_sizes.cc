@@ -50,20 +50,6 @@ TEST(BatchSizes, TheOperatorsSizeHoldsForAll) {
   }
 }
 
-TEST(BatchSizes, PacedTcpGetsShortOnesUnlessTheOperatorChose) {
-  struct Paced : memory_fabric::MemoryEndpoint {
-    using MemoryEndpoint::MemoryEndpoint;
-    bool paced() const override { return true; }
-  };
-  memory_fabric::Backlog backlog;
-  memory_fabric::Mailbox mailbox;
-  const Paced endpoint(backlog, mailbox, Lane::kMessages);
-  const BatchLimits limits = batch_limits(unhurried(Lane::kMessages).settings, endpoint);
-  EXPECT_EQ(limits.usual, 120 << 10);
-  EXPECT_EQ(limits.longest, 120 << 10);
-  EXPECT_EQ(batch_limits(unhurried(Lane::kMessages, "256k").settings, endpoint).longest, 256 << 10);
-}
-
 TEST(BatchSizes, ASmallBudgetGivesUpLongBatchesFirst) {
   expect_batches(unhurried(Lane::kMessages, "auto", "4M"), kCells, 5, 5);
   expect_batches(unhurried(Lane::kMessages, "auto", "1M"), kCells, 9, 9);

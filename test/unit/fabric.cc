@@ -13,7 +13,6 @@ ucp_worker_h last_worker = nullptr;
 bool lacks_multi_threading = false;
 ucp_params_t context_params;
 std::map<std::string, std::string> changed_settings;
-std::vector<size_t> bytes_given_to_ucx;
 
 }  // namespace
 
@@ -45,14 +44,6 @@ extern "C" ucs_status_t __wrap_ucp_config_modify(ucp_config_t* config, const cha
   return __real_ucp_config_modify(config, name, value);
 }
 
-extern "C" decltype(ucp_am_send_nbx) __real_ucp_am_send_nbx;
-extern "C" ucs_status_ptr_t __wrap_ucp_am_send_nbx(ucp_ep_h endpoint, unsigned id,
-                                                   const void* header, size_t header_bytes,
-                                                   const void* data, size_t bytes,
-                                                   const ucp_request_param_t* params) {
-  bytes_given_to_ucx.push_back(header_bytes + bytes);
-  return __real_ucp_am_send_nbx(endpoint, id, header, header_bytes, data, bytes, params);
-}
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
 namespace sluice {
@@ -152,41 +143,14 @@ TEST(UcxFabric, APortThatNeverAnsweredIsWokenByEachMessage) {
   }
 }
 
-// Sends messages of these sizes, checks that each arrives unchanged, and returns what UCX carried.
-std::vector<size_t> carried_by(const char* transport, const std::vector<size_t>& sizes) {
-  EXPECT_EQ(setenv("UCX_TLS", transport, 1), 0);
-  Link link;
-  bytes_given_to_ucx.clear();
-  std::vector<std::vector<std::byte>> sent;
-  for (const size_t bytes : sizes) {
-    sent.emplace_back(bytes, static_cast<std::byte>(sent.size() + 1));
-    EXPECT_NE(link.endpoint.send(sent.back(), nullptr, link.deaf), Outcome::kFailed);
-    while (link.listener.heard.size() < sent.size()) {
-      link.origin->progress();
-      link.target->progress();
-    }
-  }
-  EXPECT_EQ(link.listener.heard, sent);
-  return bytes_given_to_ucx;
-}
-
-TEST(UcxFabric, OnlyTcpLendsAndItsRepliesNeedFewerBytes) {
+TEST(UcxFabric, OnlyTcpSendsWithoutACopy) {
   ASSERT_EQ(setenv("UCX_TLS", "posix", 1), 0);
-  EXPECT_EQ(Link().endpoint.least_lent_reply(), kNoLoans);
+  EXPECT_EQ(Link().endpoint.least_loan(), kNoLoans);
   ASSERT_EQ(setenv("UCX_TLS", "tcp", 1), 0);
   ASSERT_EQ(setenv("UCX_NET_DEVICES", "lo", 1), 0);
   const Link link;
   ASSERT_EQ(unsetenv("UCX_NET_DEVICES"), 0);
-  EXPECT_LT(link.endpoint.least_lent_reply(), link.endpoint.least_loan());
   EXPECT_NE(link.endpoint.least_loan(), kNoLoans);
-}
-
-TEST(UcxFabric, OnlyTcpPadsAShortMessageAndOnlyAfterALongOne) {
-  const std::vector<size_t> sizes{32, 14000, 32, 32, 14000, 200, 32};
-  EXPECT_EQ(carried_by("posix", sizes), sizes);
-  ASSERT_EQ(setenv("UCX_NET_DEVICES", "lo", 1), 0);
-  EXPECT_EQ(carried_by("tcp", sizes), (std::vector<size_t>{32, 14000, 128, 32, 14000, 200, 32}));
-  ASSERT_EQ(unsetenv("UCX_NET_DEVICES"), 0);
 }
 
 }  // namespace

@@ -291,18 +291,6 @@ TEST(Pool, BuffersOfEverySlabMergeBack) {
   }
 }
 
-TEST(Pool, NoBufferStartsAtTheEdgeOfAPage) {
-  constexpr uint64_t kPage = 4096;
-  Pool pool(16 * kPage, 4 * kPage);
-  for (uint64_t bytes = Pool::kSmallest; bytes <= 4 * kPage; bytes *= 2) {
-    for (const Buffer buffer : {pool.take(bytes), pool.take(bytes)}) {
-      const uint64_t within = reinterpret_cast<uint64_t>(buffer.data()) % kPage;
-      EXPECT_GE(std::min(within, kPage - within), kCacheLine) << bytes;
-      EXPECT_EQ(within % kCacheLine, 0) << bytes;
-    }
-  }
-}
-
 TEST(Pool, RegistersEachPartOfItsArenaOnce) {
   constexpr uint64_t kHalfSlab = 512 * 1024;
   Pool pool(3 * kHalfSlab, kHalfSlab);

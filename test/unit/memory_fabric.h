@@ -21,11 +21,7 @@ class Mailbox {
  public:
   using Letters = std::vector<std::vector<std::byte>>;
 
-  // Of all mailboxes.
-  static inline std::atomic<uint64_t> letters_posted{0};
-
   void post(Bytes message, Bytes loan = {}) {
-    letters_posted.fetch_add(1, std::memory_order_relaxed);
     const std::lock_guard lock(mutex_);
     auto& letter = letters_.emplace_back(message.begin(), message.end());
     letter.insert(letter.end(), loan.begin(), loan.end());

@@ -46,14 +46,6 @@ Failure failure_of(Call call) {
 
 #define EXPECT_CAUSE(expected, ...) EXPECT_EQ(failure_of([&] { __VA_ARGS__; }).cause(), expected)
 
-inline std::jthread poller(const std::function<bool()>& serve) {
-  return std::jthread([serve](const std::stop_token& stop) {
-    while (!stop.stop_requested()) {
-      if (!serve()) std::this_thread::yield();
-    }
-  });
-}
-
 // A host whose clock moves only when the test moves it.
 struct Bystander final : Host {
   Nanos now() override { return time; }

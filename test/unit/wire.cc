@@ -1,5 +1,4 @@
 // Batches from the writer through the reader and back.
-#include "opal/wire/bundle.h"
 #include "opal/wire/reader.h"
 #include "opal/wire/writer.h"
 #include "test/unit/support.h"
@@ -34,27 +33,6 @@ struct Exchange {
   Writer writer;
   CountingRegistrar registrar;
 };
-
-TEST(Wire, OnlyALoneContiguousGetInsideTheWindowCanBeLent) {
-  // The offset of what would be lent, or -1.
-  const auto lent = [](Effect effect, sluice::Run run, int records, uint32_t reply_bytes) {
-    Exchange exchange;
-    for (int record = 0; record < records; ++record) exchange.writer.add(effect, run);
-    Regions regions(exchange.window);
-    const Bytes body =
-        Bytes(exchange.buffer).first(exchange.writer.finish()).subspan(sizeof(Header));
-    const Bytes loan = lone_get(body, regions, reply_bytes);
-    EXPECT_TRUE(loan.empty() || loan.size() == reply_bytes);
-    return loan.empty() ? -1 : loan.data() - exchange.window.data();
-  };
-  EXPECT_EQ(lent(kGet, {56, 200}, 1, 200), 56);
-  EXPECT_EQ(lent(kGet, {57, 200}, 1, 200), -1);
-  EXPECT_EQ(lent(kGet, {-1, 200}, 1, 200), -1);
-  EXPECT_EQ(lent(kGet, {0, 100}, 1, 200), -1);
-  EXPECT_EQ(lent(kGet, {0, 100}, 2, 200), -1);
-  EXPECT_EQ(lent(kGet, {0, 100, 2, 128}, 1, 200), -1);
-  EXPECT_EQ(lent({Action::kFetchAccumulate, Element::kUint8, Op::kNone}, {0, 200}, 1, 200), -1);
-}
 
 TEST(Wire, ABatchDoesWhatItsOperationsWouldDoOneByOne) {
   Exchange exchange;
@@ -218,31 +196,6 @@ TEST(Wire, ABodyCutShortOrAReplyOfTheWrongSizeIsMalformed) {
     EXPECT_EQ(exchange.apply(0, 1), Fault::kMalformed);
     EXPECT_EQ(exchange.reply.back(), std::byte{});
   }
-}
-
-TEST(Wire, ABundleGivesBackTheMessagesThatFit) {
-  Dice dice;
-  const Memory first = dice.bytes(sizeof(Header));
-  const Memory second = dice.bytes(52);
-  Memory body(4 + first.size() + 4 + second.size());
-  const std::span<std::byte> rest = std::span(body).subspan(add_to_bundle(body, first));
-  EXPECT_EQ(add_to_bundle(rest, dice.bytes(53)), 0);
-  EXPECT_EQ(add_to_bundle(rest, second), rest.size());
-  Bytes unread = body;
-  EXPECT_TRUE(std::ranges::equal(take_from_bundle(unread), first));
-  EXPECT_TRUE(std::ranges::equal(take_from_bundle(unread), second));
-  EXPECT_TRUE(take_from_bundle(unread).empty());
-}
-
-TEST(Wire, ABundleEndsAtAnImpossibleLength) {
-  Memory body(4 + 40);
-  for (const uint32_t length : {0U, 31U, 41U, ~0U}) {
-    store(body.data(), length);
-    Bytes unread = body;
-    EXPECT_TRUE(take_from_bundle(unread).empty()) << length;
-  }
-  Bytes half_a_length = Bytes(body).last(2);
-  EXPECT_TRUE(take_from_bundle(half_a_length).empty());
 }
 
 }  // namespace

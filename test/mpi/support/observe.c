@@ -124,8 +124,3 @@ void pause_ms(long milliseconds) {
   struct timespec rest = {milliseconds / 1000, milliseconds % 1000 * 1000000};
   while (nanosleep(&rest, &rest) != 0) continue;
 }
-
-bool has_one_cpu(void) {
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 && CPU_COUNT(&allowed) == 1;
-}

@@ -23,7 +23,5 @@ const char* assist_thread_status(void);
 /* Whether a signal has stopped all threads of the process. */
 bool is_stopped(int pid);
 
-bool has_one_cpu(void);
-
 /* Gives a fault time to show. No test relies on a pause to pass. */
 void pause_ms(long milliseconds);
