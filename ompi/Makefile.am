@@ -28,11 +28,11 @@ libsluice_la_LDFLAGS = -avoid-version -Wl,-Bsymbolic-functions -Wl,-z,nodelete
 libsluice_la_LIBADD = librma.la ../opal/libsystem.la ../opal/libengine.la $(MPI_LIBS) \
   $(HWLOC_LIBS) $(PMIX_LIBS)
 libsluice_la_SOURCES = \
-  rma/door.h \
-  rma/door_communication.cc \
-  rma/door_handles.h \
-  rma/door_types.cc \
-  rma/door_window.cc \
+  rma/c_api.h \
+  rma/c_communication.cc \
+  rma/c_handles.h \
+  rma/c_types.cc \
+  rma/c_window.cc \
   mca/common/sluice/common_sluice.h \
   mca/common/sluice/cpus.c \
   mca/common/sluice/cpus.h \

@@ -1,4 +1,4 @@
-# The engine. The simulation links libengine.la alone; libsystem.la adds the door for C, which
+# The engine. The simulation links libengine.la alone; libsystem.la adds the C API, which
 # loads libucx.la as part of a library of its own.
 AM_CPPFLAGS = -I$(top_srcdir) $(UCX_CFLAGS) $(LIBEVENT_CFLAGS)
 AM_CXXFLAGS = $(WARNINGS) $(BRANCH_ALIGNMENT) -pthread -fno-semantic-interposition
@@ -23,7 +23,7 @@ libengine_la_SOURCES = \
   base/settings.cc \
   base/settings.h \
   base/values.h \
-  reduce/effect.h \
+  reduce/op_kind.h \
   reduce/element.h \
   reduce/kernels.cc \
   reduce/kernels.h \
@@ -50,9 +50,9 @@ libengine_la_SOURCES = \
   wire/reader.h \
   wire/writer.cc \
   wire/writer.h \
-  fabric/fabric.h \
-  fabric/single_copy.cc \
-  fabric/single_copy.h \
+  transport/transport.h \
+  transport/shm/single_copy.cc \
+  transport/shm/single_copy.h \
   stats/counters.h \
   stats/report.cc \
   stats/report.h \
@@ -60,13 +60,13 @@ libengine_la_SOURCES = \
   channel/channel.h \
   channel/channel_set.cc \
   channel/channel_set.h \
-  channel/courier.cc \
-  channel/courier.h \
-  channel/depot.cc \
-  channel/depot.h \
+  channel/sender.cc \
+  channel/sender.h \
+  channel/buffer_pools.cc \
+  channel/buffer_pools.h \
   channel/directory.cc \
   channel/directory.h \
-  channel/exposure.h \
+  channel/window_state.h \
   channel/inbox.cc \
   channel/inbox.h \
   channel/lock_tree.cc \
@@ -76,7 +76,7 @@ libengine_la_SOURCES = \
   channel/outbox.h \
   channel/signals.cc \
   channel/signals.h \
-  channel/station.h \
+  channel/worker_context.h \
   channel/transfers.cc \
   channel/transfers.h \
   channel/worker.cc \
@@ -95,16 +95,16 @@ libengine_la_SOURCES = \
   engine/completion.h \
   engine/creation.cc \
   engine/creation.h \
-  engine/direct.cc \
-  engine/direct.h \
+  engine/load_store.cc \
+  engine/load_store.h \
   engine/issue.cc \
   engine/issue.h \
   engine/lost_peers.cc \
   engine/lost_peers.h \
   engine/native_atomics.cc \
   engine/native_atomics.h \
-  engine/neighbourhood.cc \
-  engine/neighbourhood.h \
+  engine/node_memory.cc \
+  engine/node_memory.h \
   engine/operation.h \
   engine/pieces.cc \
   engine/pieces.h \
@@ -112,8 +112,8 @@ libengine_la_SOURCES = \
   engine/process.h \
   engine/rdma.cc \
   engine/rdma.h \
-  engine/roster.cc \
-  engine/roster.h \
+  engine/window_group.cc \
+  engine/window_group.h \
   engine/stall.cc \
   engine/stall.h \
   engine/target.h \
@@ -124,28 +124,28 @@ libengine_la_SOURCES = \
 
 libucx_la_LIBADD = $(UCX_LIBS)
 libucx_la_SOURCES = \
-  fabric/link_watch.cc \
-  fabric/link_watch.h \
-  fabric/mailbox.cc \
-  fabric/mailbox.h \
-  fabric/ucx_endpoint.cc \
-  fabric/ucx_endpoint.h \
-  fabric/ucx_fabric.cc \
-  fabric/ucx_fabric.h \
-  fabric/ucx_handles.h \
-  fabric/ucx_log.cc \
-  fabric/ucx_log.h \
-  fabric/ucx_pinning.cc \
-  fabric/ucx_pinning.h \
-  fabric/ucx_port.cc \
-  fabric/ucx_port.h \
-  fabric/ucx_version.h
+  transport/ucx/link_watch.cc \
+  transport/ucx/link_watch.h \
+  transport/shm/mailbox.cc \
+  transport/shm/mailbox.h \
+  transport/ucx/endpoint.cc \
+  transport/ucx/endpoint.h \
+  transport/ucx/transport.cc \
+  transport/ucx/transport.h \
+  transport/ucx/handles.h \
+  transport/ucx/log.cc \
+  transport/ucx/log.h \
+  transport/ucx/pinning.cc \
+  transport/ucx/pinning.h \
+  transport/ucx/interface.cc \
+  transport/ucx/interface.h \
+  transport/ucx/version.h
 
 libsystem_la_LIBADD = -ldl
 libsystem_la_SOURCES = \
-  fabric/ucx_loader.cc \
-  fabric/ucx_loader.h \
-  door/door.h \
-  door/runtime.cc \
-  door/runtime.h \
-  door/tables.cc
+  transport/ucx/loader.cc \
+  transport/ucx/loader.h \
+  api/c_api.h \
+  api/runtime.cc \
+  api/runtime.h \
+  api/tables.cc

@@ -18,8 +18,8 @@ endif
 
 mca_spml_sluice_la_LIBADD = ../ompi/libsluice.la -loshmem $(MPI_LIBS)
 mca_spml_sluice_la_SOURCES = \
-  symmetric/door.cc \
-  symmetric/door.h \
+  symmetric/c_api.cc \
+  symmetric/c_api.h \
   symmetric/space.cc \
   symmetric/space.h \
   symmetric/static_data.cc \

@@ -1,5 +1,5 @@
 // Active-target epochs. Nothing announces a post or the start of a fence epoch: a batch that comes
-// too early waits at its target, and a neighbour looks at the target's control words.
+// too early waits at its target, and a local peer looks at the target's control words.
 #include "ompi/rma/window.h"
 
 namespace sluice::rma {
@@ -17,24 +17,24 @@ void raise(std::atomic<uint32_t>& own_count) {
 }  // namespace
 
 // Only the owner can check an access to a dynamic window, so its epochs wait for the verdict.
-wire::Flags Window::ending(wire::Flags flag) const {
+wire::Flags Window::close_flags(wire::Flags flag) const {
   return engine_.dynamic() ? flag | wire::kWantAck : flag;
 }
 
-// A neighbour that has entered the fence may still be applying batches from other nodes.
+// A local peer that has entered the fence may still be applying batches from other nodes.
 void Window::await_fence(const Target& target) {
   if (!target.direct() || !fence_unsettled()) return;
   const uint32_t number = engine_.control().fences_passed.load(std::memory_order_relaxed);
   const auto& count =
-      engine_.roster.all_neighbours ? target.arrivals->fences : target.control->fences_passed;
+      engine_.group.all_local ? target.arrivals->fences : target.control->fences_passed;
   wait_until(engine_, for_fence(target.rank), [&] { return at_least(count, number); });
 }
 
-void Window::meet_neighbours(uint32_t number) {
-  const Neighbourhood& nearby = engine_.neighbourhood;
-  for (size_t place = 0; place < nearby.size(); ++place) {
-    wait_until(engine_, for_fence(nearby.rank_at(place)),
-               [&] { return at_least(nearby.arrivals(place).fences, number); });
+void Window::meet_local_peers(uint32_t number) {
+  const NodeMemory& node = engine_.node;
+  for (size_t place = 0; place < node.size(); ++place) {
+    wait_until(engine_, for_fence(node.rank_at(place)),
+               [&] { return at_least(node.arrivals(place).fences, number); });
   }
 }
 
@@ -43,16 +43,16 @@ void Window::fence_with_markers(uint32_t number) {
   std::array<Channel*, kMostRanksForMarkers> slots{};
   size_t count = 0;
   for (Rank rank = 0; rank < size_; ++rank) {
-    if (!engine_.neighbourhood.place_of(rank)) slots[count++] = &engine_.channels.channel(rank);
+    if (!engine_.node.place_of(rank)) slots[count++] = &engine_.channels.channel(rank);
   }
   const std::span remote(slots.data(), count);
   ++marked_fences_;
-  end_epoch(engine_, remote, ending(wire::kFence));
+  close_epoch(engine_, remote, close_flags(wire::kFence));
   for (const Channel* channel : remote) {
     wait_until(engine_, for_fence(channel->peer),
                [&] { return at_least(channel->inbox.fences, marked_fences_); });
   }
-  meet_neighbours(number);
+  meet_local_peers(number);
 }
 
 void Window::fence(bool no_precede, bool no_succeed) {
@@ -61,29 +61,29 @@ void Window::fence(bool no_precede, bool no_succeed) {
     const GuardIf guard = guard_state();
     used = epochs_.fence(!no_succeed);
   }
-  const Roster& roster = engine_.roster;
+  const WindowGroup& group = engine_.group;
   Control& control = engine_.control();
   const uint32_t number = control.fences_passed.load(std::memory_order_relaxed) + 1;
   // In a shared window, a fence also orders the application's own loads and stores.
-  const bool local = no_precede && roster.flavor != Flavor::kShared;
-  const bool by_barrier = !local && !roster.all_neighbours && size_ > kMostRanksForMarkers;
+  const bool local = no_precede && group.flavor != Flavor::kShared;
+  const bool by_barrier = !local && !group.all_local && size_ > kMostRanksForMarkers;
 
-  if (by_barrier || (used && (local || roster.native_atomics))) sluice::flush_all(engine_);
-  const Neighbourhood& nearby = engine_.neighbourhood;
-  nearby.arrivals(nearby.own_place()).fences.store(number, std::memory_order_release);
+  if (by_barrier || (used && (local || group.native_atomics))) sluice::flush_all(engine_);
+  const NodeMemory& node = engine_.node;
+  node.arrivals(node.own_place()).fences.store(number, std::memory_order_release);
   if (by_barrier) {
     barrier(engine_);
   } else if (!local) {
-    roster.all_neighbours ? meet_neighbours(number) : fence_with_markers(number);
+    group.all_local ? meet_local_peers(number) : fence_with_markers(number);
   }
-  fence_unsettled_.store(local || !roster.all_neighbours, std::memory_order_relaxed);
+  fence_unsettled_.store(local || !group.all_local, std::memory_order_relaxed);
   control.fences_passed.store(number, std::memory_order_release);
   engine_.channels.revisit();
   engine_.raise_errors();
 }
 
 uint64_t Window::rank_of(ProcessName name) {
-  const Progression& names = engine_.roster.names;
+  const Progression& names = engine_.group.names;
   if (names.regular()) {
     if (const auto rank = names.position(name)) return *rank;
   } else {
@@ -116,8 +116,8 @@ void Window::start(Group targets) {
     target.access.in_group = true;
     if (!target.direct()) {
       const Guard guard(target.channel->mutex);
-      target.channel->gate(wire::kAwaitPost);
-    } else if (engine_.roster.flavor == Flavor::kShared) {
+      target.channel->open_epoch(wire::kAwaitPost);
+    } else if (engine_.group.flavor == Flavor::kShared) {
       await_post(target);  // loads and stores would not
     }
   }
@@ -139,14 +139,14 @@ void Window::complete() {
     if (target.channel) sluice::flush(engine_, target);
     raise(*target.handshake.completes);
   }
-  if (!remote.empty()) end_epoch(engine_, remote, ending(wire::kComplete));
+  if (!remote.empty()) close_epoch(engine_, remote, close_flags(wire::kComplete));
   engine_.raise_errors();
 }
 
 Handshake Window::handshake_with(Rank origin) {
-  const Neighbourhood& nearby = engine_.neighbourhood;
-  if (const auto place = nearby.place_of(origin))
-    return nearby.handshake(nearby.own_place(), *place);
+  const NodeMemory& node = engine_.node;
+  if (const auto place = node.place_of(origin))
+    return node.handshake(node.own_place(), *place);
   return engine_.channels.channel(origin).inbox.handshake();
 }
 
@@ -177,7 +177,7 @@ void Window::wait() {
 }
 
 bool Window::test() {
-  engine_.nudge(0);
+  engine_.maybe_poll(0);
   Rank missing = 0;
   {
     const GuardIf guard = guard_state();

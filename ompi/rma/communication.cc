@@ -65,22 +65,22 @@ uint64_t offset_in(const Target& target, int64_t displacement, Shape shape, bool
 bool Window::communicate(const Call& call) {
   require_rank(call.rank);
   Operation operation{{call.action, Element::kUint8, call.op}};
-  Effect& effect = operation.effect;
+  OpKind& kind = operation.kind;
   operation.operands = static_cast<const std::byte*>(call.origin.address);
   operation.results = static_cast<std::byte*>(const_cast<void*>(call.result.address));
   operation.target_shape = shape_of(call.target);
-  if (effect.has_operand()) operation.operand_shape = shape_of(call.origin);
-  if (effect.fetches()) operation.result_shape = shape_of(call.result);
+  if (kind.has_operand()) operation.operand_shape = shape_of(call.origin);
+  if (kind.fetches()) operation.result_shape = shape_of(call.result);
 
   const uint64_t room = operation.target_shape.bytes();
   const uint64_t sent = operation.operand_shape.bytes();
   require_fit("origin", sent, "target", room);
-  if (effect.fetches()) require_fit("target", room, "result", operation.result_shape.bytes());
-  if (effect.fetches() && effect.has_operand() && sent != 0)
+  if (kind.fetches()) require_fit("target", room, "result", operation.result_shape.bytes());
+  if (kind.fetches() && kind.has_operand() && sent != 0)
     require_fit("target", room, "origin", sent);
-  if (effect.atomic() && room > 0) effect.element = atomic_element(call, operation);
-  if (effect.fetches() && sent == 0) effect.op = Op::kNone;
-  operation.bytes = effect.fetches() ? room : sent;
+  if (kind.atomic() && room > 0) kind.element = atomic_element(call, operation);
+  if (kind.fetches() && sent == 0) kind.op = Op::kNone;
+  operation.bytes = kind.fetches() ? room : sent;
   if (call.action == Action::kCompareSwap) operation.operand_shape = {};
 
   if (operation.bytes > 0) {

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "opal/memory/layout.h"
-#include "opal/reduce/effect.h"
+#include "opal/reduce/op_kind.h"
 
 namespace sluice::rma {
 

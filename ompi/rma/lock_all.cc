@@ -4,8 +4,8 @@ namespace sluice::rma {
 
 LockAll::LockAll(sluice::Window& window)
     : window_(window),
-      signals_(window.roster.all_neighbours ? nullptr : window.channels.signals()),
-      word_(window.neighbourhood.control(0).mode),
+      signals_(window.group.all_local ? nullptr : window.channels.signals()),
+      word_(window.node.control(0).mode),
       holds_(window.control().mode_holds) {}
 
 void LockAll::enter(LockMode mode, const std::function<bool()>& holds_lock) {
@@ -31,11 +31,11 @@ void LockAll::enter_tree(LockMode mode, Awaited awaited, const std::function<boo
 }
 
 void LockAll::enter_word(LockMode mode, Awaited awaited, const std::function<bool()>& holds_lock) {
-  const Neighbourhood& nearby = window_.neighbourhood;
+  const NodeMemory& node = window_.node;
   const auto all_left = [&] {
     size_t place = 0;
-    while (place < nearby.size() && nearby.control(place).mode_holds == 0) ++place;
-    return place == nearby.size();
+    while (place < node.size() && node.control(place).mode_holds == 0) ++place;
+    return place == node.size();
   };
   ModeWord::Ticket ticket;
   bool urgent = false;

@@ -42,7 +42,7 @@ std::shared_ptr<sluice::Window> LockOrder::window_ahead_in() {
 
 void LockOrder::settle_own() {
   const auto own = take([](const Lazy& lazy) { return lazy.thread == std::this_thread::get_id(); });
-  if (own) await_clearance(*own->window, *own->channel);
+  if (own) await_grant(*own->window, *own->channel);
   while (const auto window = window_ahead_in()) {
     if (holds_lock(nullptr)) return;
     wait_until(*window, {Counter::kLockWaitNs, 0, "the turn of lockers that this rank has passed"},

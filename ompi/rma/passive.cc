@@ -7,7 +7,7 @@ namespace {
 
 void request_lock(Channel& channel, LockMode mode) {
   const Guard guard(channel.mutex);
-  channel.gate(mode == LockMode::kExclusive ? wire::kLockExclusive : wire::kLockShared);
+  channel.open_epoch(mode == LockMode::kExclusive ? wire::kLockExclusive : wire::kLockShared);
 }
 
 }  // namespace
@@ -34,7 +34,7 @@ void Window::release_directly(Target& target, LockMode mode, bool unchecked) {
   if (unchecked) return;
   target.control->lock.release(mode);
   if (target.rank == engine_.rank()) engine_.channels.revisit();
-  engine_.nudge();
+  engine_.maybe_poll();
 }
 
 // A shared lock that nobody waits for does not count, as programs keep those for whole runs. Only
@@ -115,7 +115,7 @@ void Window::unlock(int rank) {
       sluice::flush(engine_, *target);
     } else {
       lock_order_.forget(*target->channel);
-      end_epoch(engine_, {&target->channel, 1}, wire::kUnlock | wire::kWantAck);
+      close_epoch(engine_, {&target->channel, 1}, wire::kUnlock | wire::kWantAck);
     }
   } catch (const Failure&) {
     end_lock(*target);  // even if its target is lost
@@ -170,7 +170,7 @@ void Window::flush_local_all() {
 
 // Allowed outside an epoch too, where programs that share memory commonly call it.
 void Window::sync() {
-  engine_.nudge();
+  engine_.maybe_poll();
   std::atomic_thread_fence(std::memory_order_seq_cst);
   engine_.require_peers();
 }

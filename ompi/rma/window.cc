@@ -37,8 +37,8 @@ Window::Window(Process& process, LockOrder& lock_order, Collectives& group, Wind
       size_(engine_.size()),
       lock_order_(lock_order),
       hints_(std::move(given)) {
-  hints_.alloc_shared_noncontig = engine_.roster.scattered;
-  hints_.acc_single_intrinsic = engine_.roster.native_atomics;
+  hints_.alloc_shared_noncontig = engine_.group.scattered;
+  hints_.acc_single_intrinsic = engine_.group.native_atomics;
   hints_.freeze();
   engine_.atomics_ordered = hints_.ordering != 0;
   lock_order_.add(*this);
@@ -72,7 +72,7 @@ const char* Window::hint(std::string_view key) {
 }
 
 void Window::require_flavor(Flavor flavor) const {
-  if (engine_.roster.flavor != flavor) {
+  if (engine_.group.flavor != flavor) {
     fail(Cause::kFlavor, "the window's flavor is ", engine_.label.flavor, ", not ",
          flavor_name(flavor));
   }
@@ -96,14 +96,14 @@ void Window::detach(const void* base) {
 Segment Window::shared_query(std::optional<int> rank) const {
   require_flavor(Flavor::kShared);
   if (rank) require_rank(*rank);
-  const Roster& roster = engine_.roster;
+  const WindowGroup& group = engine_.group;
   Rank owner = rank.value_or(0);
-  while (!rank && owner < size_ && roster.bytes[owner] == 0) ++owner;
+  while (!rank && owner < size_ && group.bytes[owner] == 0) ++owner;
   if (owner == size_) owner = 0;
   // Among contiguous segments an empty one still has a place, which programs compute with.
-  const bool nowhere = roster.scattered && roster.bytes[owner] == 0;
-  return {nowhere ? nullptr : engine_.neighbourhood.base(owner), roster.bytes[owner],
-          static_cast<uint32_t>(roster.units[owner])};
+  const bool nowhere = group.scattered && group.bytes[owner] == 0;
+  return {nowhere ? nullptr : engine_.node.base(owner), group.bytes[owner],
+          static_cast<uint32_t>(group.units[owner])};
 }
 
 }  // namespace sluice::rma

@@ -99,23 +99,23 @@ class Window : LockOrder::Holder {
     return {&target, offset, bytes};
   }
   // The same for what may be the epoch's first access to the rank, which can wait or fail.
-  Plain open_plain(Effect effect, int count, const Datatype& type, int rank, int64_t displacement) {
+  Plain open_plain(OpKind kind, int count, const Datatype& type, int rank, int64_t displacement) {
     Target* target = if_known(rank);
     if (!target) return {};
-    const Plain plain = check_plain(*target, effect.action, effect.op, count, type, displacement);
+    const Plain plain = check_plain(*target, kind.action, kind.op, count, type, displacement);
     if (plain.target) opened(rank);
     return plain;
   }
   // Cannot fail or wait. If false, nothing is done, and issue_plain() follows.
-  [[gnu::always_inline]] bool try_short(Effect effect, const Plain& plain, const void* origin,
+  [[gnu::always_inline]] bool try_short(OpKind kind, const Plain& plain, const void* origin,
                                         void* result) const {
-    return try_issue_short(engine_, *plain.target, effect, plain.offset,
+    return try_issue_short(engine_, *plain.target, kind, plain.offset,
                            static_cast<const std::byte*>(origin), static_cast<std::byte*>(result),
                            plain.bytes);
   }
-  [[gnu::always_inline]] void issue_plain(Effect effect, const Plain& plain, const void* origin,
+  [[gnu::always_inline]] void issue_plain(OpKind kind, const Plain& plain, const void* origin,
                                           void* result) {
-    issue_contiguous(engine_, *plain.target, effect, plain.offset,
+    issue_contiguous(engine_, *plain.target, kind, plain.offset,
                      static_cast<const std::byte*>(origin), static_cast<std::byte*>(result),
                      plain.bytes);
   }
@@ -124,7 +124,7 @@ class Window : LockOrder::Holder {
   // and lock() or unlock() follows.
   [[gnu::always_inline]] bool try_lock_neighbour(int rank, LockMode mode) {
     Target* target = if_known(rank);
-    if (!target || !target->plain_neighbour || hints_.no_locks || !lock_order_.settled() ||
+    if (!target || !target->plain_local_peer || hints_.no_locks || !lock_order_.settled() ||
         fence_unsettled() || !epochs_.idle() || engine_.lost() ||
         (mode == LockMode::kExclusive && !lock_all_.try_enter(mode))) {
       return false;
@@ -142,8 +142,8 @@ class Window : LockOrder::Holder {
   }
   [[gnu::always_inline]] bool try_unlock_neighbour(int rank) {
     Target* target = if_open(rank);
-    if (!target || !target->plain_neighbour || target->access.unchecked ||
-        epochs_.access() != Epochs::Access::kLocks || !engine_.skip_nudge()) {
+    if (!target || !target->plain_local_peer || target->access.unchecked ||
+        epochs_.access() != Epochs::Access::kLocks || !engine_.skip_poll()) {
       return false;
     }
     const LockMode mode = target->access.lock.load(std::memory_order_relaxed);
@@ -158,7 +158,7 @@ class Window : LockOrder::Holder {
   [[gnu::always_inline]] bool try_flush_directly(int rank) {
     const Target* target = if_open(rank);
     if (!target || target->channel || !epochs_.passive() ||
-        engine_.channels.exposure.refusals.any() || engine_.lost() || !engine_.skip_nudge()) {
+        engine_.channels.state.refusals.any() || engine_.lost() || !engine_.skip_poll()) {
       return false;
     }
     std::atomic_thread_fence(std::memory_order_seq_cst);
@@ -242,8 +242,8 @@ class Window : LockOrder::Holder {
   void await_fence(const Target& target);
   void await_post(const Target& target);
   void fence_with_markers(uint32_t number);
-  void meet_neighbours(uint32_t number);
-  wire::Flags ending(wire::Flags flag) const;
+  void meet_local_peers(uint32_t number);
+  wire::Flags close_flags(wire::Flags flag) const;
   Handshake handshake_with(Rank origin);
 
   std::shared_ptr<sluice::Window> owned_engine_;
@@ -253,7 +253,7 @@ class Window : LockOrder::Holder {
   LockOrder& lock_order_;
   LockAll lock_all_{engine_};
   Tests tests_;                               // by MPI_Win_test
-  std::atomic<bool> fence_unsettled_{false};  // a neighbour may not be through the last fence
+  std::atomic<bool> fence_unsettled_{false};  // a local peer may not be through the last fence
 
   Mutex mutex_;  // over the epochs, the hints and all below; never held during a wait
   Hints hints_;

@@ -10,7 +10,7 @@
 
 namespace sluice {
 
-// A front door's handle for an operation whose end it wants to hear of.
+// A front end's handle for an operation whose end it wants to hear of.
 struct Request;
 
 struct Identity {
@@ -28,7 +28,7 @@ class Host {
 
   // Any thread may call these.
   virtual Nanos now() = 0;
-  virtual void say(const std::string& line) = 0;
+  virtual void log(const std::string& line) = 0;
 
   // Only application threads call these, and with no lock held.
   virtual void poll() = 0;

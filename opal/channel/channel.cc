@@ -9,23 +9,23 @@ namespace sluice {
 Channel::Channel(ChannelSet& set, Worker& worker, Rank rank, ProcessName name)
     : mutex(worker.mutex),
       peer(rank),
-      courier(worker.station, set.exposure, name),
-      outbox(worker.station.depot, courier, set.exposure, set.tallies(worker)),
-      inbox(worker.station, courier, set.exposure, rank, set.tallies(worker)),
-      transfers(worker.station, courier, [this] { worker_.due.add(*this); }),
+      sender(worker.context, set.state, name),
+      outbox(worker.context.pools, sender, set.state, set.tallies(worker)),
+      inbox(worker.context, sender, set.state, rank, set.tallies(worker)),
+      transfers(worker.context, sender, [this] { worker_.due.add(*this); }),
       set_(set),
       worker_(worker),
       tallies_(set.tallies(worker)),
-      heard_applied_(set.exposure.terms.first_sequence) {}
+      heard_applied_(set.state.config.first_sequence) {}
 
 void Channel::update_lists() {
   if (!outbox.open()) {
     worker_.open.remove(*this);
   } else if (!open_link.listed) {
-    opened_at = worker_.station.host.now();
+    opened_at = worker_.context.host.now();
     worker_.open.add(*this);
   }
-  if (outbox.unsolicited() && !broken()) {
+  if (outbox.ack_unrequested() && !broken()) {
     worker_.lazy.add(*this);
   } else {
     worker_.lazy.remove(*this);
@@ -48,8 +48,8 @@ bool Channel::make_room(Need need) {
   return room == Outbox::Room::kReady;
 }
 
-void Channel::gate(wire::Flags gates) {
-  outbox.gate(gates);
+void Channel::open_epoch(wire::Flags flags) {
+  outbox.open_epoch(flags);
   activate();
 }
 
@@ -59,8 +59,8 @@ void Channel::seal(wire::Flags flags) {
   update_lists();
 }
 
-void Channel::seek_clearance() {
-  outbox.seek_clearance();
+void Channel::request_grant() {
+  outbox.request_grant();
   activate();
   update_lists();
 }
@@ -68,13 +68,13 @@ void Channel::seek_clearance() {
 // Where the NIC does RDMA, that beats a batch and its reply for one put or get.
 bool Channel::send_lone_copy() {
   if (!set_.lone_copies_by_rdma || !key_requested() || outbox.in_flight() > 0 ||
-      courier.endpoint().lane() != Lane::kHardware || !outbox.cleared() || !notices_.empty()) {
+      sender.endpoint().link() != LinkKind::kRdma || !outbox.granted() || !notices_.empty()) {
     return false;
   }
   const auto lone = outbox.writer.lone_copy();
-  const Reachable* reachable = region();
-  if (!lone || !reachable || !reachable->covers(lone->offset, lone->local.size()) ||
-      !transfers.copy(lone->action, lone->local, *reachable, lone->offset)) {
+  const RemoteRegion* remote = region();
+  if (!lone || !remote || !remote->covers(lone->offset, lone->local.size()) ||
+      !transfers.copy(lone->action, lone->local, *remote, lone->offset)) {
     return false;
   }
   transfers.keep_for_last(outbox.withdraw());
@@ -86,8 +86,8 @@ Ticket Channel::flush() {
     tallies_[Counter::kFlushes].add(1);
     tallies_[Counter::kSingleOperationFlushes].add(operations == 1);
   }
-  if (outbox.open() ? !send_lone_copy() : outbox.gate_unsent()) outbox.seal(wire::kWantAck);
-  outbox.solicit();
+  if (outbox.open() ? !send_lone_copy() : outbox.open_unsent()) outbox.seal(wire::kWantAck);
+  outbox.request_ack();
   const Ticket ticket{outbox.sealed(), transfers.flush()};
   update_lists();
   if (!reached(ticket)) {
@@ -100,14 +100,14 @@ Ticket Channel::flush() {
 
 Ticket Channel::flush_local() {
   if (outbox.writer.reply_bytes() > 0 && !send_lone_copy()) outbox.seal(wire::kWantAck);
-  outbox.end_loans();
+  outbox.release_payloads();
   update_lists();
-  const Ticket ticket{outbox.last_borrower(), transfers.started()};
+  const Ticket ticket{outbox.last_with_user_buffer(), transfers.started()};
   tallies_[Counter::kRoundTrips].add(!reached(ticket));
   return ticket;
 }
 
-Ticket Channel::end_epoch(wire::Flags flags) {
+Ticket Channel::close_epoch(wire::Flags flags) {
   if (flags & wire::kWantAck) {
     seal(flags);
     return flush();
@@ -118,9 +118,9 @@ Ticket Channel::end_epoch(wire::Flags flags) {
 }
 
 void Channel::notify(Request* request) {
-  if (notices_.empty()) notices_since_ = worker_.station.host.now();
-  outbox.end_loans();
-  notices_.push_back({{outbox.last_borrower(), transfers.started()}, request});
+  if (notices_.empty()) notices_since_ = worker_.context.host.now();
+  outbox.release_payloads();
+  notices_.push_back({{outbox.last_with_user_buffer(), transfers.started()}, request});
   if (outbox.writer.reply_bytes() > 0) {
     // As the oldest of all, the open batch leaves with the next poll.
     opened_at = std::numeric_limits<Nanos>::min();
@@ -136,15 +136,15 @@ std::optional<Nanos> Channel::requests_waiting_since() const {
   return notices_since_;
 }
 
-Description& Channel::expect_key(Reach reach) {
-  key_request_ = std::make_unique<KeyRequest>(KeyRequest{{}, reach, outbox.sealed() + 1});
+RegionInfo& Channel::expect_key(AccessMethod method) {
+  key_request_ = std::make_unique<KeyRequest>(KeyRequest{{}, method, outbox.sealed() + 1});
   return key_request_->answer;
 }
 
-const Reachable* Channel::region() {
+const RemoteRegion* Channel::region() {
   if (key_request_ && at_least(outbox.retired(), key_request_->sequence)) {
     const auto request = std::move(key_request_);
-    region_ = unpack(courier.endpoint(), request->answer, request->reach, 0);
+    region_ = unpack(sender.endpoint(), request->answer, request->method, 0);
   }
   return region_ ? &*region_ : nullptr;
 }
@@ -154,7 +154,7 @@ void Channel::receive(const wire::Header& header, Bytes body) {
   switch (header.kind) {
     case wire::Kind::kBatch: inbox.take_batch(header, body); break;
     case wire::Kind::kReply: outbox.take_reply(header.sequence, body); break;
-    case wire::Kind::kSolicit: inbox.take_solicitation(header.sequence); break;
+    case wire::Kind::kAckRequest: inbox.take_ack_request(header.sequence); break;
     case wire::Kind::kResend: resends_.push_back(header.sequence); break;
     case wire::Kind::kSignal:
     case wire::Kind::kLockTree:
@@ -165,7 +165,7 @@ void Channel::receive(const wire::Header& header, Bytes body) {
   if (!at_least(heard_applied_, header.applied)) {
     heard_applied_ = header.applied;
     if (std::exchange(heard_faults_, header.faults) != header.faults) {
-      set_.exposure.refusals.note({peer, header.fault});
+      set_.state.refusals.note({peer, header.fault});
     }
   }
   outbox.acknowledge(heard_applied_);
@@ -183,7 +183,7 @@ void Channel::serve() {
     if (!done && (!broken() || uses_buffers())) break;
     worker_.finish(notices_.front().request, done ? Cause::kNone : Cause::kPeer);
   }
-  if (notices_.size() != before) notices_since_ = worker_.station.host.now();
+  if (notices_.size() != before) notices_since_ = worker_.context.host.now();
   if (inbox.stalled()) {
     worker_.stalled.add(*this);
   } else {
@@ -193,19 +193,19 @@ void Channel::serve() {
 }
 
 void Channel::check_peer(bool probe) {
-  std::string reason = courier.failure(probe);
+  std::string reason = sender.failure(probe);
   if (reason.empty() && transfers.failed()) reason = "a one-sided transfer failed";
-  if (!reason.empty()) set_.exposure.loss.note({peer, Loss::Kind::kUnreachable, std::move(reason)});
+  if (!reason.empty()) set_.state.loss.note({peer, Loss::Kind::kUnreachable, std::move(reason)});
 }
 
-void Channel::break_off() {
+void Channel::disconnect() {
   broken_ = true;
-  courier.receipt.owed = false;
+  sender.ack.owed = false;
   resends_.clear();
   outbox.abandon();
   inbox.abandon();
   transfers.abandon();
-  region_ = Reachable{};
+  region_ = RemoteRegion{};
   serve();
   worker_.due.remove(*this);
 }

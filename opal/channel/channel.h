@@ -23,9 +23,9 @@ class Channel {
 
   // Whether the writer has the room now. If not, whatever will bring it has been set going.
   bool make_room(Need need);
-  void gate(wire::Flags gates);
+  void open_epoch(wire::Flags flags);
   void seal(wire::Flags flags);
-  void seek_clearance();
+  void request_grant();
   // Puts the channel on its window's list of those that a flush of all targets must visit.
   void activate();
 
@@ -33,7 +33,7 @@ class Channel {
   Ticket flush();
   Ticket flush_local();
   // The transfers have been flushed and have retired.
-  Ticket end_epoch(wire::Flags flags);
+  Ticket close_epoch(wire::Flags flags);
   // Needs no lock.
   bool reached(Ticket ticket) const {
     return at_least(outbox.retired(), ticket.sequence) && transfers.retired() >= ticket.transfer;
@@ -46,9 +46,9 @@ class Channel {
 
   // The key to a static window: asked for with an ordinary fetch, unpacked when that has retired.
   bool key_requested() const { return key_request_ != nullptr || region_.has_value(); }
-  Description& expect_key(Reach reach);
+  RegionInfo& expect_key(AccessMethod method);
   // Null until the answer is in.
-  const Reachable* region();
+  const RemoteRegion* region();
 
   // For the worker.
   void receive(const wire::Header& header, Bytes body);
@@ -56,14 +56,14 @@ class Channel {
   // Notes a loss if the peer has become unreachable. `probe` is as in Endpoint::probe.
   void check_peer(bool probe);
   // Drops all that is outstanding, in both directions, and whatever comes later.
-  void break_off();
+  void disconnect();
   bool broken() const { return broken_; }
-  // Whether the fabric may still read or write memory of the application's.
-  bool uses_buffers() const { return courier.lending() || transfers.copying(); }
+  // Whether the transport may still read or write memory of the application's.
+  bool uses_buffers() const { return sender.sending_zero_copy() || transfers.copying(); }
 
   Mutex& mutex;
   const Rank peer;
-  Courier courier;
+  Sender sender;
   Outbox outbox;
   Inbox inbox;
   Transfers transfers;
@@ -79,8 +79,8 @@ class Channel {
     Request* request;
   };
   struct KeyRequest {
-    Description answer;
-    Reach reach;
+    RegionInfo answer;
+    AccessMethod method;
     uint32_t sequence;
   };
 
@@ -97,7 +97,7 @@ class Channel {
   std::list<Notice> notices_;
   Nanos notices_since_ = 0;
   std::unique_ptr<KeyRequest> key_request_;
-  std::optional<Reachable> region_;
+  std::optional<RemoteRegion> region_;
   bool broken_ = false;
 };
 

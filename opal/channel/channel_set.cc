@@ -2,15 +2,15 @@
 
 namespace sluice {
 
-ChannelSet::ChannelSet(const Terms& terms, Rank rank, Control& control, Regions regions,
+ChannelSet::ChannelSet(const ChannelConfig& config, Rank rank, Control& control, Regions regions,
                        Progression member_names, std::span<const std::unique_ptr<Worker>> workers)
-    : exposure{terms, rank, &control, std::move(regions), {}},
+    : state{config, rank, &control, std::move(regions), {}},
       names(std::move(member_names)),
       workers_(workers),
       tallies_(workers.size()),
       channels_(workers.empty() ? 0 : names.size()) {
   if (workers.empty()) return;
-  signals_ = std::make_unique<Signals>(*workers[terms.window % workers.size()], exposure, names);
+  signals_ = std::make_unique<Signals>(*workers[config.window % workers.size()], state, names);
 }
 
 ChannelSet::~ChannelSet() { close(); }
@@ -32,10 +32,10 @@ bool ChannelSet::close() {
   bool released = !signals_ || signals_->close();
   for (Channel* channel : channels()) {
     const Guard guard(channel->mutex);
-    channel->break_off();
-    released &= channel->transfers.drop_keys() && channel->courier.drained();
+    channel->disconnect();
+    released &= channel->transfers.drop_keys() && channel->sender.drained();
   }
-  exposure.regions.forget_registrations();
+  state.regions.forget_registrations();
   return released;
 }
 

@@ -9,14 +9,14 @@ namespace sluice {
 // Any thread may call anything. Workers' locks come before this one's.
 class ChannelSet {
  public:
-  ChannelSet(const Terms& terms, Rank rank, Control& control, Regions regions,
+  ChannelSet(const ChannelConfig& config, Rank rank, Control& control, Regions regions,
              Progression member_names, std::span<const std::unique_ptr<Worker>> workers);
   ~ChannelSet();
 
   // From here on the window's messages are served. Takes the workers' locks.
   void open();
-  // Takes the workers' locks. Returns whether the fabric has let go of all channels; if it has not,
-  // the set must outlive the workers' ports.
+  // Takes the workers' locks. Returns whether the transport has let go of all channels; if it has not,
+  // the set must outlive the workers' interfaces.
   bool close();
 
   Channel& channel(Rank peer) {
@@ -38,10 +38,10 @@ class ChannelSet {
   // A gate of this rank has opened: lets through what waited there. Takes the workers' locks.
   void revisit();
 
-  Tallies& tallies(const Worker& worker) { return tallies_[worker.station.index]; }
+  Tallies& tallies(const Worker& worker) { return tallies_[worker.context.index]; }
   void add_tallies(Totals& totals) const;
 
-  Exposure exposure;
+  WindowState state;
   const Progression names;
   bool lone_copies_by_rdma = false;
 
@@ -49,7 +49,7 @@ class ChannelSet {
   // The same on both sides, so that acknowledgements can ride on batches going the other way.
   Worker& worker_for(Rank peer) const {
     if (workers_.size() == 1) return *workers_[0];
-    return *workers_[(exposure.terms.window % workers_.size() + exposure.rank + peer) %
+    return *workers_[(state.config.window % workers_.size() + state.rank + peer) %
                      workers_.size()];
   }
 

@@ -1,4 +1,4 @@
-// The fabric addresses of other processes, kept once however many windows they share.
+// The transport addresses of other processes, kept once however many windows they share.
 #pragma once
 
 #include <memory>
@@ -25,19 +25,19 @@ class Directory {
   };
 
   // What a process hands to its peers.
-  static std::vector<std::byte> make_card(const std::vector<std::vector<std::byte>>& addresses);
+  static std::vector<std::byte> pack_addresses(const std::vector<std::vector<std::byte>>& addresses);
 
   void note_on_node(std::span<const ProcessName> names);
   bool knows_all(const Progression& names) const;
-  void learn(const Progression& names, const Gathered& cards);
-  // The process is known, and has that port.
-  Contact contact(ProcessName name, size_t port) const;
+  void learn(const Progression& names, const Gathered& address_lists);
+  // The process is known, and has that interface.
+  Contact contact(ProcessName name, size_t interface) const;
 
  private:
   // Evenly spaced names need no index.
   struct Series {
     Progression names;
-    Gathered cards;
+    Gathered address_lists;
   };
 
   const std::byte* find(ProcessName name) const;

@@ -23,15 +23,15 @@ Bytes body_of(const Message& message) {
 
 }  // namespace
 
-Inbox::Inbox(Station& station, Courier& courier, Exposure& exposure, Rank origin, Tallies& tallies)
-    : station_(station),
-      courier_(courier),
-      exposure_(exposure),
+Inbox::Inbox(WorkerContext& context, Sender& sender, WindowState& state, Rank origin, Tallies& tallies)
+    : context_(context),
+      sender_(sender),
+      state_(state),
       tallies_(tallies),
       origin_(origin) {}
 
 void Inbox::take_batch(const wire::Header& header, Bytes body) {
-  const uint32_t limit = exposure_.terms.reply_limit();
+  const uint32_t limit = state_.config.reply_limit();
   if (header.sequence - next() > kFurthestAhead || header.reply_bytes > limit ||
       body.size() > limit) {
     return;
@@ -40,7 +40,7 @@ void Inbox::take_batch(const wire::Header& header, Bytes body) {
   if (in_turn && resend_ == Resend::kRequested) {
     resend_ = Resend::kNo;
     const wire::Header admitted = held_.front()->header;
-    station_.depot.release(*held_.pop());
+    context_.pools.release(*held_.pop());
     if (!apply(admitted, body)) hold(admitted, body);
   } else if (in_turn && !held_.empty() && held_.front()->header.sequence == next()) {
     return;
@@ -56,12 +56,12 @@ void Inbox::hold(const wire::Header& header, Bytes body) {
     before = MessageQueue::previous(*before);
   }
   if (before && before->header.sequence == header.sequence) return;
-  Depot& depot = station_.depot;
-  Message* copy = body.empty() ? nullptr : depot.make(depot.held, sizeof header + body.size());
+  BufferPools& pools = context_.pools;
+  Message* copy = body.empty() ? nullptr : pools.make(pools.held, sizeof header + body.size());
   if (copy) {
     std::copy(body.begin(), body.end(), copy->buffer.begin() + sizeof header);
   } else {
-    copy = &depot.make();
+    copy = &pools.make();
     copy->dropped = !body.empty();
   }
   copy->header = header;
@@ -81,13 +81,13 @@ void Inbox::advance() {
     }
     stalled_ = !apply(batch.header, body_of(batch));
     if (stalled_) return;
-    station_.depot.release(*held_.pop());
+    context_.pools.release(*held_.pop());
   }
 }
 
 // What this has acquired stays acquired when a later step fails.
 bool Inbox::admit(const wire::Header& header) {
-  if (!at_least(exposure_.fences_passed(), header.fences)) return false;
+  if (!at_least(state_.fences_passed(), header.fences)) return false;
   if ((header.flags & wire::kAwaitPost) && !handshake().exposed()) return false;
   const LockMode mode = requested_lock(header.flags);
   if (mode != LockMode::kNone && lock_ == LockMode::kNone && !acquire_lock(mode)) return false;
@@ -95,10 +95,10 @@ bool Inbox::admit(const wire::Header& header) {
 }
 
 bool Inbox::reserve_reply(uint64_t bytes) {
-  Depot& depot = station_.depot;
-  uint64_t& held = courier_.reply_bytes();
-  if (!Depot::within_share(depot.replies, held, bytes)) return false;
-  reply_ = depot.make(depot.replies, bytes);
+  BufferPools& pools = context_.pools;
+  uint64_t& held = sender_.reply_bytes();
+  if (!BufferPools::within_share(pools.replies, held, bytes)) return false;
+  reply_ = pools.make(pools.replies, bytes);
   if (!reply_) return false;
   reply_->account = &held;
   held += reply_->buffer.size();
@@ -106,7 +106,7 @@ bool Inbox::reserve_reply(uint64_t bytes) {
 }
 
 bool Inbox::acquire_lock(LockMode mode) {
-  Control& control = *exposure_.control;
+  Control& control = *state_.control;
   if (!attempt_.advance(control.lock, mode)) return false;
   if (mode == LockMode::kExclusive) control.writer.store(origin_, std::memory_order_relaxed);
   lock_ = mode;
@@ -118,65 +118,65 @@ LockMode Inbox::awaits() const {
                                               : LockMode::kNone;
 }
 
-// A neighbour that is stopped, or dead, may hold the atomicity lock. That must not block the
+// A local peer that is stopped, or dead, may hold the atomicity lock. That must not block the
 // worker.
 bool Inbox::apply(const wire::Header& header, Bytes body) {
-  Receipt& receipt = courier_.receipt;
+  AckState& ack = sender_.ack;
   if (!body.empty() || reply_) {
     const Buffer fetched =
         reply_ ? reply_->buffer.subspan(sizeof header, header.reply_bytes) : Buffer{};
-    if (!exposure_.control->atomicity.try_lock_spinning()) return false;
-    const std::lock_guard guard(exposure_.control->atomicity, std::adopt_lock);
+    if (!state_.control->atomicity.try_lock_spinning()) return false;
+    const std::lock_guard guard(state_.control->atomicity, std::adopt_lock);
     const wire::Fault fault =
-        wire::apply_batch(body, exposure_.regions, station_.fabric, fetched, check_failed_);
-    if (fault != wire::Fault::kNone && !std::exchange(receipt.fault_unsent, true)) {
-      receipt.fault = fault;
-      ++receipt.faults;
+        wire::apply_batch(body, state_.regions, context_.transport, fetched, check_failed_);
+    if (fault != wire::Fault::kNone && !std::exchange(ack.fault_unsent, true)) {
+      ack.fault = fault;
+      ++ack.faults;
     }
     tallies_[Counter::kBatchesApplied].add(1);
-    ++station_.batches_applied;
+    ++context_.batches_applied;
   }
-  receipt.applied = header.sequence;
-  receipt.owed |= (header.flags & wire::kWantAck) || solicited_;
-  if (solicited_ == header.sequence) solicited_.reset();
+  ack.applied = header.sequence;
+  ack.owed |= (header.flags & wire::kWantAck) || ack_requested_;
+  if (ack_requested_ == header.sequence) ack_requested_.reset();
   if (reply_) {
     reply_->header.kind = wire::Kind::kReply;
     reply_->header.sequence = header.sequence;
     replies_.add(*std::exchange(reply_, nullptr));
   }
-  take_endings(header.flags);
+  close_epoch(header.flags);
   return true;
 }
 
-void Inbox::take_endings(wire::Flags flags) {
+void Inbox::close_epoch(wire::Flags flags) {
   if ((flags & wire::kUnlock) && lock_ != LockMode::kNone) {
-    exposure_.control->lock.release(std::exchange(lock_, LockMode::kNone));
+    state_.control->lock.release(std::exchange(lock_, LockMode::kNone));
   }
   if (flags & wire::kComplete) ++completes;
   if (flags & wire::kFence) ++fences;
 }
 
-void Inbox::take_solicitation(uint32_t sequence) {
-  courier_.receipt.owed = true;  // an earlier solicitation may be waiting for what is applied
-  if (at_least(sequence, solicited_.value_or(next()))) solicited_ = sequence;
+void Inbox::take_ack_request(uint32_t sequence) {
+  sender_.ack.owed = true;  // an earlier ack request may be waiting for what is applied
+  if (at_least(sequence, ack_requested_.value_or(next()))) ack_requested_ = sequence;
 }
 
 void Inbox::answer() {
   while (Message* reply = replies_.pop()) {
-    courier_.send(*reply);
-    station_.depot.release(*reply);
+    sender_.send(*reply);
+    context_.pools.release(*reply);
   }
   if (resend_ == Resend::kDue) {
     resend_ = Resend::kRequested;
-    courier_.send_notice(wire::Kind::kResend, next());
+    sender_.send_notice(wire::Kind::kResend, next());
   }
-  if (courier_.receipt.owed) courier_.send_notice(wire::Kind::kAck);
+  if (sender_.ack.owed) sender_.send_notice(wire::Kind::kAck);
 }
 
 void Inbox::abandon() {
   if (reply_) replies_.add(*std::exchange(reply_, nullptr));
   for (MessageQueue* queue : {&held_, &replies_}) {
-    while (Message* message = queue->pop()) station_.depot.release(*message);
+    while (Message* message = queue->pop()) context_.pools.release(*message);
   }
   stalled_ = false;
   resend_ = Resend::kNo;

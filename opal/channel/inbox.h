@@ -4,17 +4,17 @@
 // the origin sends it again once nothing stands in its way.
 #pragma once
 
-#include "opal/channel/courier.h"
+#include "opal/channel/sender.h"
 
 namespace sluice {
 
 class Inbox {
  public:
-  Inbox(Station& station, Courier& courier, Exposure& exposure, Rank origin, Tallies& tallies);
+  Inbox(WorkerContext& context, Sender& sender, WindowState& state, Rank origin, Tallies& tallies);
 
-  // These two only apply or queue, so they may run inside the port's callback.
+  // These two only apply or queue, so they may run inside the interface's callback.
   void take_batch(const wire::Header& header, Bytes body);
-  void take_solicitation(uint32_t sequence);
+  void take_ack_request(uint32_t sequence);
 
   // Applies the held batches that can be.
   void advance();
@@ -34,18 +34,18 @@ class Inbox {
   std::atomic<uint32_t> fences{0};
 
  private:
-  uint32_t next() const { return courier_.receipt.applied + 1; }
+  uint32_t next() const { return sender_.ack.applied + 1; }
   bool admit(const wire::Header& header);
   bool acquire_lock(LockMode mode);
   bool reserve_reply(uint64_t bytes);
   // False, with nothing done, if it must be tried again.
   bool apply(const wire::Header& header, Bytes body);
-  void take_endings(wire::Flags flags);
+  void close_epoch(wire::Flags flags);
   void hold(const wire::Header& header, Bytes body);
 
-  Station& station_;
-  Courier& courier_;
-  Exposure& exposure_;
+  WorkerContext& context_;
+  Sender& sender_;
+  WindowState& state_;
   Tallies& tallies_;
   Rank origin_;
   MessageQueue held_;  // by sequence number
@@ -56,8 +56,8 @@ class Inbox {
   bool stalled_ = false;
   bool check_failed_ = false;
   enum class Resend : uint8_t { kNo, kDue, kRequested } resend_ = Resend::kNo;
-  // Solicitations that overtook their batches: every batch up to this one is acknowledged.
-  std::optional<uint32_t> solicited_;
+  // Ack requests that overtook their batches: every batch up to this one is acknowledged.
+  std::optional<uint32_t> ack_requested_;
 };
 
 }  // namespace sluice

@@ -5,16 +5,16 @@
 
 namespace sluice {
 
-Outbox::Outbox(Depot& depot, Courier& courier, const Exposure& exposure, Tallies& tallies)
-    : depot_(depot),
-      courier_(courier),
-      exposure_(exposure),
+Outbox::Outbox(BufferPools& pools, Sender& sender, const WindowState& state, Tallies& tallies)
+    : pools_(pools),
+      sender_(sender),
+      state_(state),
       tallies_(tallies),
-      limits_{exposure.terms.batch_bytes, exposure.terms.batch_bytes},
-      sealed_(exposure.terms.first_sequence),
+      limits_{state.config.batch_bytes, state.config.batch_bytes},
+      sealed_(state.config.first_sequence),
       asked_(sealed_),
-      gated_(sealed_),
-      borrower_(sealed_),
+      last_grant_(sealed_),
+      user_buffer_(sealed_),
       acknowledged_(sealed_),
       retired_(sealed_) {}
 
@@ -31,16 +31,16 @@ Outbox::Room Outbox::make_room(Need need) {
     seal(0);
   }
   // The credit is taken now, so that an open batch can always leave.
-  if (in_flight() >= exposure_.terms.credits) return Room::kNoCredit;
+  if (in_flight() >= state_.config.credits) return Room::kNoCredit;
   return open_batch(need);
 }
 
 // Batches that may be stuck at a gate get half the pool, so they cannot hold up other channels.
 Buffer Outbox::take_buffer(size_t bytes) {
-  Pool& pool = depot_.outgoing;
-  if (pool.in_use() + std::bit_ceil(bytes) > pool.capacity() / 2 && !cleared()) return {};
-  if (!Depot::within_share(pool, held_bytes_, bytes)) return {};
-  const Buffer buffer = depot_.take(pool, bytes);
+  Pool& pool = pools_.outgoing;
+  if (pool.in_use() + std::bit_ceil(bytes) > pool.capacity() / 2 && !granted()) return {};
+  if (!BufferPools::within_share(pool, held_bytes_, bytes)) return {};
+  const Buffer buffer = pools_.take(pool, bytes);
   held_bytes_ += buffer.size();
   return buffer;
 }
@@ -56,7 +56,7 @@ void Outbox::grow(size_t more) {
   if (larger.empty()) return;
   writer.move_to(usable(larger));
   held_bytes_ -= open_->buffer.size();
-  depot_.outgoing.give(std::exchange(open_->buffer, larger));
+  pools_.outgoing.give(std::exchange(open_->buffer, larger));
 }
 
 Outbox::Room Outbox::open_batch(Need need) {
@@ -69,38 +69,38 @@ Outbox::Room Outbox::open_batch(Need need) {
     buffer = take_buffer(bytes);
   }
   if (buffer.empty()) {
-    seek_clearance();
+    request_grant();
     return Room::kNoBuffer;
   }
-  open_ = &depot_.make();
-  open_->pool = &depot_.outgoing;
+  open_ = &pools_.make();
+  open_->pool = &pools_.outgoing;
   open_->account = &held_bytes_;
   open_->buffer = buffer;
   writer.begin(usable(buffer), batch_bytes_ - sizeof(wire::Header));
   return Room::kReady;
 }
 
-void Outbox::borrow(Bytes operands) {
-  open_->loan = operands;
-  any_loan_ = true;
+void Outbox::set_payload(Bytes operands) {
+  open_->payload = operands;
+  any_payload_ = true;
 }
 
-void Outbox::copy_loans() {
+void Outbox::copy_payloads() {
   for (Message* batch = sent_.front(); batch; batch = MessageQueue::next(*batch)) {
-    if (batch->loan.empty()) continue;
+    if (batch->payload.empty()) continue;
     if (batch->holders == 1) {
-      const Bytes loan = std::exchange(batch->loan, {});
-      std::ranges::copy(loan, batch->buffer.data() + batch->bytes - loan.size());
-    } else if (at_least(batch->header.sequence, borrower_)) {
-      borrower_ = batch->header.sequence;
+      const Bytes payload = std::exchange(batch->payload, {});
+      std::ranges::copy(payload, batch->buffer.data() + batch->bytes - payload.size());
+    } else if (at_least(batch->header.sequence, user_buffer_)) {
+      user_buffer_ = batch->header.sequence;
     }
   }
-  if (!at_least(asked_, borrower_)) solicit();
+  if (!at_least(asked_, user_buffer_)) request_ack();
 }
 
 void Outbox::seal(wire::Flags flags) {
-  const Terms& terms = exposure_.terms;
-  Message& batch = open_ ? *open_ : depot_.make();
+  const ChannelConfig& config = state_.config;
+  Message& batch = open_ ? *open_ : pools_.make();
   wire::Header& header = batch.header;
   header.sequence = ++sealed_;
   if (open_) {
@@ -113,18 +113,18 @@ void Outbox::seal(wire::Flags flags) {
     tallies_[Counter::kBatchBytesOffered].add(batch_bytes_);
     withdraw();
   }
-  if (clearance_unsent() || (flags & (wire::kComplete | wire::kFence))) gated_ = sealed_;
-  if (header.reply_bytes > 0) borrower_ = sealed_;
+  if (grant_unrequested() || (flags & (wire::kComplete | wire::kFence))) last_grant_ = sealed_;
+  if (header.reply_bytes > 0) user_buffer_ = sealed_;
   // Two acknowledgements for each round of credits keep a stream flowing.
-  if (header.reply_bytes > 0 || sealed_ - asked_ >= terms.credits / 2 ||
-      in_flight() >= terms.credits) {
+  if (header.reply_bytes > 0 || sealed_ - asked_ >= config.credits / 2 ||
+      in_flight() >= config.credits) {
     flags |= wire::kWantAck;
   }
   if (flags & wire::kWantAck) asked_ = sealed_;
-  header.flags = flags | std::exchange(gates_, 0);
-  header.fences = fences_ = exposure_.fences_passed();
+  header.flags = flags | std::exchange(open_flags_, 0);
+  header.fences = fences_ = state_.fences_passed();
   sent_.add(batch);
-  courier_.send(batch);
+  sender_.send(batch);
 }
 
 Message& Outbox::withdraw() {
@@ -133,15 +133,15 @@ Message& Outbox::withdraw() {
   return *std::exchange(open_, nullptr);
 }
 
-void Outbox::solicit() {
-  if (unsolicited()) courier_.send_notice(wire::Kind::kSolicit, asked_ = sealed_);
+void Outbox::request_ack() {
+  if (ack_unrequested()) sender_.send_notice(wire::Kind::kAckRequest, asked_ = sealed_);
 }
 
-void Outbox::seek_clearance() {
-  if (clearance_unsent()) {
+void Outbox::request_grant() {
+  if (grant_unrequested()) {
     seal(wire::kWantAck);
-  } else if (!at_least(asked_, gated_)) {
-    solicit();
+  } else if (!at_least(asked_, last_grant_)) {
+    request_ack();
   }
 }
 
@@ -166,17 +166,17 @@ void Outbox::take_reply(uint32_t sequence, Bytes fetched) {
 void Outbox::resend(uint32_t sequence) {
   if (Message* batch = find(sequence)) {
     tallies_[Counter::kBatchesResent].add(1);
-    courier_.send_again(*batch);
+    sender_.send_again(*batch);
   }
 }
 
 void Outbox::retire() {
   uint32_t last = retired();
   while (last != acknowledged_ && !sent_.empty() && sent_.front()->deliveries.empty()) {
-    depot_.release(*sent_.pop());
+    pools_.release(*sent_.pop());
     ++last;
   }
-  for (uint32_t* mark : {&asked_, &gated_, &borrower_}) {
+  for (uint32_t* mark : {&asked_, &last_grant_, &user_buffer_}) {
     if (at_least(last, *mark)) *mark = last;
   }
   retired_.store(last, std::memory_order_release);
@@ -184,11 +184,11 @@ void Outbox::retire() {
 
 void Outbox::abandon() {
   if (open_) {
-    depot_.release(withdraw());
+    pools_.release(withdraw());
     ++sealed_;  // so that a flush still finds it outstanding
   }
   while (Message* batch = sent_.pop()) {
-    if (!batch->in_place) depot_.release(*batch);
+    if (!batch->in_place) pools_.release(*batch);
   }
 }
 

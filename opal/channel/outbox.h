@@ -5,7 +5,7 @@
 #pragma once
 
 #include "opal/base/biased_lock.h"
-#include "opal/channel/courier.h"
+#include "opal/channel/sender.h"
 #include "opal/wire/writer.h"
 
 namespace sluice {
@@ -33,7 +33,7 @@ class Outbox {
  public:
   enum class Room : uint8_t { kReady, kNoCredit, kNoBuffer };
 
-  Outbox(Depot& depot, Courier& courier, const Exposure& exposure, Tallies& tallies);
+  Outbox(BufferPools& pools, Sender& sender, const WindowState& state, Tallies& tallies);
 
   // Before the first batch.
   void limit_batches(BatchLimits limits);
@@ -43,12 +43,12 @@ class Outbox {
 
   // One contiguous record, for which the writer has room. `copy` moves `bytes` of operands.
   template <class Copy>
-  [[gnu::always_inline]] void append(Effect effect, uint64_t offset, const std::byte* operands,
+  [[gnu::always_inline]] void append(OpKind kind, uint64_t offset, const std::byte* operands,
                                      std::byte* results, uint32_t bytes, Copy copy) {
-    std::byte* slot = writer.add({effect, wire::Form::kPlain, bytes}, offset);
-    if (effect.fetches()) writer.expect(results, bytes);
-    if (effect.has_operand()) copy(slot, operands, bytes);
-    if (effect.action == Action::kCompareSwap) copy(slot + bytes, operands + bytes, bytes);
+    std::byte* slot = writer.add({kind, wire::Form::kPlain, bytes}, offset);
+    if (kind.fetches()) writer.expect(results, bytes);
+    if (kind.has_operand()) copy(slot, operands, bytes);
+    if (kind.action == Action::kCompareSwap) copy(slot + bytes, operands + bytes, bytes);
   }
 
   // For an operation that went some other way than append().
@@ -61,23 +61,23 @@ class Outbox {
 
   // Whether `bytes` of operands may be sent from the application's buffer. Not towards a gate, at
   // which they could wait for long.
-  bool may_borrow(uint64_t bytes) const { return bytes >= courier_.least_loan() && cleared(); }
+  bool may_zero_copy(uint64_t bytes) const { return bytes >= sender_.least_zero_copy() && granted(); }
   // These stand in for the operands of the last record, which is unfilled. A seal follows at once.
-  void borrow(Bytes operands);
-  // Fills in the batches that may be asked for again. last_borrower() covers those that the fabric
+  void set_payload(Bytes operands);
+  // Fills in the batches that may be asked for again. last_with_user_buffer() covers those that the transport
   // is still reading.
-  void end_loans() {
-    if (std::exchange(any_loan_, false)) [[unlikely]] {
-      copy_loans();
+  void release_payloads() {
+    if (std::exchange(any_payload_, false)) [[unlikely]] {
+      copy_payloads();
     }
   }
 
   // The next batch waits at these gates, and so do all after it.
-  void gate(wire::Flags gates) { gates_ |= gates; }
+  void open_epoch(wire::Flags flags) { open_flags_ |= flags; }
   // Sends the open batch, or else one without records. The latter needs no credit.
   void seal(wire::Flags flags);
   // Makes sure that an acknowledgement of everything sent is on its way.
-  void solicit();
+  void request_ack();
   // Hands over the open batch unsent, for its one record to go by RDMA.
   Message& withdraw();
 
@@ -89,17 +89,17 @@ class Outbox {
   void abandon();
 
   bool open() const { return open_ != nullptr; }
-  bool gate_unsent() const { return gates_ != 0; }
+  bool open_unsent() const { return open_flags_ != 0; }
   // Whether the target is known to be past every gate and ending of ours.
-  bool cleared() const { return !clearance_unsent() && at_least(retired(), gated_); }
-  // Sends what it takes for cleared() to become true.
-  void seek_clearance();
-  bool unsolicited() const { return !at_least(asked_, sealed_); }
+  bool granted() const { return !grant_unrequested() && at_least(retired(), last_grant_); }
+  // Sends what it takes for granted() to become true.
+  void request_grant();
+  bool ack_unrequested() const { return !at_least(asked_, sealed_); }
 
   uint32_t sealed() const { return sealed_; }
   uint32_t in_flight() const { return sealed_ - retired(); }
   // The last batch, open or sealed, that has a buffer of the application's until it retires.
-  uint32_t last_borrower() const { return writer.reply_bytes() > 0 ? sealed_ + 1 : borrower_; }
+  uint32_t last_with_user_buffer() const { return writer.reply_bytes() > 0 ? sealed_ + 1 : user_buffer_; }
   // Needs no lock.
   uint32_t retired() const { return retired_.load(std::memory_order_acquire); }
 
@@ -108,18 +108,18 @@ class Outbox {
   wire::Writer writer;
 
  private:
-  bool clearance_unsent() const { return gates_ != 0 || fences_ != exposure_.fences_passed(); }
+  bool grant_unrequested() const { return open_flags_ != 0 || fences_ != state_.fences_passed(); }
   Buffer take_buffer(size_t bytes);
   Buffer usable(Buffer buffer) const;
   void grow(size_t more);
   Room open_batch(Need need);
   Message* find(uint32_t sequence) const;
-  void copy_loans();
+  void copy_payloads();
   void retire();
 
-  Depot& depot_;
-  Courier& courier_;
-  const Exposure& exposure_;
+  BufferPools& pools_;
+  Sender& sender_;
+  const WindowState& state_;
   Tallies& tallies_;
   BatchLimits limits_;
   uint32_t batch_bytes_ = 0;  // the limit of the open batch
@@ -128,16 +128,16 @@ class Outbox {
   uint64_t held_bytes_ = 0;  // of the pool
   size_t last_size_ = 0;     // the next batch starts as large as the last one became
   uint64_t operations_ = 0;  // less those that the writer counts, so it may wrap
-  wire::Flags gates_ = 0;
-  bool any_loan_ = false;  // since end_loans()
+  wire::Flags open_flags_ = 0;
+  bool any_payload_ = false;  // since release_payloads()
   uint32_t fences_ = 0;    // as the last batch said
 
   // Sequence numbers: the last batch that is so. None lags behind `retired_`, so none is ever
   // half a wrap away.
   uint32_t sealed_;
   uint32_t asked_;
-  uint32_t gated_;
-  uint32_t borrower_;
+  uint32_t last_grant_;
+  uint32_t user_buffer_;
   uint32_t acknowledged_;
   std::atomic<uint32_t> retired_;
 };

@@ -6,22 +6,22 @@
 
 namespace sluice {
 
-Signals::Signals(Worker& home, Exposure& exposure, const Progression& names)
+Signals::Signals(Worker& home, WindowState& state, const Progression& names)
     : worker(home),
-      tree(exposure.rank, names.size()),
+      tree(state.rank, names.size()),
       mutex_(home.mutex),
-      exposure_(exposure),
+      state_(state),
       names_(names) {}
 
-Courier& Signals::courier_to(Rank peer) {
-  return couriers_.try_emplace(peer, worker.station, exposure_, names_[peer]).first->second;
+Sender& Signals::sender_to(Rank peer) {
+  return senders_.try_emplace(peer, worker.context, state_, names_[peer]).first->second;
 }
 
-const Courier& Signals::send_round(uint32_t round, Rank peer) {
+const Sender& Signals::send_round(uint32_t round, Rank peer) {
   const Guard guard(mutex_);
-  Courier& courier = courier_to(peer);
-  courier.send_notice(wire::Kind::kSignal, round);
-  return courier;
+  Sender& sender = sender_to(peer);
+  sender.send_notice(wire::Kind::kSignal, round);
+  return sender;
 }
 
 bool Signals::mode_unsettled() const {
@@ -37,17 +37,17 @@ LockMode Signals::mode_held() const {
 void Signals::announce_loss() {
   const Guard guard(mutex_);
   for (Rank distance = 1; distance < names_.size(); distance *= 2) {
-    const auto peer = static_cast<Rank>((exposure_.rank + distance) % names_.size());
-    if (peer != exposure_.loss->rank) courier_to(peer).send_loss();
+    const auto peer = static_cast<Rank>((state_.rank + distance) % names_.size());
+    if (peer != state_.loss->rank) sender_to(peer).send_loss();
   }
   worker.wake_assist_if_needed();
 }
 
 void Signals::check_peers(bool probe) {
   const Guard guard(mutex_);
-  for (auto& [peer, courier] : couriers_) {
-    if (std::string reason = courier.failure(probe); !reason.empty()) {
-      exposure_.loss.note({peer, Loss::Kind::kUnreachable, std::move(reason)});
+  for (auto& [peer, sender] : senders_) {
+    if (std::string reason = sender.failure(probe); !reason.empty()) {
+      state_.loss.note({peer, Loss::Kind::kUnreachable, std::move(reason)});
     }
   }
 }
@@ -55,7 +55,7 @@ void Signals::check_peers(bool probe) {
 bool Signals::close() {
   const Guard guard(mutex_);
   worker.due_signals.remove(*this);
-  return std::ranges::all_of(couriers_, [](const auto& entry) { return entry.second.drained(); });
+  return std::ranges::all_of(senders_, [](const auto& entry) { return entry.second.drained(); });
 }
 
 void Signals::receive(const wire::Header& header) {
@@ -69,7 +69,7 @@ void Signals::receive(const wire::Header& header) {
 
 void Signals::serve() {
   tree.step([this](Rank peer, LockTree::Notice notice) {
-    courier_to(peer).send_notice({.sequence = notice.grant,
+    sender_to(peer).send_notice({.sequence = notice.grant,
                                   .fences = notice.version,
                                   .kind = wire::Kind::kLockTree,
                                   .flags = notice.flags});

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "opal/base/progression.h"
-#include "opal/channel/courier.h"
+#include "opal/channel/sender.h"
 #include "opal/channel/lock_tree.h"
 
 namespace sluice {
@@ -16,10 +16,10 @@ class Worker;
 // Any thread may call anything. These take the worker's lock, except where noted.
 class Signals {
  public:
-  Signals(Worker& home, Exposure& exposure, const Progression& names);
+  Signals(Worker& home, WindowState& state, const Progression& names);
 
-  // Returns the courier to wait for.
-  const Courier& send_round(uint32_t round, Rank peer);
+  // Returns the sender to wait for.
+  const Sender& send_round(uint32_t round, Rank peer);
   // Needs no lock.
   uint32_t rounds_heard(uint32_t round) const { return rounds_heard_[round]; }
 
@@ -41,10 +41,10 @@ class Signals {
   void announce_loss();
   // Notes a loss if a peer has become unreachable. `probe` is as in Endpoint::probe.
   void check_peers(bool probe);
-  // Returns whether the fabric has let go of all messages.
+  // Returns whether the transport has let go of all messages.
   bool close();
 
-  // For the worker, which holds its lock. The first may run inside the port's callback.
+  // For the worker, which holds its lock. The first may run inside the interface's callback.
   void receive(const wire::Header& header);
   void serve();
 
@@ -53,12 +53,12 @@ class Signals {
   Link<Signals> due_link;
 
  private:
-  Courier& courier_to(Rank peer);
+  Sender& sender_to(Rank peer);
 
   Mutex& mutex_;  // the worker's
-  Exposure& exposure_;
+  WindowState& state_;
   const Progression& names_;
-  std::map<Rank, Courier> couriers_;
+  std::map<Rank, Sender> senders_;
   std::array<std::atomic<uint32_t>, std::bit_width(kMaxRanks)> rounds_heard_{};
 };
 

@@ -4,16 +4,16 @@
 
 namespace sluice {
 
-Reachable unpack(Endpoint& endpoint, const Description& answer, Reach reach, uint64_t start) {
+RemoteRegion unpack(Endpoint& endpoint, const RegionInfo& answer, AccessMethod method, uint64_t start) {
   if (answer.key_bytes == 0 || answer.key_bytes > answer.key.size()) return {};
-  return {endpoint.unpack(Bytes(answer.key).first(answer.key_bytes), reach), start, answer.address,
+  return {endpoint.unpack(Bytes(answer.key).first(answer.key_bytes), method), start, answer.address,
           answer.bytes};
 }
 
 void Transfers::Transfer::completed(bool succeeded) {
   done = true;
   owner.failed_ |= !succeeded;
-  --owner.station_.unfinished;
+  --owner.context_.unfinished;
   owner.ended_();
 }
 
@@ -21,16 +21,16 @@ void Transfers::begun(Outcome outcome) {
   ++started_;
   failed_ |= outcome == Outcome::kFailed;
   if (outcome == Outcome::kPending) {
-    ++station_.unfinished;
+    ++context_.unfinished;
   } else {
     queue_.back().done = true;
     retire();
   }
 }
 
-bool Transfers::copy(Action action, std::span<std::byte> local, const Reachable& region,
+bool Transfers::copy(Action action, std::span<std::byte> local, const RemoteRegion& region,
                      uint64_t offset) {
-  Endpoint& endpoint = courier_.endpoint();
+  Endpoint& endpoint = sender_.endpoint();
   Transfer& transfer = queue_.emplace_back(*this, region.key);
   const Outcome outcome = action == Action::kPut ? endpoint.put(local, region.at(offset), transfer)
                                                  : endpoint.get(local, region.at(offset), transfer);
@@ -48,23 +48,23 @@ bool Transfers::copy(Action action, std::span<std::byte> local, const Reachable&
 
 void Transfers::keep_for_last(Message& batch) {
   if (queue_.empty()) {
-    station_.depot.release(batch);
+    context_.pools.release(batch);
   } else {
     queue_.back().batch = &batch;
   }
 }
 
-void Transfers::atomic(const NativeAtomic& atomic, std::byte* result, const Reachable& region,
+void Transfers::atomic(const NativeAtomic& atomic, std::byte* result, const RemoteRegion& region,
                        uint64_t offset) {
   Transfer& transfer = queue_.emplace_back(*this, region.key);
   transfer.atomic = atomic;
   transfer.result = result;
-  begun(courier_.endpoint().atomic(transfer.atomic, region.at(offset), transfer));
+  begun(sender_.endpoint().atomic(transfer.atomic, region.at(offset), transfer));
 }
 
 uint64_t Transfers::flush() {
   if (std::exchange(unflushed_, false)) {
-    begun(courier_.endpoint().flush(queue_.emplace_back(*this, nullptr)));
+    begun(sender_.endpoint().flush(queue_.emplace_back(*this, nullptr)));
   }
   return started_;
 }
@@ -72,11 +72,11 @@ uint64_t Transfers::flush() {
 void Transfers::retire() {
   for (; !queue_.empty() && queue_.front().done; queue_.pop_front()) {
     const Transfer& transfer = queue_.front();
-    if (transfer.batch) station_.depot.release(*transfer.batch);
+    if (transfer.batch) context_.pools.release(*transfer.batch);
     if (failed_) continue;
     if (transfer.result) {
       std::memcpy(transfer.result, &transfer.atomic.fetched,
-                  packed_bytes(transfer.atomic.effect.element));
+                  packed_bytes(transfer.atomic.kind.element));
     }
     retired_.store(retired() + 1, std::memory_order_release);
   }

@@ -5,12 +5,12 @@
 #include <functional>
 #include <list>
 
-#include "opal/channel/courier.h"
+#include "opal/channel/sender.h"
 
 namespace sluice {
 
 // Where one region of the target is, and the key to it.
-struct Reachable {
+struct RemoteRegion {
   std::shared_ptr<RemoteKey> key;
   uint64_t start = 0;    // as an offset in the window
   uint64_t address = 0;  // in the owner
@@ -23,31 +23,31 @@ struct Reachable {
 };
 
 // Without a key if the owner gave none, or the endpoint cannot use it.
-Reachable unpack(Endpoint& endpoint, const Description& answer, Reach reach, uint64_t start);
+RemoteRegion unpack(Endpoint& endpoint, const RegionInfo& answer, AccessMethod method, uint64_t start);
 
 class Transfers {
  public:
   static constexpr uint64_t kMostInFlight = 256;
 
-  // `ended` runs inside the port's callback, and arranges for retire() to be called.
-  Transfers(Station& station, Courier& courier, std::function<void()> ended)
-      : station_(station), courier_(courier), ended_(std::move(ended)) {}
+  // `ended` runs inside the interface's callback, and arranges for retire() to be called.
+  Transfers(WorkerContext& context, Sender& sender, std::function<void()> ended)
+      : context_(context), sender_(sender), ended_(std::move(ended)) {}
 
-  // False when the fabric cannot do it, and nothing has happened.
-  bool copy(Action action, std::span<std::byte> local, const Reachable& region, uint64_t offset);
+  // False when the transport cannot do it, and nothing has happened.
+  bool copy(Action action, std::span<std::byte> local, const RemoteRegion& region, uint64_t offset);
   // The last copy's bytes are in this batch: takes over the caller's hold on it.
   void keep_for_last(Message& batch);
   // `result` may be null.
-  void atomic(const NativeAtomic& atomic, std::byte* result, const Reachable& region,
+  void atomic(const NativeAtomic& atomic, std::byte* result, const RemoteRegion& region,
               uint64_t offset);
   // Returns the number whose retirement means that all so far have landed.
   uint64_t flush();
   void retire();
   // No atomic's result is written from here on, and nothing retires.
   void abandon() { failed_ = true; }
-  // Whether the fabric still has the local buffer of a put or get.
+  // Whether the transport still has the local buffer of a put or get.
   bool copying() const;
-  // Keys must end before the port does. Returns whether the fabric has let go of all transfers.
+  // Keys must end before the interface does. Returns whether the transport has let go of all transfers.
   bool drop_keys();
 
   uint64_t started() const { return started_; }
@@ -75,8 +75,8 @@ class Transfers {
 
   void begun(Outcome outcome);
 
-  Station& station_;
-  Courier& courier_;
+  WorkerContext& context_;
+  Sender& sender_;
   std::function<void()> ended_;
   std::list<Transfer> queue_;
   uint64_t started_ = 0;

@@ -8,24 +8,24 @@
 
 namespace sluice {
 
-Worker::Worker(Host& host, Fabric& fabric, const Directory& directory, const Setup& setup)
-    : station{host,          fabric,
+Worker::Worker(Host& host, Transport& transport, const Directory& directory, const Setup& setup)
+    : context{host,          transport,
               directory,     setup.index,
-              setup.verbose, Depot(setup.budget, setup.batch_bytes, setup.batch_readers)},
+              setup.verbose, BufferPools(setup.budget, setup.batch_bytes, setup.batch_readers)},
       batch_age_(setup.batch_age) {
-  station.port = fabric.open_port(*this);
+  context.interface = transport.open_interface(*this);
 }
 
-Worker::~Worker() { station.port.reset(); }
+Worker::~Worker() { context.interface.reset(); }
 
 void Worker::enlist(ChannelSet& set) {
-  if (!windows_.emplace(set.exposure.terms.window, &set).second) {
+  if (!windows_.emplace(set.state.config.window, &set).second) {
     fail(Cause::kSystem, "two windows drew the same key");
   }
 }
 
 void Worker::delist(const ChannelSet& set) {
-  const auto listed = windows_.find(set.exposure.terms.window);
+  const auto listed = windows_.find(set.state.config.window);
   if (listed != windows_.end() && listed->second == &set) windows_.erase(listed);
 }
 
@@ -45,7 +45,7 @@ void Worker::receive(Bytes message) {
 void Worker::deliver(ChannelSet& set, const wire::Header& header, Bytes body) {
   if (header.kind == wire::Kind::kLoss) {
     if (header.sequence >= set.names.size()) return;
-    set.exposure.loss.hear(header.source, header.sequence, static_cast<Loss::Kind>(header.flags));
+    set.state.loss.hear(header.source, header.sequence, static_cast<Loss::Kind>(header.flags));
   } else if (header.kind == wire::Kind::kSignal || header.kind == wire::Kind::kLockTree) {
     if (&set.signals()->worker == this) set.signals()->receive(header);
   } else if (set.routes(header.source, *this)) {
@@ -63,7 +63,7 @@ unsigned Worker::poll(Poller poller) {
 }
 
 unsigned Worker::poll_once(Poller poller) {
-  unsigned events = station.port->progress();
+  unsigned events = context.interface->progress();
   if (!stalled.empty()) events += revisit();
   if (!due.empty()) events += serve_due();
   for (; Signals* signals = due_signals.pop(); ++events) signals->serve();
@@ -73,9 +73,9 @@ unsigned Worker::poll_once(Poller poller) {
 
 unsigned Worker::revisit() {
   for (Channel* channel = stalled.front(); channel; channel = decltype(stalled)::next(*channel)) {
-    const uint32_t applied = channel->courier.receipt.applied;
+    const uint32_t applied = channel->sender.ack.applied;
     channel->inbox.advance();
-    if (!channel->inbox.stalled() || channel->courier.receipt.applied != applied) due.add(*channel);
+    if (!channel->inbox.stalled() || channel->sender.ack.applied != applied) due.add(*channel);
   }
   return serve_due();
 }
@@ -87,7 +87,7 @@ unsigned Worker::serve_due() {
 }
 
 void Worker::send_aged(Poller poller) {
-  const Nanos opened_by = station.host.now() - batch_age_;
+  const Nanos opened_by = context.host.now() - batch_age_;
   if (open.front()->opened_at > opened_by) return;
   if (poller == Poller::kAssist || callers_distrusted_) return seize_and_send(opened_by);
   while (!open.empty() && open.front()->opened_at <= opened_by) open.front()->seal(wire::kWantAck);
@@ -116,7 +116,7 @@ void Worker::distrust_callers() {
 void Worker::reclaim() {
   if (callers_distrusted_ && !open.empty()) seize_and_send(std::numeric_limits<Nanos>::max());
   while (!callers_distrusted_ && !open.empty()) open.front()->seal(wire::kWantAck);
-  while (Channel* channel = lazy.pop()) channel->outbox.solicit();
+  while (Channel* channel = lazy.pop()) channel->outbox.request_ack();
 }
 
 void Worker::finish(Request* request, Cause outcome) { finished_.push_back({request, outcome}); }

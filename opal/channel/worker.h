@@ -1,4 +1,4 @@
-// A port, the channels mapped to it, and the one lock that guards them all.
+// An interface, the channels mapped to it, and the one lock that guards them all.
 #pragma once
 
 #include <unordered_map>
@@ -27,7 +27,7 @@ class Worker final : Receiver {
     Pool::Readers batch_readers = Pool::Readers::kOwner;
   };
 
-  Worker(Host& host, Fabric& fabric, const Directory& directory, const Setup& setup);
+  Worker(Host& host, Transport& transport, const Directory& directory, const Setup& setup);
   ~Worker();
 
   void enlist(ChannelSet& set);
@@ -48,10 +48,10 @@ class Worker final : Receiver {
   bool any_finished() const { return !finished_.empty(); }
   std::vector<Finished> take_finished();
 
-  // Whether something needs doing that no event of the port will announce.
+  // Whether something needs doing that no event of the interface will announce.
   bool needs_ticks() const {
     return !open.empty() || !stalled.empty() || !due.empty() || !due_signals.empty() ||
-           station.unfinished > 0;
+           context.unfinished > 0;
   }
   // The assist thread sleeps until `doorbell`, an eventfd, is written. Negative: it does not.
   void park_assist(int doorbell) { doorbell_ = doorbell; }
@@ -66,7 +66,7 @@ class Worker final : Receiver {
   void fail_with(const Failure& failure) { failure_ = failure.what(); }
 
   alignas(kCacheLine) Mutex mutex;
-  Station station;
+  WorkerContext context;
   List<Channel, &Channel::due_link> due;          // have something to answer
   List<Channel, &Channel::open_link> open;        // have an open batch; oldest first
   List<Channel, &Channel::lazy_link> lazy;        // have batches that nobody will acknowledge yet

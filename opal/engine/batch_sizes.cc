@@ -15,7 +15,7 @@ constexpr uint32_t kSharedSegment = 8 << 10;
 }  // namespace
 
 uint32_t longest_batch(const Settings& settings, uint32_t workers) {
-  const uint64_t affordable = Depot::largest_batch(settings.buffer_budget / workers);
+  const uint64_t affordable = BufferPools::largest_batch(settings.buffer_budget / workers);
   if (settings.batch_bytes != Settings::kAuto) {
     return std::min<uint64_t>(settings.batch_bytes, affordable);
   }
@@ -24,10 +24,10 @@ uint32_t longest_batch(const Settings& settings, uint32_t workers) {
 }
 
 BatchLimits batch_limits(const Settings& settings, const Endpoint& endpoint) {
-  const Lane lane = endpoint.lane();
-  if (lane == Lane::kSameNode) return {kSharedSegment, kSharedSegment};
+  const LinkKind link = endpoint.link();
+  if (link == LinkKind::kSameNode) return {kSharedSegment, kSharedSegment};
   if (settings.batch_bytes == Settings::kAuto) {
-    return {kUsual, lane == Lane::kMessages ? kLong : kUsual};
+    return {kUsual, link == LinkKind::kMessages ? kLong : kUsual};
   }
   const auto chosen = static_cast<uint32_t>(settings.batch_bytes);
   return {chosen, chosen};

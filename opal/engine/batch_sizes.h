@@ -1,4 +1,4 @@
-// How long batches may be, by the settings, the budget and the lane.
+// How long batches may be, by the settings, the budget and the link.
 #pragma once
 
 #include "opal/base/settings.h"
@@ -6,7 +6,7 @@
 
 namespace sluice {
 
-// On any lane of a process that has so many workers.
+// On any link of a process that has so many workers.
 uint32_t longest_batch(const Settings& settings, uint32_t workers);
 
 // A window's terms may lower these.

@@ -17,37 +17,37 @@ constexpr size_t kFetchHead = kRecordHead + kDeliveriesPerRecord * wire::kLonges
 static_assert(sizeof(wire::Header) + kFetchHead + kUncutBytes <= Pool::kSmallest);
 static_assert(kUncutBytes >= 2 * kLargestElement);
 
-size_t head_bytes(Effect effect) { return effect.fetches() ? kFetchHead : kRecordHead; }
+size_t head_bytes(OpKind kind) { return kind.fetches() ? kFetchHead : kRecordHead; }
 
-Need need_for(Effect effect, uint64_t left) {
+Need need_for(OpKind kind, uint64_t left) {
   const uint64_t least = std::min(left, kUncutBytes);
-  return {head_bytes(effect) + effect.operand_bytes(least),
-          head_bytes(effect) + effect.operand_bytes(left), effect.fetches() ? least : 0,
-          effect.fetches() ? left : 0};
+  return {head_bytes(kind) + kind.operand_bytes(least),
+          head_bytes(kind) + kind.operand_bytes(left), kind.fetches() ? least : 0,
+          kind.fetches() ? left : 0};
 }
 
 // Returns whether the operands were lent, and not copied.
 bool append_piece(Channel& channel, const Operation& operation, Pieces& pieces, wire::Form form) {
   wire::Writer& writer = channel.outbox.writer;
-  const Effect effect = operation.effect;
+  const OpKind kind = operation.kind;
   uint64_t most = pieces.left();
-  if (effect.has_operand()) most = std::min<uint64_t>(most, writer.room() - head_bytes(effect));
-  if (effect.fetches()) {
+  if (kind.has_operand()) most = std::min<uint64_t>(most, writer.room() - head_bytes(kind));
+  if (kind.fetches()) {
     const uint64_t in_one_run =
         std::max<uint64_t>(pieces.results().peek().bytes(), pieces.element_bytes());
     most = std::min({most, in_one_run, uint64_t{writer.reply_room()}});
   }
-  const bool lendable = !effect.fetches() && !operation.operand_shape.layout;
+  const bool contiguous = !kind.fetches() && !operation.operand_shape.layout;
   const Run run = pieces.next(most);
-  std::byte* const operands = writer.add(effect, run, form);
-  if (lendable && channel.outbox.may_borrow(run.bytes())) {
-    channel.outbox.borrow(pieces.skip_operands(run.bytes()));
+  std::byte* const operands = writer.add(kind, run, form);
+  if (contiguous && channel.outbox.may_zero_copy(run.bytes())) {
+    channel.outbox.set_payload(pieces.skip_operands(run.bytes()));
     // The acknowledgement ends the loan, and spares a flush its own message.
     channel.seal(pieces.left() == 0 ? wire::kWantAck : 0);
     return true;
   }
   pieces.gather_operands(operands, run.bytes());
-  for (uint64_t unplaced = effect.fetches() ? run.bytes() : 0; unplaced > 0;) {
+  for (uint64_t unplaced = kind.fetches() ? run.bytes() : 0; unplaced > 0;) {
     const Run delivery = pieces.results().take(unplaced);
     writer.expect(operation.results, delivery);
     unplaced -= delivery.bytes();
@@ -58,17 +58,17 @@ bool append_piece(Channel& channel, const Operation& operation, Pieces& pieces, 
 bool append_pieces(Window& window, Channel& channel, const Operation& operation, wire::Form form) {
   Outbox& outbox = channel.outbox;
   Pieces pieces(operation);
-  Need need = need_for(operation.effect, pieces.left());
-  for (bool lent = false;;) {
+  Need need = need_for(operation.kind, pieces.left());
+  for (bool zero_copy = false;;) {
     {
       const auto lock = await_room(window, channel, need);
       do {
-        lent |= append_piece(channel, operation, pieces, form);
+        zero_copy |= append_piece(channel, operation, pieces, form);
         if (pieces.left() == 0) {
           outbox.count_operation();
-          return lent;
+          return zero_copy;
         }
-        need = need_for(operation.effect, pieces.left());
+        need = need_for(operation.kind, pieces.left());
       } while (outbox.writer.room() >= need.least &&
                outbox.writer.reply_room() >= need.least_reply);
     }
@@ -83,7 +83,7 @@ void append_checks(Window& window, Channel& channel, const Operation& operation)
   for (Pieces pieces(operation); pieces.left() > 0;) {
     const auto lock = await_room(window, channel, {kRecordHead, kRecordHead, 0});
     while (pieces.left() > 0 && writer.room() >= kRecordHead) {
-      writer.add(operation.effect, pieces.next(wire::kLongestCheck),
+      writer.add(operation.kind, pieces.next(wire::kLongestCheck),
                  std::exchange(form, wire::Form::kCheck));
     }
   }
@@ -113,7 +113,7 @@ std::unique_lock<Mutex> await_room(Window& window, Channel& channel, Need need) 
       ready = channel.make_room(need);
     } catch (const std::exception&) {
       // The operation may be half issued, and its target would never get the rest.
-      window.channels.exposure.loss.note(
+      window.channels.state.loss.note(
           {window.rank(), Loss::Kind::kFailedItself, current_failure().what()});
     }
     if (!ready) lock.unlock();
@@ -124,12 +124,12 @@ std::unique_lock<Mutex> await_room(Window& window, Channel& channel, Need need) 
 
 bool append_in_batches(Window& window, Channel& channel, const Operation& operation) {
   if (operation.contiguous() && operation.bytes <= kUncutBytes) {
-    const auto lock = await_room(window, channel, need_for(operation.effect, operation.bytes));
-    channel.outbox.append(operation.effect, operation.offset, operation.operands, operation.results,
+    const auto lock = await_room(window, channel, need_for(operation.kind, operation.bytes));
+    channel.outbox.append(operation.kind, operation.offset, operation.operands, operation.results,
                           operation.bytes, copy_bytes);
     return false;
   }
-  if (!window.dynamic() || !operation.effect.has_operand()) {
+  if (!window.dynamic() || !operation.kind.has_operand()) {
     return append_pieces(window, channel, operation, wire::Form::kStrided);
   }
   const TurnToCheck turn(window, channel);

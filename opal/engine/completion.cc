@@ -37,24 +37,24 @@ void complete_each(Window& window, std::span<Channel* const> channels, Begin beg
 template <class Begin>
 void complete_one(Window& window, Channel& channel, Begin begin) {
   const Pending pending = begin_on(channel, begin);
-  reached(pending) ? window.nudge() : finish(window, pending);
+  reached(pending) ? window.maybe_poll() : finish(window, pending);
 }
 
 Ticket flush_transfers(Channel& channel) {
   return {channel.outbox.retired(), channel.transfers.flush()};
 }
 
-void drain(Window& window, Rank peer, const Courier& courier) {
+void drain(Window& window, Rank peer, const Sender& sender) {
   wait_until(window, {Counter::kEpochWaitNs, peer, "the network to take a message"},
-             [&] { return courier.drained(); });
+             [&] { return sender.drained(); });
 }
 
 void barrier_in_memory(Window& window, uint32_t number) {
-  const Neighbourhood& nearby = window.neighbourhood;
-  nearby.arrivals(nearby.own_place()).barriers.store(number, std::memory_order_release);
-  for (size_t place = 0; place < nearby.size(); ++place) {
-    wait_until(window, {Counter::kEpochWaitNs, nearby.rank_at(place), "it to make the same call"},
-               [&] { return at_least(nearby.arrivals(place).barriers, number); });
+  const NodeMemory& node = window.node;
+  node.arrivals(node.own_place()).barriers.store(number, std::memory_order_release);
+  for (size_t place = 0; place < node.size(); ++place) {
+    wait_until(window, {Counter::kEpochWaitNs, node.rank_at(place), "it to make the same call"},
+               [&] { return at_least(node.arrivals(place).barriers, number); });
   }
 }
 
@@ -65,10 +65,10 @@ void barrier_by_signals(Window& window, uint32_t number) {
   for (Rank round = 0, distance = 1; distance < size; ++round, distance *= 2) {
     const Rank ahead = (window.rank() + distance) % size;
     const Rank behind = (window.rank() + size - distance) % size;
-    const Courier& courier = signals.send_round(round, ahead);
+    const Sender& sender = signals.send_round(round, ahead);
     wait_until(window, {Counter::kEpochWaitNs, behind, "it to make the same call"},
                [&] { return at_least(signals.rounds_heard(round), number); });
-    drain(window, ahead, courier);
+    drain(window, ahead, sender);
   }
 }
 
@@ -85,7 +85,7 @@ void flush_channels(Window& window) {
 
 void flush_local(Window& window, const Target& target) {
   order_mapped_accesses();
-  target.channel ? complete_one(window, *target.channel, &Channel::flush_local) : window.nudge();
+  target.channel ? complete_one(window, *target.channel, &Channel::flush_local) : window.maybe_poll();
 }
 
 void flush_local_all(Window& window) {
@@ -93,7 +93,7 @@ void flush_local_all(Window& window) {
   if (window.channels.any_active()) {
     complete_each(window, window.channels.active(), &Channel::flush_local);
   }
-  window.nudge();
+  window.maybe_poll();
 }
 
 void settle_transfers(Window& window, Channel& channel) {
@@ -107,34 +107,34 @@ void order_channel(Window& window, Channel& channel) {
          }));
 }
 
-void await_clearance(Window& window, Channel& channel) {
+void await_grant(Window& window, Channel& channel) {
   wait_until(window, {Counter::kLockWaitNs, channel.peer, "its lock, post or fence"}, [&] {
     const Guard guard(channel.mutex);
-    if (channel.outbox.cleared()) return true;
-    channel.seek_clearance();
+    if (channel.outbox.granted()) return true;
+    channel.request_grant();
     return false;
   });
 }
 
-void end_epoch(Window& window, std::span<Channel* const> channels, wire::Flags flags) {
+void close_epoch(Window& window, std::span<Channel* const> channels, wire::Flags flags) {
   // An acknowledgement says nothing of RDMA, so that lands before the ending leaves.
   complete_each(window, channels, flush_transfers);
-  complete_each(window, channels, [=](Channel& channel) { return channel.end_epoch(flags); });
+  complete_each(window, channels, [=](Channel& channel) { return channel.close_epoch(flags); });
   if (flags & wire::kWantAck) return;
   // Endings need no credit, so this is what keeps an origin from running ahead without bound.
-  const uint32_t credits = window.channels.exposure.terms.credits;
+  const uint32_t credits = window.channels.state.config.credits;
   for (Channel* channel : channels) {
     wait_until(window, {Counter::kCreditWaitNs, channel->peer, "a credit"}, [&] {
       const Guard guard(channel->mutex);
       return channel->outbox.in_flight() <= credits;
     });
-    drain(window, channel->peer, channel->courier);
+    drain(window, channel->peer, channel->sender);
   }
 }
 
 void barrier(Window& window) {
   const uint32_t number = ++window.barriers;
-  window.roster.all_neighbours ? barrier_in_memory(window, number)
+  window.group.all_local ? barrier_in_memory(window, number)
                                : barrier_by_signals(window, number);
 }
 
@@ -144,7 +144,7 @@ void close_window(Window& window) {
   if (window.channels.any_active()) flush_channels(window);
   barrier(window);
   for (Channel* channel : window.channels.channels())
-    drain(window, channel->peer, channel->courier);
+    drain(window, channel->peer, channel->sender);
 }
 
 }  // namespace sluice

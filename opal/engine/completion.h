@@ -12,12 +12,12 @@ void flush_channels(Window& window);
 // A target that is stored to directly needs only a memory barrier.
 inline void flush(Window& window, const Target& target) {
   std::atomic_thread_fence(std::memory_order_seq_cst);
-  target.channel ? flush_channel(window, *target.channel) : window.nudge();
+  target.channel ? flush_channel(window, *target.channel) : window.maybe_poll();
 }
 
 inline void flush_all(Window& window) {
   std::atomic_thread_fence(std::memory_order_seq_cst);
-  window.channels.any_active() ? flush_channels(window) : window.nudge();
+  window.channels.any_active() ? flush_channels(window) : window.maybe_poll();
 }
 
 // Until the origin's buffers are free and its results are in.
@@ -30,11 +30,11 @@ void settle_transfers(Window& window, Channel& channel);
 void order_channel(Window& window, Channel& channel);
 
 // Until the target has let this rank through all its gates.
-void await_clearance(Window& window, Channel& channel);
+void await_grant(Window& window, Channel& channel);
 
 // Ends an epoch on each channel with `flags`, behind all that was issued. With wire::kWantAck it
 // returns once the targets have applied that; otherwise once it is on its way and results are in.
-void end_epoch(Window& window, std::span<Channel* const> channels, wire::Flags flags);
+void close_epoch(Window& window, std::span<Channel* const> channels, wire::Flags flags);
 
 // Returns when every rank has entered it. It completes no operation.
 void barrier(Window& window);

@@ -11,9 +11,9 @@ namespace {
 // Each step that can fail on one rank alone is followed by a gather that says so.
 class Maker {
  public:
-  Maker(Process& process, Collectives& group, const WindowPlan& plan, std::string unshared = {})
+  Maker(Process& process, Collectives& comm, const WindowPlan& plan, std::string unshared = {})
       : process_(process),
-        group_(group),
+        comm_(comm),
         plan_(plan),
         unshared_(std::move(unshared)),
         failure_(plan.refusal) {}
@@ -22,54 +22,54 @@ class Maker {
   bool may_do_without_segments() const { return agreed_ && optional_segments_; }
 
   std::unique_ptr<Window> make() {
-    if (group_.size() > kMaxRanks) {
+    if (comm_.size() > kMaxRanks) {
       fail(Cause::kArgument, "a window has at most ", kMaxRanks, " ranks");
     }
     attempt([&] {
-      if (group_.threads()) process_.expect_threads();
+      if (comm_.threads()) process_.expect_threads();
     });
     if (plan_.flavor == Flavor::kAllocate || plan_.flavor == Flavor::kShared) socket_.emplace();
-    const std::span<const Offer> offers = exchange_offers();
-    Roster roster(offers, group_.rank(), plan_.flavor, unshared_);
-    optional_segments_ = roster.any_segment && plan_.flavor == Flavor::kAllocate;
+    const std::span<const CreationInfo> infos = exchange_infos();
+    WindowGroup group(infos, comm_.rank(), plan_.flavor, unshared_);
+    optional_segments_ = group.any_segment && plan_.flavor == Flavor::kAllocate;
     Descriptor segment;
-    if (roster.any_segment) segment = share_segment(roster, offers);
+    if (group.any_segment) segment = share_segment(group, infos);
     socket_.reset();
-    if (roster.flavor == Flavor::kAllocate && plan_.base && roster.neighbours.size() == 1) {
-      roster.flavor = Flavor::kCreate;
+    if (group.flavor == Flavor::kAllocate && plan_.base && group.local_ranks.size() == 1) {
+      group.flavor = Flavor::kCreate;
     }
 
     // The window serves messages before any peer can learn that it is ready.
     std::unique_ptr<Window> window;
     Readiness own{};
     attempt([&] {
-      if (roster.needs_fabric()) {
-        process_.start_fabric();
-        process_.directory.note_on_node(roster.on_node);
-        own.card_bytes = process_.card().size();
-        own.lacks_addresses = !process_.directory.knows_all(roster.names);
+      if (group.needs_transport()) {
+        process_.start_transport();
+        process_.directory.note_on_node(group.on_node);
+        own.address_bytes = process_.address_list().size();
+        own.lacks_addresses = !process_.directory.knows_all(group.names);
         // TCP takes up to two for each peer that it meets, and the program may open some.
         constexpr uint32_t kMostCounted = 1024;
-        const uint32_t needed = std::min(2 * roster.size() * roster.workers + 64, kMostCounted);
+        const uint32_t needed = std::min(2 * group.size() * group.workers + 64, kMostCounted);
         own.few_descriptors = own.lacks_addresses && find_shortage(needed, 0) != Shortage::kNone;
       }
-      Neighbourhood nearby =
-          roster.neighbours.size() > 1
-              ? Neighbourhood(roster, segment, !process_.settings.backing_directory.empty())
-              : Neighbourhood(roster, plan_.base);
+      NodeMemory node =
+          group.local_ranks.size() > 1
+              ? NodeMemory(group, segment, !process_.settings.backing_directory.empty())
+              : NodeMemory(group, plan_.base);
       window =
-          std::make_unique<Window>(process_, std::move(roster), std::move(nearby), plan_.label);
+          std::make_unique<Window>(process_, std::move(group), std::move(node), plan_.label);
     });
     const Readiness most = agree_on_readiness(own);
     if (most.few_descriptors) process_.peers_short_of_descriptors = true;
-    if (most.lacks_addresses) exchange_addresses(window->roster, most.card_bytes);
+    if (most.lacks_addresses) exchange_addresses(window->group, most.address_bytes);
     process_.add(*window);
     return window;
   }
 
  private:
   struct Readiness {
-    uint32_t card_bytes;
+    uint32_t address_bytes;
     bool lacks_addresses;
     bool few_descriptors;
     bool failed;
@@ -89,8 +89,8 @@ class Maker {
   template <class Part>
   std::span<const Part> gather(Part own) {
     own.failed = failure_.has_value();
-    gathered_ = group_.allgather(std::as_bytes(std::span(&own, 1)));
-    const std::span all(reinterpret_cast<const Part*>(gathered_->data()), group_.size());
+    gathered_ = comm_.allgather(std::as_bytes(std::span(&own, 1)));
+    const std::span all(reinterpret_cast<const Part*>(gathered_->data()), comm_.size());
     const auto failed =
         std::find_if(all.begin(), all.end(), [](auto& part) { return part.failed; });
     if (failed != all.end()) fail_together(failed - all.begin());
@@ -106,16 +106,16 @@ class Maker {
       reason.cause = failure_->cause();
       std::string_view(failure_->what()).copy(reason.text.data(), reason.text.size() - 1);
     }
-    const Gathered all = group_.allgather(std::as_bytes(std::span(&reason, 1)));
+    const Gathered all = comm_.allgather(std::as_bytes(std::span(&reason, 1)));
     agreed_ = true;
     reason = load<decltype(reason)>(all->data() + culprit * sizeof reason);
     fail(reason.cause, "on rank ", culprit, ", ", std::string(reason.text.data()));
   }
 
-  std::span<const Offer> exchange_offers() {
-    Offer own{};
+  std::span<const CreationInfo> exchange_infos() {
+    CreationInfo own{};
     own.name = process_.identity.name;
-    own.node = group_.node();
+    own.node = comm_.node();
     own.socket = socket_ ? socket_->address() : 0;
     own.bytes = plan_.bytes;
     own.key = process_.draw_window_key();
@@ -131,46 +131,46 @@ class Maker {
   }
 
   // The first rank of each node makes the segment, and sends it to the others.
-  Descriptor share_segment(const Roster& roster, std::span<const Offer> offers) {
+  Descriptor share_segment(const WindowGroup& group, std::span<const CreationInfo> infos) {
     struct Notice {
       SegmentHandle handle;
       uint64_t failed;
     } own{};
-    const Rank maker = roster.neighbours[0];
+    const Rank maker = group.local_ranks[0];
     Descriptor segment;
     attempt([&] {
-      if (maker != roster.rank || roster.neighbours.size() == 1) return;
+      if (maker != group.rank || group.local_ranks.size() == 1) return;
       segment =
-          make_segment(process_.settings.backing_directory, Neighbourhood::segment_bytes(roster));
+          make_segment(process_.settings.backing_directory, NodeMemory::segment_bytes(group));
       own.handle = handle_of(segment);
-      for (const Rank other : roster.neighbours) {
-        if (other != maker) SegmentSocket::send(segment, offers[other].socket);
+      for (const Rank other : group.local_ranks) {
+        if (other != maker) SegmentSocket::send(segment, infos[other].socket);
       }
     });
     const SegmentHandle handle = gather(own)[maker].handle;
-    if (maker != roster.rank) attempt([&] { segment = socket_->receive(handle); });
+    if (maker != group.rank) attempt([&] { segment = socket_->receive(handle); });
     return segment;
   }
 
   Readiness agree_on_readiness(Readiness own) {
     for (const Readiness& other : gather(own)) {
-      own.card_bytes = std::max(own.card_bytes, other.card_bytes);
+      own.address_bytes = std::max(own.address_bytes, other.address_bytes);
       own.lacks_addresses |= other.lacks_addresses;
       own.few_descriptors |= other.few_descriptors;
     }
     return own;
   }
 
-  void exchange_addresses(const Roster& roster, size_t card_bytes) {
-    std::vector<std::byte> card = process_.card();
-    card.resize(card_bytes);
-    const Gathered cards = group_.allgather(card);
-    attempt([&] { process_.directory.learn(roster.names, cards); });
+  void exchange_addresses(const WindowGroup& group, size_t address_bytes) {
+    std::vector<std::byte> address_list = process_.address_list();
+    address_list.resize(address_bytes);
+    const Gathered address_lists = comm_.allgather(address_list);
+    attempt([&] { process_.directory.learn(group.names, address_lists); });
     agree_on_readiness({});  // nobody sends before everybody can answer
   }
 
   Process& process_;
-  Collectives& group_;
+  Collectives& comm_;
   const WindowPlan& plan_;
   std::string unshared_;
   std::optional<SegmentSocket> socket_;
@@ -182,15 +182,15 @@ class Maker {
 
 }  // namespace
 
-std::unique_ptr<Window> make_window(Process& process, Collectives& group, const WindowPlan& plan) {
-  Maker maker(process, group, plan);
+std::unique_ptr<Window> make_window(Process& process, Collectives& comm, const WindowPlan& plan) {
+  Maker maker(process, comm, plan);
   try {
     return maker.make();
   } catch (const Failure& failure) {
     if (!maker.may_do_without_segments()) throw;
-    auto window = Maker(process, group, plan, failure.what()).make();
-    if (process.settings.verbose && group.rank() == 0) {
-      process.host.say(text("a window goes without shared memory: ", failure.what()));
+    auto window = Maker(process, comm, plan, failure.what()).make();
+    if (process.settings.verbose && comm.rank() == 0) {
+      process.host.log(text("a window goes without shared memory: ", failure.what()));
     }
     return window;
   }

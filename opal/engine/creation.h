@@ -5,7 +5,7 @@
 
 namespace sluice {
 
-// The front door's communicator. A window needs it only while it is being made.
+// The front end's communicator. A window needs it only while it is being made.
 class Collectives {
  public:
   virtual Rank rank() const = 0;
@@ -23,7 +23,7 @@ class Collectives {
 
 struct WindowPlan {
   Flavor flavor = Flavor::kCreate;
-  std::byte* base = nullptr;  // with kAllocate: what a rank without neighbours exposes instead
+  std::byte* base = nullptr;  // with kAllocate: what a rank without local peers exposes instead
   uint64_t bytes = 0;
   uint32_t unit = 1;
   uint64_t alignment = 1;       // a power of two
@@ -33,6 +33,6 @@ struct WindowPlan {
   std::optional<Failure> refusal;  // this rank already knows that it cannot take part
 };
 
-std::unique_ptr<Window> make_window(Process& process, Collectives& group, const WindowPlan& plan);
+std::unique_ptr<Window> make_window(Process& process, Collectives& comm, const WindowPlan& plan);
 
 }  // namespace sluice

@@ -2,7 +2,7 @@
 
 #include "opal/engine/batching.h"
 #include "opal/engine/completion.h"
-#include "opal/engine/direct.h"
+#include "opal/engine/load_store.h"
 #include "opal/engine/native_atomics.h"
 #include "opal/engine/rdma.h"
 
@@ -35,32 +35,32 @@ void flatten(Shape& shape, Start& start) {
 }
 
 bool route(Window& window, Target& target, const Operation& operation) {
-  const Effect effect = operation.effect;
-  if (effect.atomic() && window.roster.native_atomics &&
+  const OpKind kind = operation.kind;
+  if (kind.atomic() && window.group.native_atomics &&
       issue_natively(window, target, operation)) {
     limit_accumulates(window, target);
-    return effect.fetches();
+    return kind.fetches();
   }
   if (target.direct()) {
-    apply_directly(window, target, operation);
-    if (effect.fetches()) window.nudge(target.operations[Target::kind_of(effect.action)].read());
+    load_and_store(window, target, operation);
+    if (kind.fetches()) window.maybe_poll(target.operations[Target::kind_of(kind.action)].read());
     return false;
   }
-  if (!effect.atomic() && operation.contiguous() && operation.bytes >= target.rdma_threshold &&
+  if (!kind.atomic() && operation.contiguous() && operation.bytes >= target.rdma_threshold &&
       copy_one_sidedly(window, target, operation)) {
     return true;
   }
-  const bool lent = append_in_batches(window, *target.channel, operation);
-  if (effect.atomic()) limit_accumulates(window, target);
-  return lent || effect.fetches();
+  const bool zero_copy = append_in_batches(window, *target.channel, operation);
+  if (kind.atomic()) limit_accumulates(window, target);
+  return zero_copy || kind.fetches();
 }
 
 }  // namespace
 
 bool issue(Window& window, Target& target, const Operation& operation) {
-  detail::count(window.threads, target, operation.effect.action, operation.bytes);
+  detail::count(window.threads, target, operation.kind.action, operation.bytes);
   Operation plain = operation;
-  if (!is_padded(plain.effect.element)) flatten(plain.target_shape, plain.offset);
+  if (!is_padded(plain.kind.element)) flatten(plain.target_shape, plain.offset);
   flatten(plain.operand_shape, plain.operands);
   flatten(plain.result_shape, plain.results);
   return route(window, target, plain);

@@ -7,7 +7,7 @@
 
 namespace sluice {
 
-// Called when the front door has set an epoch's gates and before it issues anything.
+// Called when the front end has set an epoch's gates and before it issues anything.
 void prepare_target(Window& window, Target& target);
 
 // Returns whether the origin's buffers are still in use, until a local flush or a request.
@@ -37,46 +37,46 @@ inline constexpr uint64_t kLongestHold = uint64_t{256} * 1024;
 // The caller holds either lock of the outbox. `copy` moves `bytes` of operands.
 template <class Copy>
 [[gnu::always_inline]] inline bool append_if_fits(bool threads, Target& target, Outbox& outbox,
-                                                  Effect effect, uint64_t offset,
+                                                  OpKind kind, uint64_t offset,
                                                   const std::byte* operands, std::byte* results,
                                                   uint64_t bytes, Copy copy) {
-  if (!outbox.writer.fits(effect, bytes)) [[unlikely]] {
+  if (!outbox.writer.fits(kind, bytes)) [[unlikely]] {
     return false;
   }
-  count(threads, target, effect.action, bytes);
-  outbox.append(effect, offset, operands, results, bytes, copy);
+  count(threads, target, kind.action, bytes);
+  outbox.append(kind, offset, operands, results, bytes, copy);
   return true;
 }
 
-[[gnu::always_inline]] inline bool try_append(bool threads, Target& target, Effect effect,
+[[gnu::always_inline]] inline bool try_append(bool threads, Target& target, OpKind kind,
                                               uint64_t offset, const std::byte* operands,
                                               std::byte* results, uint64_t bytes) {
-  if (!effect.atomic() && bytes >= target.rdma_threshold) return false;
+  if (!kind.atomic() && bytes >= target.rdma_threshold) return false;
   Channel& channel = *target.channel;
   Outbox& outbox = channel.outbox;
   if (!(threads ? channel.mutex.grab() : outbox.appending.try_enter())) return false;
   const bool done =
-      append_if_fits(threads, target, outbox, effect, offset, operands, results, bytes, copy_bytes);
+      append_if_fits(threads, target, outbox, kind, offset, operands, results, bytes, copy_bytes);
   threads ? channel.mutex.unlock() : outbox.appending.leave();
   return done;
 }
 
 // Programs spin on fetching atomics, so now and then one takes the path that polls.
 [[gnu::always_inline]] inline bool try_begin_atomic(const Window& window, Target& target,
-                                                    Effect effect) {
-  const Tally& issued = target.operations[Target::kind_of(effect.action)];
-  return !(effect.fetches() && window.process.nudge_due(issued.read() + 1)) &&
+                                                    OpKind kind) {
+  const Tally& issued = target.operations[Target::kind_of(kind.action)];
+  return !(kind.fetches() && window.process.poll_due(issued.read() + 1)) &&
          target.control->atomicity.grab();
 }
 
-[[gnu::always_inline]] inline bool try_apply(const Window& window, Target& target, Effect effect,
+[[gnu::always_inline]] inline bool try_apply(const Window& window, Target& target, OpKind kind,
                                              uint64_t offset, const std::byte* operands,
                                              std::byte* results, uint64_t bytes) {
-  if (bytes > kLongestHold || (effect.atomic() && !try_begin_atomic(window, target, effect)))
+  if (bytes > kLongestHold || (kind.atomic() && !try_begin_atomic(window, target, kind)))
     return false;
-  count(window.threads, target, effect.action, bytes);
-  apply(effect, target.base + offset, operands, results, bytes);
-  if (effect.atomic()) target.control->atomicity.unlock();
+  count(window.threads, target, kind.action, bytes);
+  apply(kind, target.base + offset, operands, results, bytes);
+  if (kind.atomic()) target.control->atomicity.unlock();
   return true;
 }
 
@@ -89,20 +89,20 @@ template <class Copy>
 }
 
 [[gnu::always_inline]] inline bool try_apply_short(const Window& window, Target& target,
-                                                   Effect effect, uint64_t offset,
+                                                   OpKind kind, uint64_t offset,
                                                    const std::byte* operands, std::byte* results,
                                                    uint64_t bytes) {
-  if (effect.atomic() && !try_begin_atomic(window, target, effect)) return false;
-  count(false, target, effect.action, bytes);
+  if (kind.atomic() && !try_begin_atomic(window, target, kind)) return false;
+  count(false, target, kind.action, bytes);
   std::byte* cells = target.base + offset;
-  if (effect.fetches()) copy_short(results, cells, bytes);
-  if (effect.action == Action::kPut) {
+  if (kind.fetches()) copy_short(results, cells, bytes);
+  if (kind.action == Action::kPut) {
     copy_short(cells, operands, bytes);
-  } else if (effect.action == Action::kCompareSwap) {
+  } else if (kind.action == Action::kCompareSwap) {
     if (same_bytes(cells, operands + bytes, bytes)) copy_short(cells, operands, bytes);
     target.control->atomicity.unlock();
-  } else if (effect.atomic()) {
-    reduce_and_unlock(cells, operands, bytes, kernel_for(effect, bytes), target.control->atomicity);
+  } else if (kind.atomic()) {
+    reduce_and_unlock(cells, operands, bytes, kernel_for(kind, bytes), target.control->atomicity);
   }
   return true;
 }
@@ -113,35 +113,35 @@ template <class Copy>
 
 // The commonest cases, which cannot fail or wait. False, with nothing done, for all others.
 [[gnu::always_inline]] inline bool try_issue_short(const Window& window, Target& target,
-                                                   Effect effect, uint64_t offset,
+                                                   OpKind kind, uint64_t offset,
                                                    const std::byte* operands, std::byte* results,
                                                    uint64_t bytes) {
   if (!is_short(bytes)) [[unlikely]] {
     return false;
   }
-  const Shortcut& shortcut = target.shortcut(effect);
+  const Shortcut& shortcut = target.shortcut(kind);
   if (Outbox* outbox = shortcut.outbox) {
     if (!outbox->appending.try_enter()) return false;
-    const bool done = detail::append_if_fits(false, target, *outbox, effect, offset, operands,
+    const bool done = detail::append_if_fits(false, target, *outbox, kind, offset, operands,
                                              results, bytes, copy_short);
     outbox->appending.leave();
     return done;
   }
   return shortcut.direct &&
-         detail::try_apply_short(window, target, effect, offset, operands, results, bytes);
+         detail::try_apply_short(window, target, kind, offset, operands, results, bytes);
 }
 
-[[gnu::always_inline]] inline void issue_contiguous(Window& window, Target& target, Effect effect,
+[[gnu::always_inline]] inline void issue_contiguous(Window& window, Target& target, OpKind kind,
                                                     uint64_t offset, const std::byte* operands,
                                                     std::byte* results, uint64_t bytes) {
-  const Route route = target.route(effect);
+  const Route route = target.route(kind);
   const bool done =
       route == Route::kDirect
-          ? detail::try_apply(window, target, effect, offset, operands, results, bytes)
-          : route == Route::kBatched && detail::try_append(window.threads, target, effect, offset,
+          ? detail::try_apply(window, target, kind, offset, operands, results, bytes)
+          : route == Route::kBatched && detail::try_append(window.threads, target, kind, offset,
                                                            operands, results, bytes);
   if (!done) [[unlikely]] {
-    issue(window, target, {effect, offset, bytes, operands, results});
+    issue(window, target, {kind, offset, bytes, operands, results});
   }
 }
 

@@ -11,7 +11,7 @@ namespace {
 constexpr Nanos kProbeAfter = 2 * kSecond;
 
 std::string describe_loss(const Window& window) {
-  const FirstLoss& loss = window.channels.exposure.loss;
+  const FirstLoss& loss = window.channels.state.loss;
   const bool suspect =
       loss->kind == Loss::Kind::kUnreachable && window.process.peers_short_of_descriptors;
   return text(
@@ -20,46 +20,46 @@ std::string describe_loss(const Window& window) {
 }
 
 // Channels may still be made after a loss, so this is repeated.
-void break_off_channels(Window& window) {
-  const Rank lost = window.channels.exposure.loss->rank;
+void disconnect_channels(Window& window) {
+  const Rank lost = window.channels.state.loss->rank;
   const bool first = !window.loss_announced.exchange(true);
   if (first && window.channels.signals()) window.channels.signals()->announce_loss();
   bool fails_requests = false;
   for (Channel* channel : window.channels.channels()) {
     const Guard guard(channel->mutex);
     // A rank that has run out of descriptors can use no other connection.
-    if (first && lost == window.rank() && channel->courier.connected())
-      channel->courier.send_loss();
+    if (first && lost == window.rank() && channel->sender.connected())
+      channel->sender.send_loss();
     fails_requests |= channel->requests_waiting_since().has_value();
-    channel->break_off();
+    channel->disconnect();
   }
   if (fails_requests && !window.loss_reported.exchange(true)) {
-    window.process.host.say(text(window.title(), ": a request failed: ", describe_loss(window)));
+    window.process.host.log(text(window.title(), ": a request failed: ", describe_loss(window)));
   }
 }
 
-// Shared memory tells of no death, but neither does a dead neighbour touch a buffer.
+// Shared memory tells of no death, but neither does a dead local peer touch a buffer.
 bool released_buffers(Window& window, Channel& channel) {
   const std::vector<ProcessName> dead = window.process.dead();
   const Guard guard(channel.mutex);
   if (!channel.uses_buffers()) return true;
   channel.check_peer(true);
-  return channel.courier.endpoint().lane() == Lane::kSameNode &&
-         std::ranges::count(dead, window.roster.names[channel.peer]) > 0;
+  return channel.sender.endpoint().link() == LinkKind::kSameNode &&
+         std::ranges::count(dead, window.group.names[channel.peer]) > 0;
 }
 
 }  // namespace
 
 void check_launcher_and_workers(Window& window) {
-  FirstLoss& loss = window.channels.exposure.loss;
+  FirstLoss& loss = window.channels.state.loss;
   for (const ProcessName dead : window.process.dead()) {
     for (Rank member = 0; member < window.size(); ++member) {
-      if (window.roster.names[member] != dead) continue;
+      if (window.group.names[member] != dead) continue;
       loss.note({member, Loss::Kind::kUnreachable, "the launcher reports that it has died"});
     }
   }
-  if (!window.roster.needs_fabric()) return;
-  if (const Shortage shortage = window.process.fabric().shortage(); shortage != Shortage::kNone) {
+  if (!window.group.needs_transport()) return;
+  if (const Shortage shortage = window.process.transport().shortage(); shortage != Shortage::kNone) {
     loss.note({window.rank(),
                shortage == Shortage::kDescriptors ? Loss::Kind::kNoDescriptors
                                                   : Loss::Kind::kFailedItself,
@@ -78,7 +78,7 @@ void check_connected_peers(Window& window) {
   for (Channel* channel : window.channels.channels()) {
     const Guard guard(channel->mutex);
     // A holder of this rank's lock may have been sent nothing so far.
-    if (channel->courier.connected() || channel->inbox.holds() != LockMode::kNone) {
+    if (channel->sender.connected() || channel->inbox.holds() != LockMode::kNone) {
       channel->check_peer(false);
     }
   }
@@ -89,7 +89,7 @@ void check_awaited_peer(Window& window, Rank peer, Nanos waited) {
   check_launcher_and_workers(window);  // a peer is not to be blamed for this rank's own failure
   const bool probe = waited >= kProbeAfter;
   if (probe) window.channels.signals()->check_peers(true);
-  if (window.neighbourhood.place_of(peer) && !window.roster.native_atomics) return;
+  if (window.node.place_of(peer) && !window.group.native_atomics) return;
   Channel& channel = window.channels.channel(peer);
   const Guard guard(channel.mutex);
   channel.check_peer(probe);
@@ -108,11 +108,11 @@ void watch_for_others(Window& window, Nanos now) {
     awaited |= since.has_value();
   }
   if (awaited) check_connected_peers(window);
-  if (window.lost()) break_off_channels(window);
+  if (window.lost()) disconnect_channels(window);
 }
 
 void give_up(Window& window) {
-  break_off_channels(window);
+  disconnect_channels(window);
   for (Channel* channel : window.channels.channels()) {
     if (released_buffers(window, *channel)) continue;
     Waiter waiter(window, {Counter::kFlushWaitNs, channel->peer, "transfers to end"},

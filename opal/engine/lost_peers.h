@@ -18,7 +18,7 @@ void check_awaited_peer(Window& window, Rank peer, Nanos waited);
 // waiting here, it looks for a loss, and gives the window up after one.
 void watch_for_others(Window& window, Nanos now);
 
-// After a loss: gives the window up, and waits until the fabric has let go of the application's
+// After a loss: gives the window up, and waits until the transport has let go of the application's
 // buffers. From then on, nothing that was issued writes or reads one.
 void give_up(Window& window);
 // The same, and then fails with the loss.

@@ -7,15 +7,15 @@
 namespace sluice {
 namespace {
 
-bool has_native_form(Effect effect) {
-  if (effect.action == Action::kCompareSwap || effect.op >= Op::kReplace) return true;
-  return is_integer(effect.element) && (effect.op == Op::kSum || effect.op == Op::kBitAnd ||
-                                        effect.op == Op::kBitOr || effect.op == Op::kBitXor);
+bool has_native_form(OpKind kind) {
+  if (kind.action == Action::kCompareSwap || kind.op >= Op::kReplace) return true;
+  return is_integer(kind.element) && (kind.op == Op::kSum || kind.op == Op::kBitAnd ||
+                                        kind.op == Op::kBitOr || kind.op == Op::kBitXor);
 }
 
 class Cell {
  public:
-  Cell(Window& window, Channel& channel, const Reachable& region, uint64_t offset)
+  Cell(Window& window, Channel& channel, const RemoteRegion& region, uint64_t offset)
       : window_(window), channel_(channel), region_(region), offset_(offset) {}
 
   // UCX promises no order among atomics, so ordered ones go one at a time.
@@ -35,13 +35,13 @@ class Cell {
 
   // Any other op is computed here and swapped in, until no other rank came between.
   uint64_t combine(const NativeAtomic& atomic) {
-    const Effect effect = atomic.effect;
-    const Kernel kernel = kernels_for(effect.element, effect.op).narrow;
+    const OpKind kind = atomic.kind;
+    const Kernel kernel = kernels_for(kind.element, kind.op).narrow;
     for (uint64_t expected = 0;;) {
       uint64_t next = expected;
       kernel(reinterpret_cast<std::byte*>(&next),
-             reinterpret_cast<const std::byte*>(&atomic.operand), packed_bytes(effect.element));
-      const uint64_t seen = fetch({{Action::kCompareSwap, effect.element}, next, expected});
+             reinterpret_cast<const std::byte*>(&atomic.operand), packed_bytes(kind.element));
+      const uint64_t seen = fetch({{Action::kCompareSwap, kind.element}, next, expected});
       if (std::exchange(expected, seen) == seen) return seen;
     }
   }
@@ -49,11 +49,11 @@ class Cell {
  private:
   Window& window_;
   Channel& channel_;
-  const Reachable& region_;
+  const RemoteRegion& region_;
   uint64_t offset_;
 };
 
-bool reaches_every_cell(const Reachable& region, const Operation& operation, uint32_t width) {
+bool reaches_every_cell(const RemoteRegion& region, const Operation& operation, uint32_t width) {
   for (Pieces pieces(operation); pieces.left() > 0;) {
     const uint64_t offset = pieces.next(width).offset;
     if (!region.covers(offset, width) || region.at(offset).address % width != 0) return false;
@@ -64,10 +64,10 @@ bool reaches_every_cell(const Reachable& region, const Operation& operation, uin
 }  // namespace
 
 bool issue_natively(Window& window, Target& target, const Operation& operation) {
-  const Effect effect = operation.effect;
-  const uint32_t width = packed_bytes(effect.element);
+  const OpKind kind = operation.kind;
+  const uint32_t width = packed_bytes(kind.element);
   if (width != sizeof(uint32_t) && width != sizeof(uint64_t)) return false;
-  const Reachable region = reach_region(window, target, Pieces(operation).next(width).offset);
+  const RemoteRegion region = remote_region(window, target, Pieces(operation).next(width).offset);
   if (!reaches_every_cell(region, operation, width)) return false;
 
   Channel& channel = *target.channel;
@@ -76,15 +76,15 @@ bool issue_natively(Window& window, Target& target, const Operation& operation) 
     Cell cell(window, channel, region, pieces.next(width).offset);
     std::array<std::byte, 2 * sizeof(uint64_t)> operands{};
     pieces.gather_operands(operands.data(), width);
-    NativeAtomic atomic{effect};
+    NativeAtomic atomic{kind};
     std::memcpy(&atomic.operand, operands.data(), width);
     std::memcpy(&atomic.expected, operands.data() + width, width);
-    if (has_native_form(effect) && !operation.result_shape.layout) {
-      cell.start(atomic, effect.fetches() ? operation.results + done : nullptr);
+    if (has_native_form(kind) && !operation.result_shape.layout) {
+      cell.start(atomic, kind.fetches() ? operation.results + done : nullptr);
       continue;
     }
-    const uint64_t seen = has_native_form(effect) ? cell.fetch(atomic) : cell.combine(atomic);
-    if (effect.fetches()) {
+    const uint64_t seen = has_native_form(kind) ? cell.fetch(atomic) : cell.combine(atomic);
+    if (kind.fetches()) {
       pieces.results().scatter(operation.results, reinterpret_cast<const std::byte*>(&seen), width);
     }
   }

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "opal/memory/layout.h"
-#include "opal/reduce/effect.h"
+#include "opal/reduce/op_kind.h"
 
 namespace sluice {
 
-// The sides that the effect uses hold the same number of bytes, and not zero. The front door has
+// The sides that the operation uses hold the same number of bytes, and not zero. The front end has
 // checked the epoch, and the range unless the window is dynamic.
 struct Operation {
-  Effect effect;
+  OpKind kind;
   uint64_t offset = 0;  // in the target's window, in bytes
   uint64_t bytes = 0;
   const std::byte* operands = nullptr;
@@ -24,7 +24,7 @@ struct Operation {
   }
   // The one buffer of a contiguous put, get or plain accumulate. Only a get's may be written.
   std::span<std::byte> local() const {
-    return {effect.fetches() ? results : const_cast<std::byte*>(operands), bytes};
+    return {kind.fetches() ? results : const_cast<std::byte*>(operands), bytes};
   }
 };
 

@@ -10,12 +10,12 @@ Cursor walk(Shape shape, uint64_t bytes) { return shape.layout ? Cursor(shape) :
 Pieces::Pieces(const Operation& operation)
     : operation_(operation),
       left_(operation.bytes),
-      element_bytes_(packed_bytes(operation.effect.element)),
-      one_at_a_time_(is_padded(operation.effect.element) ||
+      element_bytes_(packed_bytes(operation.kind.element)),
+      one_at_a_time_(is_padded(operation.kind.element) ||
                      (operation.target_shape.layout &&
                       operation.target_shape.layout->granule() % element_bytes_ != 0)),
       target_(walk(operation.target_shape, left_)),
-      operands_(walk(operation.operand_shape, operation.effect.operand_bytes(left_))),
+      operands_(walk(operation.operand_shape, operation.kind.operand_bytes(left_))),
       results_(walk(operation.result_shape, left_)) {}
 
 Run Pieces::next(uint64_t most) {
@@ -31,7 +31,7 @@ Run Pieces::next(uint64_t most) {
 }
 
 void Pieces::gather_operands(std::byte* packed, uint64_t bytes) {
-  operands_.gather(operation_.operands, packed, operation_.effect.operand_bytes(bytes));
+  operands_.gather(operation_.operands, packed, operation_.kind.operand_bytes(bytes));
 }
 
 Bytes Pieces::skip_operands(uint64_t bytes) {

@@ -17,7 +17,7 @@ class Pieces {
   // At most `most` bytes, which must allow one element. The offset is the window's.
   Run next(uint64_t most);
 
-  // Each of these is called once for a piece, if the effect has that side.
+  // Each of these is called once for a piece, if the operation has that side.
   void gather_operands(std::byte* packed, uint64_t bytes);
   Bytes skip_operands(uint64_t bytes);  // instead, if they have no layout
   Cursor& results() { return results_; }

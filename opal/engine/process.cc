@@ -27,14 +27,14 @@ uint64_t scramble(uint64_t value) {
 
 }  // namespace
 
-Process::Process(Host& runtime, Identity who, Settings chosen, OpenFabric open_fabric)
+Process::Process(Host& runtime, Identity who, Settings chosen, OpenTransport open_transport)
     : host(runtime),
       identity(std::move(who)),
       settings(std::move(chosen)),
       worker_count(count_workers(settings, identity)),
       batch_bytes(longest_batch(settings, worker_count)),
       threads_(identity.threads),
-      open_fabric_(std::move(open_fabric)),
+      open_transport_(std::move(open_transport)),
       started_at_(host.now()) {}
 
 Process::~Process() {
@@ -42,14 +42,14 @@ Process::~Process() {
   write_report();
 }
 
-void Process::start_fabric() {
+void Process::start_transport() {
   const Guard guard(start_mutex_);
   if (running_ > 0) return;
-  if (!fabric_) fabric_ = open_fabric_();
+  if (!transport_) transport_ = open_transport_();
   if (settings.verbose && identity.crowded)
-    host.say("the job has more ranks than CPUs here, so waits yield");
+    host.log("the job has more ranks than CPUs here, so waits yield");
   const auto readers = identity.node_ranks > 1 && settings.shared_memory && has_ample_resources()
-                           ? Pool::Readers::kNeighbours
+                           ? Pool::Readers::kLocalPeers
                            : Pool::Readers::kOwner;
   std::vector<std::vector<std::byte>> addresses;
   for (size_t i = 0; i < worker_count; ++i) {
@@ -59,16 +59,16 @@ void Process::start_fabric() {
                               settings.batch_age_us * kMicrosecond,
                               settings.verbose != 0,
                               readers};
-    workers_[i] = std::make_unique<Worker>(host, *fabric_, directory, setup);
-    addresses.push_back(workers_[i]->station.port->address());
+    workers_[i] = std::make_unique<Worker>(host, *transport_, directory, setup);
+    addresses.push_back(workers_[i]->context.interface->address());
   }
-  card_ = Directory::make_card(addresses);
+  address_list_ = Directory::pack_addresses(addresses);
   if (settings.progress_thread) {
     assist_ =
         std::make_unique<Assist>(host, settings, std::span(workers_).first(worker_count),
                                  heartbeat_, tallies_, [this](Nanos now) { watch_windows(now); });
   } else {
-    nudge_mask_ = 0;  // nobody else will serve the peers
+    poll_mask_ = 0;  // nobody else will serve the peers
   }
   running_ = worker_count;
 }
@@ -132,7 +132,7 @@ void Process::audit() {
   const Nanos now = host.now();
   if (now < next_audit_.load(std::memory_order_relaxed)) return;
   next_audit_.store(now + kWatchInterval, std::memory_order_relaxed);
-  fabric_->forget_unmapped();
+  transport_->forget_unmapped();
   watch_windows(now);
   bool stalled = false;
   {
@@ -161,7 +161,7 @@ void Process::add(Window& window) {
 }
 
 void Process::after_close(std::unique_ptr<ChannelSet> unreleased) {
-  if (!workers().empty()) fabric_->forget_unmapped();
+  if (!workers().empty()) transport_->forget_unmapped();
   const Guard guard(mutex_);
   if (unreleased) unreleased_.push_back(std::move(unreleased));
 }
@@ -179,7 +179,7 @@ Totals Process::totals() const {
   totals += tallies_;
   for (const Window* window : windows_) totals += window->totals();
   for (const auto& worker : workers()) {
-    totals[Counter::kPeakBufferBytes] += worker->station.depot.peak();
+    totals[Counter::kPeakBufferBytes] += worker->context.pools.peak();
   }
   return totals;
 }
@@ -190,7 +190,7 @@ void Process::write_report() {
     save_report(settings.report, identity.name,
                 report_.json(identity, settings, host.now() - started_at_, totals()));
   } catch (const std::exception& error) {
-    host.say(text("warning: ", error.what()));
+    host.log(text("warning: ", error.what()));
   }
 }
 

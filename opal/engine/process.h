@@ -17,18 +17,18 @@ class Window;
 // Any application thread may call anything. All windows end before it does.
 class Process {
  public:
-  using OpenFabric = std::function<std::unique_ptr<Fabric>()>;
+  using OpenTransport = std::function<std::unique_ptr<Transport>()>;
 
-  Process(Host& runtime, Identity who, Settings chosen, OpenFabric open_fabric);
+  Process(Host& runtime, Identity who, Settings chosen, OpenTransport open_transport);
   ~Process();
 
-  // The fabric and the assist thread start with the first window that needs them.
-  void start_fabric();
+  // The transport and the assist thread start with the first window that needs them.
+  void start_transport();
   std::span<const std::unique_ptr<Worker>> workers() const {
     return {workers_.data(), running_.load(std::memory_order_acquire)};
   }
-  Fabric& fabric() const { return *fabric_; }
-  const std::vector<std::byte>& card() const { return card_; }
+  Transport& transport() const { return *transport_; }
+  const std::vector<std::byte>& address_list() const { return address_list_; }
 
   // From now on several threads may call at once, as after a later MPI session has asked for that.
   // Windows made before keep their single caller.
@@ -50,8 +50,8 @@ class Process {
   // For a caller that will now wait for its peers, and so has nothing more to append.
   void send_open_batches();
   // For calls that programs spin on, given how often that call has been made.
-  bool nudge_due(uint64_t calls) const {
-    return (calls & nudge_mask_.load(std::memory_order_relaxed)) == 0;
+  bool poll_due(uint64_t calls) const {
+    return (calls & poll_mask_.load(std::memory_order_relaxed)) == 0;
   }
   void poll_and_yield();
 
@@ -62,7 +62,7 @@ class Process {
   uint64_t draw_window_key();
   void add(Window& window);
   void remove(Window& window);
-  // A window's channels have closed. Keeps them if the fabric has not let go of them.
+  // A window's channels have closed. Keeps them if the transport has not let go of them.
   void after_close(std::unique_ptr<ChannelSet> unreleased);
   Totals totals() const;
 
@@ -82,10 +82,10 @@ class Process {
   void write_report();
 
   std::atomic<bool> threads_;
-  OpenFabric open_fabric_;
+  OpenTransport open_transport_;
   Nanos started_at_;
   std::atomic<uint64_t> windows_drawn_{0};
-  std::atomic<uint64_t> nudge_mask_{63};
+  std::atomic<uint64_t> poll_mask_{63};
   std::atomic<Nanos> next_audit_{0};
   std::atomic<Nanos> next_watch_{0};
 
@@ -101,11 +101,11 @@ class Process {
   Report report_;
 
   // In the reverse of the order in which they must end.
-  std::unique_ptr<Fabric> fabric_;
+  std::unique_ptr<Transport> transport_;
   std::vector<std::unique_ptr<ChannelSet>> unreleased_;
   std::array<std::unique_ptr<Worker>, 16> workers_;
   std::atomic<size_t> running_{0};
-  std::vector<std::byte> card_;
+  std::vector<std::byte> address_list_;
   Tallies tallies_;
   Heartbeat heartbeat_{host};
   std::unique_ptr<Assist> assist_;

@@ -8,16 +8,16 @@ namespace sluice {
 namespace {
 
 constexpr size_t kKeyRecord = sizeof(wire::Group) + wire::kOffsetBytes + sizeof(wire::Delivery);
-constexpr Need kKeyNeed{kKeyRecord, kKeyRecord, sizeof(Description)};
-static_assert(sizeof(wire::Header) + sizeof(Description) <= Pool::kSmallest);
+constexpr Need kKeyNeed{kKeyRecord, kKeyRecord, sizeof(RegionInfo)};
+static_assert(sizeof(wire::Header) + sizeof(RegionInfo) <= Pool::kSmallest);
 
-Reach reach_for(const Window& window, const Target& target) {
-  return target.lane == Lane::kSameNode && !window.roster.native_atomics ? Reach::kSingleCopy
-                                                                         : Reach::kRdma;
+AccessMethod method_for(const Window& window, const Target& target) {
+  return target.link == LinkKind::kSameNode && !window.group.native_atomics ? AccessMethod::kSingleCopy
+                                                                         : AccessMethod::kRdma;
 }
 
-void append_key_request(Channel& channel, Reach reach, uint64_t offset, Description& answer) {
-  const wire::Form form = reach == Reach::kRdma ? wire::Form::kRdmaKey : wire::Form::kSingleCopyKey;
+void append_key_request(Channel& channel, AccessMethod method, uint64_t offset, RegionInfo& answer) {
+  const wire::Form form = method == AccessMethod::kRdma ? wire::Form::kRdmaKey : wire::Form::kSingleCopyKey;
   channel.outbox.writer.ask_for_key(form, offset, std::as_writable_bytes(std::span(&answer, 1)));
 }
 
@@ -26,51 +26,51 @@ void request_static_key(Window& window, Target& target) {
   if (const Guard guard(channel.mutex); channel.key_requested()) return;
   const auto lock = await_room(window, channel, kKeyNeed);
   if (channel.key_requested()) return;  // by another thread, meanwhile
-  const Reach reach = reach_for(window, target);
-  append_key_request(channel, reach, 0, channel.expect_key(reach));
+  const AccessMethod method = method_for(window, target);
+  append_key_request(channel, method, 0, channel.expect_key(method));
 }
 
-Reachable static_region(Window& window, Target& target) {
+RemoteRegion static_region(Window& window, Target& target) {
   Channel& channel = *target.channel;
   for (;;) {
-    if (const Guard guard(channel.mutex); const Reachable* region = channel.region())
+    if (const Guard guard(channel.mutex); const RemoteRegion* region = channel.region())
       return *region;
     request_static_key(window, target);
     flush_local(window, target);
   }
 }
 
-Reachable fresh_region(Window& window, Target& target, uint64_t offset) {
+RemoteRegion fresh_region(Window& window, Target& target, uint64_t offset) {
   Channel& channel = *target.channel;
-  const Reach reach = reach_for(window, target);
-  Description answer;
+  const AccessMethod method = method_for(window, target);
+  RegionInfo answer;
   if (target.rank == window.rank()) {
     const auto lock = lock_atomicity(window, window.rank(), window.control());
-    answer = window.channels.exposure.regions.describe(offset, reach, window.process.fabric());
+    answer = window.channels.state.regions.describe(offset, method, window.process.transport());
   } else {
     {
       const auto lock = await_room(window, channel, kKeyNeed);
-      append_key_request(channel, reach, offset, answer);
+      append_key_request(channel, method, offset, answer);
     }
     flush_local(window, target);
   }
   const Guard guard(channel.mutex);
-  return unpack(channel.courier.endpoint(), answer, reach, window.dynamic() ? answer.address : 0);
+  return unpack(channel.sender.endpoint(), answer, method, window.dynamic() ? answer.address : 0);
 }
 
 }  // namespace
 
 void request_key_early(Window& window, Target& target) {
-  if (!window.dynamic() && target.lane != Lane::kSameNode &&
+  if (!window.dynamic() && target.link != LinkKind::kSameNode &&
       target.rdma_threshold != static_cast<uint64_t>(Settings::kNever)) {
     request_static_key(window, target);
   }
 }
 
-Reachable reach_region(Window& window, Target& target, uint64_t offset) {
+RemoteRegion remote_region(Window& window, Target& target, uint64_t offset) {
   const bool cached = !window.dynamic() && target.rank != window.rank();
-  Reachable region = cached ? static_region(window, target) : fresh_region(window, target, offset);
-  if (region.key && !target.direct()) await_clearance(window, *target.channel);
+  RemoteRegion region = cached ? static_region(window, target) : fresh_region(window, target, offset);
+  if (region.key && !target.direct()) await_grant(window, *target.channel);
   return region;
 }
 
@@ -86,10 +86,10 @@ std::unique_lock<Mutex> await_transfer_slot(Window& window, Channel& channel, ui
 
 bool copy_one_sidedly(Window& window, Target& target, const Operation& operation) {
   Channel& channel = *target.channel;
-  const Reachable region = reach_region(window, target, operation.offset);
+  const RemoteRegion region = remote_region(window, target, operation.offset);
   const auto lock = await_transfer_slot(window, channel, Transfers::kMostInFlight);
   if (!region.covers(operation.offset, operation.bytes) ||
-      !channel.transfers.copy(operation.effect.action, operation.local(), region,
+      !channel.transfers.copy(operation.kind.action, operation.local(), region,
                               operation.offset)) {
     return false;
   }

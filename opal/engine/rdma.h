@@ -14,7 +14,7 @@ void request_key_early(Window& window, Target& target);
 // The target's region around `offset`, once the target has let this rank through its gates. It has
 // no key where batches must serve. A dynamic window's key is fetched anew each time, and so can
 // never outlast a detach.
-Reachable reach_region(Window& window, Target& target, uint64_t offset);
+RemoteRegion remote_region(Window& window, Target& target, uint64_t offset);
 
 // Waits until another transfer may start. Returns holding the channel's lock.
 std::unique_lock<Mutex> await_transfer_slot(Window& window, Channel& channel, uint64_t most);

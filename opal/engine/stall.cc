@@ -30,23 +30,23 @@ std::string describe_lock(const Control& control) {
 }
 
 std::string describe_outstanding(Window& window, Rank peer) {
-  if (const auto place = window.neighbourhood.place_of(peer)) {
+  if (const auto place = window.node.place_of(peer)) {
     return text("nothing is outstanding to rank ", peer, ", whose lock is ",
-                describe_lock(window.neighbourhood.control(*place)));
+                describe_lock(window.node.control(*place)));
   }
   Channel& channel = window.channels.channel(peer);
   const Guard guard(channel.mutex);
   return text("outstanding to rank ", peer, ": ", channel.outbox.in_flight(), " batches (",
-              window.channels.exposure.terms.credits, " credits), ",
+              window.channels.state.config.credits, " credits), ",
               channel.transfers.started() - channel.transfers.retired(), " transfers",
-              channel.outbox.cleared() ? "" : "; it has not yet granted this epoch");
+              channel.outbox.granted() ? "" : "; it has not yet granted this epoch");
 }
 
 std::string describe_own_locks(const Window& window, Awaited awaited) {
   Listing locks;
   const Signals* signals = window.channels.signals();
   const bool on_node = window.control().mode_holds > 0 &&
-                       window.neighbourhood.control(0).mode.mode() == LockMode::kShared;
+                       window.node.control(0).mode.mode() == LockMode::kShared;
   if (on_node || (signals && signals->mode_held() == LockMode::kShared))
     locks.add("holds lock_all");
   for (const Target* target : window.targets()) {
@@ -55,7 +55,7 @@ std::string describe_own_locks(const Window& window, Awaited awaited) {
     bool granted = awaited.timer != Counter::kLockWaitNs || awaited.peer != target->rank;
     if (!target->direct()) {
       const Guard guard(target->channel->mutex);
-      granted = target->channel->outbox.cleared();
+      granted = target->channel->outbox.granted();
     }
     locks.add(
         text(granted ? "holds" : "awaits", " rank ", target->rank, "'s (", mode_name(mode), ")"));
@@ -101,7 +101,7 @@ bool report_stalled_requests(Window& window, Nanos now) {
     return false;
   }
   const Awaited awaited{Counter::kFlushWaitNs, oldest->second, "its reply"};
-  process.host.say(describe_stall(window, "a request", awaited, now - oldest->first));
+  process.host.log(describe_stall(window, "a request", awaited, now - oldest->first));
   return true;
 }
 

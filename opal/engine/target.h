@@ -19,7 +19,7 @@ struct Shortcut {
   bool direct = false;
 };
 
-// The front door's notes on its access epoch. Stall reports read the lock.
+// The front end's notes on its access epoch. Stall reports read the lock.
 struct Access {
   std::atomic<uint64_t> open_in{0};  // the epoch in which operations need no further check
   std::atomic<LockMode> lock{LockMode::kNone};
@@ -37,9 +37,9 @@ struct Target {
 
   // Whether this rank loads and stores the target's memory.
   bool direct() const { return control != nullptr; }
-  Route route(Effect effect) const { return effect.atomic() ? atomic_route : copy_route; }
-  const Shortcut& shortcut(Effect effect) const {
-    return effect.atomic() ? atomic_shortcut : copy_shortcut;
+  Route route(OpKind kind) const { return kind.atomic() ? atomic_route : copy_route; }
+  const Shortcut& shortcut(OpKind kind) const {
+    return kind.atomic() ? atomic_shortcut : copy_shortcut;
   }
 
   Access access;
@@ -48,7 +48,7 @@ struct Target {
   Shortcut copy_shortcut;
   Shortcut atomic_shortcut;
   Rank rank = 0;
-  bool plain_neighbour = false;  // another rank, direct, with no channel and no rival thread
+  bool plain_local_peer = false;  // another rank, direct, with no channel and no rival thread
   uint64_t unit = 1;
   uint64_t bytes = 0;  // of its window; all addresses if that is dynamic
 
@@ -58,9 +58,9 @@ struct Target {
   Handshake handshake;  // the target's with this rank as origin
 
   Channel* channel = nullptr;  // null for a direct target, unless atomics are native
-  Lane lane = Lane::kMessages;
+  LinkKind link = LinkKind::kMessages;
   uint64_t rdma_threshold = 0;
-  uint64_t least_loan = kNoLoans;
+  uint64_t least_zero_copy = kNoZeroCopy;
 
   std::array<Tally, kKinds> operations;
   std::array<Tally, kKinds> moved;

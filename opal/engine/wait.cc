@@ -10,7 +10,7 @@ namespace {
 bool report_stall(Window& window, Awaited awaited, Nanos waited) {
   Process& process = window.process;
   if (!is_stall(process.settings, waited)) return false;
-  process.host.say(describe_stall(window, current_call, awaited, waited));
+  process.host.log(describe_stall(window, current_call, awaited, waited));
   if (process.settings.stall_abort) process.host.abort_job();
   return true;
 }
@@ -37,7 +37,7 @@ void Waiter::begin_yielding() {
 // A wait in shared memory alone that ends before its first look at the clock is too short to time.
 Waiter::~Waiter() {
   if (yielding_) window_.process.end_yielding();
-  if (spins_ < spins_per_host_poll() && !window_.roster.needs_fabric()) return;
+  if (spins_ < spins_per_host_poll() && !window_.group.needs_transport()) return;
   window_.waits[awaited_.timer].add_concurrently(window_.process.host.now() - since_);
 }
 

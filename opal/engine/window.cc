@@ -6,28 +6,28 @@
 namespace sluice {
 namespace {
 
-std::unique_ptr<ChannelSet> make_channels(const Process& process, const Roster& roster,
-                                          const Neighbourhood& nearby) {
-  const Terms terms{roster.key, roster.batch_bytes,
+std::unique_ptr<ChannelSet> make_channels(const Process& process, const WindowGroup& group,
+                                          const NodeMemory& node) {
+  const ChannelConfig config{group.key, group.batch_bytes,
                     static_cast<uint32_t>(process.settings.max_outstanding_batches),
                     process.settings.first_sequence};
-  const size_t own = nearby.own_place();
-  Regions regions = roster.flavor == Flavor::kDynamic
+  const size_t own = node.own_place();
+  Regions regions = group.flavor == Flavor::kDynamic
                         ? Regions()
-                        : Regions({nearby.base(own), roster.bytes[roster.rank]});
+                        : Regions({node.base(own), group.bytes[group.rank]});
   return std::make_unique<ChannelSet>(
-      terms, roster.rank, nearby.control(own), std::move(regions), roster.names,
-      process.workers().first(roster.needs_fabric() ? roster.workers : 0));
+      config, group.rank, node.control(own), std::move(regions), group.names,
+      process.workers().first(group.needs_transport() ? group.workers : 0));
 }
 
 Shortcut shortcut_along(Route route, const Target& target) {
   return {route == Route::kBatched ? &target.channel->outbox : nullptr, route == Route::kDirect};
 }
 
-uint64_t default_rdma_threshold(Lane lane) {
+uint64_t default_rdma_threshold(LinkKind link) {
   constexpr uint64_t kKi = 1024;
-  if (lane == Lane::kHardware) return 16 * kKi;
-  return lane == Lane::kSameNode ? 32 * kKi : Settings::kNever;
+  if (link == LinkKind::kRdma) return 16 * kKi;
+  return link == LinkKind::kSameNode ? 32 * kKi : Settings::kNever;
 }
 
 Traffic traffic_to(const Target& target) {
@@ -41,13 +41,13 @@ Traffic traffic_to(const Target& target) {
 
 }  // namespace
 
-Window::Window(Process& owner, Roster members, Neighbourhood nearby, Label window_label)
+Window::Window(Process& owner, WindowGroup members, NodeMemory node, Label window_label)
     : process(owner),
       threads(owner.threads()),
-      roster(std::move(members)),
-      neighbourhood(std::move(nearby)),
+      group(std::move(members)),
+      node(std::move(node)),
       label(window_label),
-      owned_channels_(make_channels(process, roster, neighbourhood)),
+      owned_channels_(make_channels(process, group, node)),
       channels(*owned_channels_),
       targets_(size()),
       made_at_(process.host.now()),
@@ -65,7 +65,7 @@ Window::~Window() {
 std::string Window::title() const { return "window " + quote(label.name); }
 
 std::string Window::peer_name(Rank peer) const {
-  const uint32_t in_job = job_rank(roster.names[peer]);
+  const uint32_t in_job = job_rank(group.names[peer]);
   return in_job == peer ? text("rank ", peer) : text("rank ", peer, " (", in_job, " in its job)");
 }
 
@@ -86,27 +86,27 @@ Target& Window::make_target(Rank rank) {
   return targets_.find_or_make(rank, [&] {
     auto target = std::make_unique<Target>();
     target->rank = rank;
-    target->unit = roster.units[rank];
-    target->bytes = dynamic() ? INT64_MAX : roster.bytes[rank];
+    target->unit = group.units[rank];
+    target->bytes = dynamic() ? INT64_MAX : group.bytes[rank];
     const Settings& settings = process.settings;
-    if (const auto place = neighbourhood.place_of(rank)) {
-      target->base = neighbourhood.base(*place);
-      target->control = &neighbourhood.control(*place);
-      target->arrivals = &neighbourhood.arrivals(*place);
-      target->handshake = neighbourhood.handshake(*place, neighbourhood.own_place());
+    if (const auto place = node.place_of(rank)) {
+      target->base = node.base(*place);
+      target->control = &node.control(*place);
+      target->arrivals = &node.arrivals(*place);
+      target->handshake = node.handshake(*place, node.own_place());
       target->copy_route = target->atomic_route = dynamic() ? Route::kSpecial : Route::kDirect;
     } else if (!settings.enable_nonblocking_accumulate ||
                settings.outstanding_ops_flush_threshold > 0) {
       target->atomic_route = Route::kSpecial;
     }
-    if (roster.native_atomics) target->atomic_route = Route::kSpecial;
-    if (roster.native_atomics || !target->direct()) connect(*target);
+    if (group.native_atomics) target->atomic_route = Route::kSpecial;
+    if (group.native_atomics || !target->direct()) connect(*target);
     if (!threads) {
       target->copy_shortcut = shortcut_along(target->copy_route, *target);
       target->atomic_shortcut = shortcut_along(target->atomic_route, *target);
       if (target->rdma_threshold <= kLongestShort) target->copy_shortcut.outbox = nullptr;
     }
-    target->plain_neighbour = !threads && !target->channel && rank != roster.rank;
+    target->plain_local_peer = !threads && !target->channel && rank != group.rank;
     return target;
   });
 }
@@ -114,22 +114,22 @@ Target& Window::make_target(Rank rank) {
 void Window::connect(Target& target) {
   target.channel = &channels.channel(target.rank);
   const Guard guard(target.channel->mutex);
-  const Endpoint& endpoint = target.channel->courier.endpoint();
-  target.lane = endpoint.lane();
-  target.least_loan = target.channel->courier.least_loan();
+  const Endpoint& endpoint = target.channel->sender.endpoint();
+  target.link = endpoint.link();
+  target.least_zero_copy = target.channel->sender.least_zero_copy();
   target.channel->outbox.limit_batches(batch_limits(process.settings, endpoint));
   const int64_t chosen = process.settings.rdma_threshold;
-  target.rdma_threshold = chosen == Settings::kAuto ? default_rdma_threshold(target.lane) : chosen;
+  target.rdma_threshold = chosen == Settings::kAuto ? default_rdma_threshold(target.link) : chosen;
 }
 
 void Window::attach(std::span<std::byte> memory) {
   const Guard guard(control().atomicity);
-  channels.exposure.regions.attach(memory);
+  channels.state.regions.attach(memory);
 }
 
 void Window::detach(const std::byte* start) {
   const Guard guard(control().atomicity);
-  channels.exposure.regions.detach(start);
+  channels.state.regions.detach(start);
 }
 
 void Window::fail_for(Refusals::Refusal refusal) {
@@ -167,17 +167,17 @@ Totals Window::totals() const {
 
 WindowSummary Window::summary() const {
   WindowSummary summary;
-  summary.id = text(std::hex, roster.key);
+  summary.id = text(std::hex, group.key);
   summary.name = label.name;
   summary.flavor = label.flavor;
-  summary.unshared = roster.unshared;
+  summary.unshared = group.unshared;
   summary.ranks = size();
-  summary.bytes = roster.bytes[rank()];
+  summary.bytes = group.bytes[rank()];
   summary.lifetime = process.host.now() - made_at_;
   summary.totals = totals();
   for (const Target* target : targets()) {
     const Traffic traffic = traffic_to(*target);
-    if (traffic.operations > 0) summary.traffic[job_rank(roster.names[target->rank])] = traffic;
+    if (traffic.operations > 0) summary.traffic[job_rank(group.names[target->rank])] = traffic;
   }
   return summary;
 }

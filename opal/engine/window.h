@@ -1,8 +1,8 @@
-// A group of ranks and the memory that they expose to each other. It knows no epochs: a front door
+// A group of ranks and the memory that they expose to each other. It knows no epochs: a front end
 // builds those from gates, endings, flushes and barriers.
 #pragma once
 
-#include "opal/engine/neighbourhood.h"
+#include "opal/engine/node_memory.h"
 #include "opal/engine/process.h"
 #include "opal/engine/target.h"
 
@@ -15,16 +15,16 @@ struct Label {
 
 class Window {
  public:
-  Window(Process& owner, Roster members, Neighbourhood nearby, Label window_label);
+  Window(Process& owner, WindowGroup members, NodeMemory node, Label window_label);
   Window(const Window&) = delete;
   // Local: tells no peer. close_window() comes first, unless the job is ending.
   ~Window();
 
-  Rank rank() const { return roster.rank; }
-  Rank size() const { return roster.size(); }
-  bool dynamic() const { return roster.flavor == Flavor::kDynamic; }
-  std::byte* base() const { return neighbourhood.base(neighbourhood.own_place()); }
-  Control& control() const { return *channels.exposure.control; }
+  Rank rank() const { return group.rank; }
+  Rank size() const { return group.size(); }
+  bool dynamic() const { return group.flavor == Flavor::kDynamic; }
+  std::byte* base() const { return node.base(node.own_place()); }
+  Control& control() const { return *channels.state.control; }
   std::string title() const;
   std::string peer_name(Rank peer) const;
 
@@ -38,7 +38,7 @@ class Window {
   void attach(std::span<std::byte> memory);
   void detach(const std::byte* start);
 
-  bool lost() const { return channels.exposure.loss.noted(); }
+  bool lost() const { return channels.state.loss.noted(); }
   void require_peers() {
     if (lost()) [[unlikely]] {
       fail_lost();
@@ -54,26 +54,26 @@ class Window {
   // Fails after a loss, or if an owner has refused an operation since this last failed.
   void raise_errors() {
     require_peers();
-    if (const auto refusal = channels.exposure.refusals.take()) [[unlikely]] {
+    if (const auto refusal = channels.state.refusals.take()) [[unlikely]] {
       fail_for(*refusal);
     }
   }
 
   // For calls that programs spin on, given how often that call has been made. Polls now and then,
   // and fails after a loss.
-  void nudge(uint64_t calls) {
-    if (process.nudge_due(calls)) [[unlikely]] {
+  void maybe_poll(uint64_t calls) {
+    if (process.poll_due(calls)) [[unlikely]] {
       poll_and_watch();
     }
   }
   // For a call that had nothing to wait for.
-  void nudge() {
+  void maybe_poll() {
     idle_calls_.add(1);
-    nudge(idle_calls_.read());
+    maybe_poll(idle_calls_.read());
   }
   // The same if no poll is due. Else false, with nothing done.
-  bool skip_nudge() {
-    if (process.nudge_due(idle_calls_.read() + 1)) return false;
+  bool skip_poll() {
+    if (process.poll_due(idle_calls_.read() + 1)) return false;
     idle_calls_.add(1);
     return true;
   }
@@ -83,8 +83,8 @@ class Window {
 
   Process& process;
   const bool threads;
-  const Roster roster;
-  const Neighbourhood neighbourhood;
+  const WindowGroup group;
+  const NodeMemory node;
   const Label label;
 
  private:

@@ -4,12 +4,12 @@
 
 namespace sluice {
 
-void apply_run(Effect effect, std::byte* base, Run run, const std::byte* operands,
+void apply_run(OpKind kind, std::byte* base, Run run, const std::byte* operands,
                std::byte* results) {
-  if (effect.action == Action::kPut) return scatter_run(base, run, operands);
-  if (effect.action == Action::kAccumulate) {
-    const Kernels& kernels = kernels_for(effect.element, effect.op);
-    if (kernels.strided && run.block == packed_bytes(effect.element)) {
+  if (kind.action == Action::kPut) return scatter_run(base, run, operands);
+  if (kind.action == Action::kAccumulate) {
+    const Kernels& kernels = kernels_for(kind.element, kind.op);
+    if (kernels.strided && run.block == packed_bytes(kind.element)) {
       return kernels.strided(displaced(base, run.offset), operands, run.blocks, run.stride);
     }
     const Kernel kernel = kernels.for_run(run.block);
@@ -18,7 +18,7 @@ void apply_run(Effect effect, std::byte* base, Run run, const std::byte* operand
     });
   }
   for_each_block(base, run, [=](std::byte* cells, uint64_t done) {
-    apply(effect, cells, displaced(operands, done), results + done, run.block);
+    apply(kind, cells, displaced(operands, done), results + done, run.block);
   });
 }
 

@@ -10,7 +10,7 @@ namespace sluice {
 
 // All zeros is the initial state.
 struct alignas(kCacheLine) Control {
-  Mutex atomicity;  // held around every atomic effect, whoever applies it
+  Mutex atomicity;  // held around every atomic operation, whoever applies it
   LockWord lock;
   std::atomic<Rank> writer{0};  // who last took the lock exclusively, for stall reports
 

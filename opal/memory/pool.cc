@@ -17,15 +17,15 @@ Pool::Pool(uint64_t capacity, uint64_t largest, Readers readers)
       slab_bytes_(std::max<uint64_t>(largest, 1 << 20)),
       sizes_(order_of(largest) + 1) {
   const uint64_t bytes = (capacity_ / slab_bytes_ + 1) * slab_bytes_;
-  if (readers == Readers::kNeighbours) {
-    offered_ = OfferedMemory("sluice-batches", bytes, OfferedMemory::Pages::kWhenTouched);
+  if (readers == Readers::kLocalPeers) {
+    shared_ = SharedMemory("sluice-batches", bytes, SharedMemory::Pages::kWhenTouched);
   }
 }
 
 void Pool::add_slab() {
-  Mapping own = offered() ? Mapping() : Mapping(slab_bytes_);
+  Mapping own = shared() ? Mapping() : Mapping(slab_bytes_);
   own.keep_pages_small();
-  std::byte* start = offered() ? offered_.start() + slabs_.size() * slab_bytes_ : own.start();
+  std::byte* start = shared() ? shared_.start() + slabs_.size() * slab_bytes_ : own.start();
   slab_offsets_[start] = slabs_.size() * slab_bytes_;
   slabs_.push_back({std::move(own), start});
 }
@@ -104,8 +104,8 @@ const Registration* Pool::registration(Buffer buffer, Registrar& registrar) {
   Slab& slab = slabs_[index];
   if (!std::exchange(slab.tried, true)) {
     const uint64_t offset = index * slab_bytes_;
-    slab.registration = registrar.enroll(
-        {address_of(offset), std::min(slab_bytes_, capacity_ - offset)}, Reach::kRdma);
+    slab.registration = registrar.register_memory(
+        {address_of(offset), std::min(slab_bytes_, capacity_ - offset)}, AccessMethod::kRdma);
   }
   return slab.registration.get();
 }

@@ -17,7 +17,7 @@ class Pool {
  public:
   static constexpr uint64_t kSmallest = 256;
 
-  enum class Readers : uint8_t { kOwner, kNeighbours };
+  enum class Readers : uint8_t { kOwner, kLocalPeers };
 
   // `largest` is a power of two, and at most `capacity`.
   Pool(uint64_t capacity, uint64_t largest, Readers readers = Readers::kOwner);
@@ -28,8 +28,8 @@ class Pool {
 
   uint64_t capacity() const { return capacity_; }
   uint64_t in_use() const { return in_use_; }
-  // All slabs, if neighbours can map it, or else null.
-  const OfferedMemory* offered() const { return offered_.start() ? &offered_ : nullptr; }
+  // All slabs, if local peers can map it, or else null.
+  const SharedMemory* shared() const { return shared_.start() ? &shared_ : nullptr; }
 
   // Each slab is registered once. Null if that failed.
   const Registration* registration(Buffer buffer, Registrar& registrar);
@@ -61,7 +61,7 @@ class Pool {
   uint64_t slab_bytes_;  // a power of two
   uint64_t touched_ = 0;
   uint64_t in_use_ = 0;
-  OfferedMemory offered_;
+  SharedMemory shared_;
   std::vector<Size> sizes_;
   std::vector<uint8_t>
       free_order_;  // per smallest block: 1 + its order if a free block starts here

@@ -40,7 +40,7 @@ void Regions::detach(const std::byte* start) {
 }
 
 void Regions::forget_registrations() {
-  for (auto& [start, region] : regions_) region.by_reach = {};
+  for (auto& [start, region] : regions_) region.by_method = {};
 }
 
 Regions::Map::iterator Regions::around(uint64_t offset) {
@@ -75,20 +75,20 @@ bool Regions::covers(const Run& run, uint64_t footprint) {
   return true;
 }
 
-Description Regions::describe(uint64_t offset, Reach reach, Registrar& registrar) {
+RegionInfo Regions::describe(uint64_t offset, AccessMethod method, Registrar& registrar) {
   const auto region = around(offset);
   if (region == regions_.end()) return {};
   const std::span memory(displaced(base_, region->first), region->second.bytes);
-  auto& [tried, registration] = region->second.by_reach[static_cast<size_t>(reach)];
-  if (!tried) registration = registrar.enroll(memory, reach);
+  auto& [tried, registration] = region->second.by_method[static_cast<size_t>(method)];
+  if (!tried) registration = registrar.register_memory(memory, method);
   tried = true;
-  Description description{reinterpret_cast<uint64_t>(memory.data()), memory.size()};
-  if (registration && registration->key().size() <= description.key.size()) {
+  RegionInfo info{reinterpret_cast<uint64_t>(memory.data()), memory.size()};
+  if (registration && registration->key().size() <= info.key.size()) {
     const Bytes key = registration->key();
-    description.key_bytes = key.size();
-    std::copy(key.begin(), key.end(), description.key.begin());
+    info.key_bytes = key.size();
+    std::copy(key.begin(), key.end(), info.key.begin());
   }
-  return description;
+  return info;
 }
 
 }  // namespace sluice

@@ -38,7 +38,7 @@ class Regions {
   bool covers(const Run& run, uint64_t footprint);
 
   // Registers the region around `offset` on first use.
-  Description describe(uint64_t offset, Reach reach, Registrar& registrar);
+  RegionInfo describe(uint64_t offset, AccessMethod method, Registrar& registrar);
 
  private:
   struct Interval {
@@ -49,13 +49,13 @@ class Regions {
       return offset - start <= bytes && length <= bytes - (offset - start);
     }
   };
-  struct Enrolment {
+  struct Registered {
     bool tried = false;
     std::unique_ptr<Registration> registration;
   };
   struct Region {
     uint64_t bytes;
-    std::array<Enrolment, 2> by_reach{};
+    std::array<Registered, 2> by_method{};
   };
   using Map = std::map<uint64_t, Region>;
 

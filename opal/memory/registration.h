@@ -9,7 +9,7 @@
 namespace sluice {
 
 // How a peer means to reach it.
-enum class Reach : uint8_t { kSingleCopy, kRdma };
+enum class AccessMethod : uint8_t { kSingleCopy, kRdma };
 
 class Registration {
  public:
@@ -21,11 +21,11 @@ class Registrar {
  public:
   virtual ~Registrar() = default;
   // Null when the memory cannot be registered. Any thread may call it.
-  virtual std::unique_ptr<Registration> enroll(std::span<std::byte> memory, Reach reach) = 0;
+  virtual std::unique_ptr<Registration> register_memory(std::span<std::byte> memory, AccessMethod method) = 0;
 };
 
 // The owner's answer to a peer that asks for a key. It fits the reply to the smallest batch.
-struct Description {
+struct RegionInfo {
   uint64_t address = 0;
   uint64_t bytes = 0;
   uint64_t key_bytes = 0;  // zero: use batches

@@ -129,7 +129,7 @@ Descriptor SegmentSocket::receive(const SegmentHandle& handle) const {
        open_socket().number() < 0 ? system_error_text() : "it did not arrive");
 }
 
-OfferedMemory::OfferedMemory(const char* name, uint64_t bytes, Pages pages) {
+SharedMemory::SharedMemory(const char* name, uint64_t bytes, Pages pages) {
   Descriptor file(memfd_create(name, MFD_CLOEXEC));
   if (!resize(file, bytes)) return;
   try {
@@ -143,7 +143,7 @@ OfferedMemory::OfferedMemory(const char* name, uint64_t bytes, Pages pages) {
   bytes_ = bytes;
 }
 
-Mapping map_offered(const SegmentHandle& handle, uint64_t bytes) {
+Mapping map_shared(const SegmentHandle& handle, uint64_t bytes) {
   const std::string path = text("/proc/", handle.pid, "/fd/", handle.descriptor);
   // In another PID namespace that path is a stranger's file, which must not even be opened.
   struct stat status {};

@@ -39,14 +39,14 @@ class SegmentSocket {
   uint64_t address_ = 0;
 };
 
-// Zeros that neighbours may map, for a shortcut that they can do without. Where the system refuses
+// Zeros that local peers may map, for a shortcut that they can do without. Where the system refuses
 // them, the start is null and the handle opens nothing.
-class OfferedMemory {
+class SharedMemory {
  public:
   enum class Pages : uint8_t { kAtOnce, kWhenTouched };
 
-  OfferedMemory() = default;
-  OfferedMemory(const char* name, uint64_t bytes, Pages pages = Pages::kAtOnce);
+  SharedMemory() = default;
+  SharedMemory(const char* name, uint64_t bytes, Pages pages = Pages::kAtOnce);
 
   std::byte* start() const { return mapping_.start(); }
   uint64_t bytes() const { return bytes_; }
@@ -59,6 +59,6 @@ class OfferedMemory {
 };
 
 // Opens it through /proc. Maps nothing if the offer cannot be taken.
-Mapping map_offered(const SegmentHandle& handle, uint64_t bytes);
+Mapping map_shared(const SegmentHandle& handle, uint64_t bytes);
 
 }  // namespace sluice

@@ -77,7 +77,7 @@ Assist::Assist(Host& host, const Settings& settings,
   event_add(alarm_.get(), nullptr);
   event_add(bell_.get(), nullptr);
   for (const auto& worker : workers) {
-    ports_.push_back(make_event(worker->station.port->descriptor()));
+    interfaces_.push_back(make_event(worker->context.interface->descriptor()));
   }
   BiasedLock::prepare();
   const SignalsBlocked blocked;
@@ -118,9 +118,9 @@ void Assist::place() {
         place_assist_thread(thread_.native_handle(),
                             chosen == Settings::kAuto ? host_.spare_cpus()
                                                       : std::vector{static_cast<uint32_t>(chosen)});
-    if (settings_.verbose) host_.say("assist thread on CPUs " + cpus);
+    if (settings_.verbose) host_.log("assist thread on CPUs " + cpus);
   } catch (const std::exception& error) {
-    host_.say(text("warning: ", error.what()));
+    host_.log(text("warning: ", error.what()));
   }
 }
 
@@ -155,14 +155,14 @@ void Assist::turn() {
 Assist::Sleep Assist::serve(Worker& worker, Nanos now) {
   constexpr int kPollsPerTurn = 8;  // then the lock is dropped and the heartbeat looked at
   const Guard guard(worker.mutex);
-  const uint64_t applied = worker.station.batches_applied;
+  const uint64_t applied = worker.context.batches_applied;
   if (worker.needs_ticks()) last_work_ = now;
   worker.park_assist(-1);
   int polls = 0;
   while (polls < kPollsPerTurn && worker.poll(Worker::Poller::kAssist) > 0) ++polls;
-  tallies_[Counter::kAssistBatches].add(worker.station.batches_applied - applied);
+  tallies_[Counter::kAssistBatches].add(worker.context.batches_applied - applied);
   if (polls == kPollsPerTurn) return Sleep::kNot;
-  if (!worker.station.port->arm()) return polls > 0 ? Sleep::kNot : Sleep::kBriefly;
+  if (!worker.context.interface->arm()) return polls > 0 ? Sleep::kNot : Sleep::kBriefly;
   if (now - last_work_ <= kTicksAfterWork || worker.needs_ticks()) return Sleep::kTicking;
   worker.park_assist(doorbell_.number());
   return Sleep::kParked;
@@ -170,7 +170,7 @@ Assist::Sleep Assist::serve(Worker& worker, Nanos now) {
 
 void Assist::listen(bool on) {
   if (std::exchange(listening_, on) == on) return;
-  for (const Event& port : ports_) on ? event_add(port.get(), nullptr) : event_del(port.get());
+  for (const Event& interface : interfaces_) on ? event_add(interface.get(), nullptr) : event_del(interface.get());
 }
 
 }  // namespace sluice

@@ -25,7 +25,7 @@ class Assist {
   enum class Sleep : uint8_t {
     kParked,   // until an event or the doorbell
     kTicking,  // until an event or the next tick
-    kBriefly,  // a port would not arm
+    kBriefly,  // an interface would not arm
     kNot,
   };
 
@@ -47,7 +47,7 @@ class Assist {
   std::unique_ptr<event_base, decltype(&event_base_free)> base_;
   Event alarm_;
   Event bell_;
-  std::vector<Event> ports_;
+  std::vector<Event> interfaces_;
   bool listening_ = false;
   Nanos last_work_ = 0;
   std::atomic<bool> stopping_{false};

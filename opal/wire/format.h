@@ -5,7 +5,7 @@
 // A reply's body is what the batch fetched, packed in the order of its records.
 #pragma once
 
-#include "opal/reduce/effect.h"
+#include "opal/reduce/op_kind.h"
 
 namespace sluice::wire {
 
@@ -15,7 +15,7 @@ enum class Kind : uint8_t {
   kBatch,
   kReply,     // to the batch `sequence`
   kAck,       // carries nothing but `applied`
-  kSolicit,   // asks for an acknowledgement once `sequence` is applied
+  kAckRequest,   // asks for an acknowledgement once `sequence` is applied
   kResend,    // the owner had no room to hold `sequence`, and is ready for it now
   kSignal,    // the round `sequence` of a barrier
   kLockTree,  // a LockTree::Notice, in `flags`, `sequence` and `fences`
@@ -27,7 +27,7 @@ using Flags = uint8_t;
 inline constexpr Flags kLockShared = 1;
 inline constexpr Flags kLockExclusive = 2;
 inline constexpr Flags kAwaitPost = 4;
-inline constexpr Flags kGates = kLockShared | kLockExclusive | kAwaitPost;
+inline constexpr Flags kOpenFlags = kLockShared | kLockExclusive | kAwaitPost;
 // Endings, which take effect after it.
 inline constexpr Flags kUnlock = 8;
 inline constexpr Flags kComplete = 16;
@@ -53,7 +53,7 @@ static_assert(sizeof(Header) == 32);
 enum class Form : uint8_t {
   kPlain,
   kStrided,
-  kSingleCopyKey,  // fetches a Description of the region around the offset
+  kSingleCopyKey,  // fetches a RegionInfo of the region around the offset
   kRdmaKey,
   // A write that is cut into several records must not land in part, and only its owner knows the
   // bounds of a dynamic window. So all its runs go ahead as checks, with a Stride and no operands.
@@ -66,13 +66,13 @@ inline constexpr uint64_t kLongestCheck = uint64_t{64} * 1024;  // bytes
 
 // What the records of a group have in common, in one word so that an append compares once.
 struct Pattern {
-  Effect effect;
+  OpKind kind;
   Form form;
   uint32_t block;  // bytes
 
   constexpr uint64_t word() const {
-    return static_cast<uint64_t>(effect.action) | static_cast<uint64_t>(effect.element) << 8 |
-           static_cast<uint64_t>(effect.op) << 16 | static_cast<uint64_t>(form) << 24 |
+    return static_cast<uint64_t>(kind.action) | static_cast<uint64_t>(kind.element) << 8 |
+           static_cast<uint64_t>(kind.op) << 16 | static_cast<uint64_t>(form) << 24 |
            static_cast<uint64_t>(block) << 32;
   }
   static constexpr Pattern of(uint64_t word) {

@@ -8,12 +8,12 @@ namespace sluice::wire {
 namespace {
 
 bool well_formed(const Pattern& pattern) {
-  const auto [action, element, op] = pattern.effect;
+  const auto [action, element, op] = pattern.kind;
   if (action > Action::kCompareSwap || pattern.form > Form::kChecked || pattern.block == 0 ||
       static_cast<size_t>(element) >= kElements || static_cast<size_t>(op) >= kOps) {
     return false;
   }
-  if (!pattern.effect.atomic()) return element == Element::kUint8;
+  if (!pattern.kind.atomic()) return element == Element::kUint8;
   const uint32_t size = packed_bytes(element);
   if (action == Action::kCompareSwap) {
     return pattern.form == Form::kPlain && is_integer(element) && pattern.block == size;
@@ -23,7 +23,7 @@ bool well_formed(const Pattern& pattern) {
 }
 
 uint64_t block_footprint(const Pattern& pattern) {
-  return is_padded(pattern.effect.element) ? footprint(pattern.effect.element) : pattern.block;
+  return is_padded(pattern.kind.element) ? footprint(pattern.kind.element) : pattern.block;
 }
 
 class Reader {
@@ -83,7 +83,7 @@ class Reader {
   }
 
   bool read_plain(const Pattern& pattern, uint32_t records) {
-    switch (pattern.effect.action) {
+    switch (pattern.kind.action) {
       case Action::kPut: return sweep<Action::kPut>(pattern, records);
       case Action::kGet: return sweep<Action::kGet>(pattern, records);
       case Action::kAccumulate: return sweep<Action::kAccumulate>(pattern, records);
@@ -93,21 +93,21 @@ class Reader {
     return false;
   }
 
-  // The action is a constant here, so the loop holds nothing but a check and the effect.
+  // The action is a constant here, so the loop holds nothing but a check and the operation.
   template <Action kAction>
   bool sweep(const Pattern& pattern, uint32_t records) {
     constexpr uint32_t kAhead = 12;  // records between a prefetch and its use
-    const Effect effect{kAction, pattern.effect.element, pattern.effect.op};
+    const OpKind kind{kAction, pattern.kind.element, pattern.kind.op};
     const uint64_t block = pattern.block;
     const uint64_t reach = block_footprint(pattern);
-    const uint64_t record_bytes = kOffsetBytes + effect.operand_bytes(block);
-    const uint64_t result_bytes = effect.fetches() ? block : 0;
+    const uint64_t record_bytes = kOffsetBytes + kind.operand_bytes(block);
+    const uint64_t result_bytes = kind.fetches() ? block : 0;
     Claim claimed{};
     if (!claim(__uint128_t{record_bytes} * records, __uint128_t{result_bytes} * records, claimed)) {
       return false;
     }
     std::byte* const base = regions_.base();
-    const Kernel kernel = kernel_for(effect, block);
+    const Kernel kernel = kernel_for(kind, block);
     const Regions::Starts starts = regions_.likely_starts(reach);
     auto [record, result] = claimed;
     for (; records > 0; --records, record += record_bytes, result += result_bytes) {
@@ -116,7 +116,7 @@ class Reader {
       }
       const auto offset = load<uint64_t>(record);
       if (starts.include(offset) || regions_.covers(offset, reach)) [[likely]] {
-        apply(effect, kernel, displaced(base, offset), record + kOffsetBytes, result, block);
+        apply(kind, kernel, displaced(base, offset), record + kOffsetBytes, result, block);
       } else {
         refuse(result, result_bytes);
       }
@@ -132,14 +132,14 @@ class Reader {
     const Run run{load<int64_t>(head.records), pattern.block, stride.blocks, stride.stride};
     if (pattern.form == Form::kFirstCheck || pattern.form == Form::kCheck)
       return check(pattern, run);
-    const uint64_t operand_bytes = pattern.effect.operand_bytes(run.bytes());
-    const uint64_t result_bytes = pattern.effect.fetches() ? run.bytes() : 0;
+    const uint64_t operand_bytes = pattern.kind.operand_bytes(run.bytes());
+    const uint64_t result_bytes = pattern.kind.fetches() ? run.bytes() : 0;
     // Work stays in proportion to the bytes that travel.
     malformed_ = operand_bytes == 0 && result_bytes == 0;
     if (malformed_ || !claim(operand_bytes, result_bytes, data)) return false;
     const bool vetoed = pattern.form == Form::kChecked && check_failed_;
     if (!vetoed && regions_.covers(run, block_footprint(pattern))) {
-      apply_run(pattern.effect, regions_.base(), run, data.records, data.results);
+      apply_run(pattern.kind, regions_.base(), run, data.records, data.results);
     } else {
       refuse(data.results, result_bytes);
     }
@@ -156,8 +156,8 @@ class Reader {
 
   bool read_key(Form form) {
     Claim claimed{};
-    if (!claim(kOffsetBytes, sizeof(Description), claimed)) return false;
-    const Reach reach = form == Form::kRdmaKey ? Reach::kRdma : Reach::kSingleCopy;
+    if (!claim(kOffsetBytes, sizeof(RegionInfo), claimed)) return false;
+    const AccessMethod reach = form == Form::kRdmaKey ? AccessMethod::kRdma : AccessMethod::kSingleCopy;
     store(claimed.results, regions_.describe(load<uint64_t>(claimed.records), reach, registrar_));
     return true;
   }

@@ -21,14 +21,14 @@ void Writer::move_to(std::span<std::byte> larger) {
   buffer_ = larger;
 }
 
-std::byte* Writer::add(Effect effect, const Run& run, Form form) {
+std::byte* Writer::add(OpKind kind, const Run& run, Form form) {
   const auto block = static_cast<uint32_t>(run.block);
   ++parts_;
   if (form == Form::kStrided && run.blocks == 1)
-    return add({effect, Form::kPlain, block}, run.offset);
+    return add({kind, Form::kPlain, block}, run.offset);
   const bool checks = form == Form::kFirstCheck || form == Form::kCheck;
-  std::byte* stride = add_record({effect, form, block}, run.offset,
-                                 sizeof(Stride) + (checks ? 0 : effect.operand_bytes(run.bytes())));
+  std::byte* stride = add_record({kind, form, block}, run.offset,
+                                 sizeof(Stride) + (checks ? 0 : kind.operand_bytes(run.bytes())));
   store(stride, Stride{run.stride, static_cast<uint32_t>(run.blocks)});
   return stride + sizeof(Stride);
 }
@@ -50,10 +50,10 @@ void Writer::ask_for_key(Form form, uint64_t offset, std::span<std::byte> answer
 
 std::optional<Writer::Lone> Writer::lone_copy() const {
   if (records_ != 1) return {};
-  const auto [effect, form, block] = Pattern::of(load<uint64_t>(group_));
-  if (form != Form::kPlain || effect.atomic()) return {};
+  const auto [kind, form, block] = Pattern::of(load<uint64_t>(group_));
+  if (form != Form::kPlain || kind.atomic()) return {};
   const auto offset = load<uint64_t>(group_ + sizeof(Group));
-  if (effect.action == Action::kPut) return Lone{Action::kPut, offset, {front_ - block, block}};
+  if (kind.action == Action::kPut) return Lone{Action::kPut, offset, {front_ - block, block}};
   if (deliveries().size() != sizeof(Delivery)) return {};
   return Lone{Action::kGet, offset, {load<Delivery>(back_).into, block}};
 }

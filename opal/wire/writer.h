@@ -33,17 +33,17 @@ class Writer {
 
   size_t room() const { return back_ - front_; }
   size_t reply_room() const { return reply_room_; }
-  bool fits(Effect effect, uint64_t bytes) const {
-    const uint64_t fixed = sizeof(Group) + kOffsetBytes + (effect.fetches() ? sizeof(Delivery) : 0);
-    return fixed + effect.operand_bytes(bytes) <= room() &&
-           (!effect.fetches() || bytes <= reply_room());
+  bool fits(OpKind kind, uint64_t bytes) const {
+    const uint64_t fixed = sizeof(Group) + kOffsetBytes + (kind.fetches() ? sizeof(Delivery) : 0);
+    return fixed + kind.operand_bytes(bytes) <= room() &&
+           (!kind.fetches() || bytes <= reply_room());
   }
 
   // These return where the record's operands go. The caller has checked the room.
   [[gnu::always_inline]] std::byte* add(Pattern pattern, uint64_t offset) {
-    return add_record(pattern, offset, pattern.effect.operand_bytes(pattern.block));
+    return add_record(pattern, offset, pattern.kind.operand_bytes(pattern.block));
   }
-  std::byte* add(Effect effect, const Run& run, Form form = Form::kStrided);
+  std::byte* add(OpKind kind, const Run& run, Form form = Form::kStrided);
 
   [[gnu::always_inline]] void expect(std::byte* into, uint32_t bytes) {
     back_ -= sizeof(Delivery);
@@ -71,7 +71,7 @@ class Writer {
 
  private:
   static constexpr uint64_t kNoPattern = ~uint64_t{0};
-  // A neighbour that read the buffer's last batch in place still has its lines.
+  // A local peer that read the buffer's last batch in place still has its lines.
   static constexpr size_t kPrefetchBytes = 512;
 
   [[gnu::always_inline]] void close_group() const {

@@ -97,7 +97,7 @@ void Space::quiet() {
 void Space::missed() {
   if (tests_.running()) process_.send_open_batches();
   process_.poll();
-  heap().nudge();
+  heap().maybe_poll();
   tests_.missed(heap(), variable());
 }
 
@@ -105,7 +105,7 @@ void Space::found() {
   tests_.restart();
   for (const Segment& segment : segments_) {
     Window& window = *segment.window;
-    if (!window.roster.all_neighbours) lock_atomicity(window, window.rank(), window.control());
+    if (!window.group.all_local) lock_atomicity(window, window.rank(), window.control());
   }
 }
 

@@ -20,21 +20,21 @@ class Space {
   void* pointer(const void* symmetric, int pe);
 
   // Atomics copy their operands at once. Other buffers are free on return only if `blocking`.
-  [[gnu::always_inline]] void issue(Effect effect, const void* symmetric, int pe,
+  [[gnu::always_inline]] void issue(OpKind kind, const void* symmetric, int pe,
                                     const void* operands, void* results, uint64_t bytes,
                                     bool blocking) {
     const auto [window, target, offset] = locate(symmetric, bytes, pe);
     const bool direct = target.direct();
-    const bool by_rdma = !direct && !effect.atomic() && bytes >= target.rdma_threshold;
+    const bool by_rdma = !direct && !kind.atomic() && bytes >= target.rdma_threshold;
     if (target.access.open_in.load(std::memory_order_relaxed) < stamp(by_rdma)) [[unlikely]] {
       honour_fence(window, target, by_rdma);
     }
     tests_.restart();
-    issue_contiguous(window, target, effect, offset, static_cast<const std::byte*>(operands),
+    issue_contiguous(window, target, kind, offset, static_cast<const std::byte*>(operands),
                      static_cast<std::byte*>(results), bytes);
     if (!blocking) return;
-    if (direct ? effect.action == Action::kGet
-               : effect.fetches() || by_rdma || bytes >= target.least_loan) {
+    if (direct ? kind.action == Action::kGet
+               : kind.fetches() || by_rdma || bytes >= target.least_zero_copy) {
       flush_local(window, target);
     }
   }

@@ -1,7 +1,7 @@
 // Waiting for, and testing, variables of this PE.
 #pragma once
 
-#include "oshmem/symmetric/door.h"
+#include "oshmem/symmetric/c_api.h"
 
 namespace sluice::shmem {
 

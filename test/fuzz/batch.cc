@@ -7,7 +7,7 @@ using namespace sluice;
 namespace {
 
 struct NoRegistrar final : Registrar {
-  std::unique_ptr<Registration> enroll(std::span<std::byte>, Reach) override { return nullptr; }
+  std::unique_ptr<Registration> register_memory(std::span<std::byte>, AccessMethod) override { return nullptr; }
 };
 
 // No input can know an address, so two bytes and then "@@@@@@" stand for a place in the arena.

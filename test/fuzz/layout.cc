@@ -36,7 +36,7 @@ Layout take_layout(fuzz::Input& input) {
   return layout;
 }
 
-// The front door checks only the span against the window, so nothing may lie outside it.
+// The front end checks only the span against the window, so nothing may lie outside it.
 void walk(Shape shape, uint64_t most) {
   Cursor cursor(shape);
   const Span span = shape.span();

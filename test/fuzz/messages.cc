@@ -2,9 +2,9 @@
 // between the calls of an application that does.
 #include "opal/channel/channel_set.h"
 #include "test/fuzz/target.h"
-#include "test/unit/memory_fabric.h"
+#include "test/unit/memory_transport.h"
 
-using namespace memory_fabric;
+using namespace memory_transport;
 
 namespace {
 
@@ -15,7 +15,7 @@ constexpr uint32_t kBatchBytes = 256;
 class QuietHost final : public Host {
  public:
   Nanos now() override { return now_ += kMillisecond; }
-  void say(const std::string&) override {}
+  void log(const std::string&) override {}
   void poll() override {}
   void yield() override {}
   void complete(Request*, Cause) override {}
@@ -29,22 +29,22 @@ class Owner {
  public:
   explicit Owner(uint32_t first_sequence)
       : worker_(std::make_unique<Worker>(
-            host_, fabric_, directory_,
+            host_, transport_, directory_,
             Worker::Setup{0, kBudget, kBatchBytes, 4 * kMillisecond, false})),
         set_({0, kBatchBytes, 4, first_sequence}, 0, control_, Regions(arena_.open(512, 509)),
              Progression(kRanks, [](size_t rank) { return rank; }), {&worker_, 1}) {
-    const auto card = Directory::make_card({MemoryPort::address_of(peers_)});
-    auto cards = std::make_shared<std::vector<std::byte>>();
+    const auto address_list = Directory::pack_addresses({MemoryInterface::address_of(peers_)});
+    auto address_lists = std::make_shared<std::vector<std::byte>>();
     for (Rank rank = 0; rank < kRanks; ++rank)
-      cards->insert(cards->end(), card.begin(), card.end());
-    directory_.learn(set_.names, cards);
+      address_lists->insert(address_lists->end(), address_list.begin(), address_list.end());
+    directory_.learn(set_.names, address_lists);
     set_.open();
   }
 
   ~Owner() {
     set_.close();
     while (worker_->poll() > 0) continue;
-    fuzz::require(worker_->station.depot.in_use() == 0, "every buffer returns");
+    fuzz::require(worker_->context.pools.in_use() == 0, "every buffer returns");
     fuzz::require(worker_->failure().empty(), "no message makes the worker fail");
   }
 
@@ -64,16 +64,16 @@ class Owner {
     for (const auto& sent : peers_.take()) {
       fuzz::require(sent.size() <= kBatchBytes, "no answer is longer than a batch");
     }
-    fuzz::require(worker_->station.depot.peak() <= kBudget, "buffers stay within the budget");
+    fuzz::require(worker_->context.pools.peak() <= kBudget, "buffers stay within the budget");
   }
 
  private:
-  void issue(Channel& channel, Effect effect, uint32_t bytes) {
+  void issue(Channel& channel, OpKind kind, uint32_t bytes) {
     if (!channel.make_room({128, 128, bytes})) return;
     wire::Writer& writer = channel.outbox.writer;
-    std::fill_n(writer.add({effect, wire::Form::kPlain, bytes}, 0), effect.operand_bytes(bytes),
+    std::fill_n(writer.add({kind, wire::Form::kPlain, bytes}, 0), kind.operand_bytes(bytes),
                 std::byte{2});
-    if (effect.fetches()) writer.expect(results_.last(bytes).data(), bytes);
+    if (kind.fetches()) writer.expect(results_.last(bytes).data(), bytes);
   }
 
   fuzz::Arena arena_;
@@ -81,7 +81,7 @@ class Owner {
   QuietHost host_;
   std::deque<Mailbox> mailboxes_;
   Mailbox peers_;
-  MemoryFabric fabric_{mailboxes_, Lane::kHardware};
+  MemoryTransport transport_{mailboxes_, LinkKind::kRdma};
   Directory directory_;
   std::unique_ptr<Worker> worker_;
   Control control_;

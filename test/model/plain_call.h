@@ -1,4 +1,4 @@
-// The steps that the C door takes for a call with one predefined type, and such a type.
+// The steps that the C API takes for a call with one predefined type, and such a type.
 #pragma once
 
 #include "ompi/rma/window.h"
@@ -17,14 +17,14 @@ inline bool try_plain(rma::Window& window, Action action, Op op, const void* ori
                       uint32_t elements, const rma::Datatype& type, int rank,
                       int64_t displacement) {
   const auto count = static_cast<int>(elements);
-  const Effect effect{action, type.element_for(action), op};
+  const OpKind kind{action, type.element_for(action), op};
   rma::Plain plain;
   if (Target* target = window.if_open(rank)) {
     plain = rma::Window::check_plain(*target, action, op, count, type, displacement);
   }
-  if (plain.target && window.try_short(effect, plain, origin, result)) return true;
-  if (!plain.target) plain = window.open_plain(effect, count, type, rank, displacement);
-  if (plain.target) window.issue_plain(effect, plain, origin, result);
+  if (plain.target && window.try_short(kind, plain, origin, result)) return true;
+  if (!plain.target) plain = window.open_plain(kind, count, type, rank, displacement);
+  if (plain.target) window.issue_plain(kind, plain, origin, result);
   return plain.target != nullptr;
 }
 

@@ -214,11 +214,11 @@ void say_last_words(int /*signal*/) {
 
 bool on_one_node(int ranks) {
   MPI_Comm node;
-  int neighbours;
+  int local_ranks;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-  MPI_Comm_size(node, &neighbours);
+  MPI_Comm_size(node, &local_ranks);
   MPI_Comm_free(&node);
-  return neighbours == ranks;
+  return local_ranks == ranks;
 }
 
 }  // namespace

@@ -113,7 +113,7 @@ Bytes image(const Traits& type, const std::vector<Value>& values, std::byte fill
   return bytes;
 }
 
-// The cells of one type in the right neighbour's window, and what they should hold.
+// The cells of one type in the right local peer's window, and what they should hold.
 class Trial {
  public:
   Trial(const window& remote, const Type& type, Op op, int misalignment, Random& random)
@@ -152,15 +152,15 @@ class Trial {
   // Every second swap matches.
   void compare_and_swap() {
     const std::vector<Value> before = cells_;
-    const std::vector<Value> offers = random_values(random_, type_.traits, op_, kCells);
+    const std::vector<Value> infos = random_values(random_, type_.traits, op_, kCells);
     std::vector<Value> guesses = before;
     for (int i = 0; i < kCells; i++) {
       if (i % 2 == 0)
-        cells_[i] = offers[i];
+        cells_[i] = infos[i];
       else  // wrong only in its highest byte
         guesses[i].first ^= int64_t{1} << 8 * (type_.traits.extent - 1);
     }
-    const Bytes origin = image(type_.traits, offers, kOriginFill);
+    const Bytes origin = image(type_.traits, infos, kOriginFill);
     const Bytes guess = image(type_.traits, guesses, kOriginFill);
     Bytes result(origin.size(), kResultFill);
     for (int at = 0; at < kCells * type_.traits.extent; at += type_.traits.extent)

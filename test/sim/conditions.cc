@@ -43,12 +43,12 @@ Delays draw_delays(Random& random, std::initializer_list<Nanos> usual) {
 }
 
 Weather draw_weather(Random& random) {
-  return {random.among({sluice::Lane::kMessages, sluice::Lane::kHardware}),
+  return {random.among({sluice::LinkKind::kMessages, sluice::LinkKind::kRdma}),
           draw_delays(random, {200, 2'000, 20'000}),
           random.among({0, 1, 2, 8}),
           random.among({0, 0, 2, 8}),
           random.among({0, 0, 0, 3, 12}),
-          random.among<uint64_t>({sluice::kNoLoans, 8, 100})};
+          random.among<uint64_t>({sluice::kNoZeroCopy, 8, 100})};
 }
 
 }  // namespace

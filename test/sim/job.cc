@@ -56,8 +56,8 @@ void Member::require_buffers_returned() const {
           "process ", number, " used ", peak_buffer_bytes(), " bytes of buffers on a budget of ",
           conditions.settings.buffer_budget);
   for (const auto& worker : engine.workers()) {
-    require(worker->station.depot.in_use() == 0, "process ", number, " never returned ",
-            worker->station.depot.in_use(), " bytes of buffers");
+    require(worker->context.pools.in_use() == 0, "process ", number, " never returned ",
+            worker->context.pools.in_use(), " bytes of buffers");
   }
 }
 

@@ -20,7 +20,7 @@ class Member final : public sluice::Host {
   Member(Job& job, int process_number, bool threaded);
 
   Nanos now() override;
-  void say(const std::string& line) override { last_words = line; }
+  void log(const std::string& line) override { last_words = line; }
   void poll() override { engine.poll_for_host(); }
   void yield() override;
   void complete(sluice::Request* request, sluice::Cause outcome) override;

@@ -10,9 +10,9 @@ namespace {
 
 using sluice::Bytes;
 using sluice::Completion;
-using sluice::Lane;
+using sluice::LinkKind;
 using sluice::Outcome;
-using sluice::Reach;
+using sluice::AccessMethod;
 using sluice::RemoteMemory;
 using Action = Scheduler::Action;
 using Copy = std::shared_ptr<std::vector<std::byte>>;
@@ -22,20 +22,20 @@ Copy copy_of(Bytes bytes) {
 }
 
 struct Key final : sluice::RemoteKey {
-  Key(uint64_t registration, Reach way) : number(registration), reach(way) {}
+  Key(uint64_t registration, AccessMethod way) : number(registration), method(way) {}
 
   uint64_t number;
-  Reach reach;
+  AccessMethod method;
 };
 
 const Key& key_of(RemoteMemory memory) { return *static_cast<const Key*>(memory.key); }
 
 uint64_t after_atomic(const sluice::NativeAtomic& atomic, uint64_t held) {
   using sluice::Op;
-  if (atomic.effect.action == sluice::Action::kCompareSwap) {
+  if (atomic.kind.action == sluice::Action::kCompareSwap) {
     return held == atomic.expected ? atomic.operand : held;
   }
-  switch (atomic.effect.op) {
+  switch (atomic.kind.op) {
     case Op::kSum:
     case Op::kNone: return held + atomic.operand;
     case Op::kBitAnd: return held & atomic.operand;
@@ -64,16 +64,16 @@ class Network::Registration final : public sluice::Registration {
   Network& network_;
 };
 
-class Network::Port final : public sluice::Port {
+class Network::Interface final : public sluice::Interface {
  public:
-  Port(Network& network, int owner, sluice::Receiver& receiver, const Action& wake)
+  Interface(Network& network, int owner, sluice::Receiver& receiver, const Action& wake)
       : process(owner),
         network_(network),
         receiver_(receiver),
         wake_(wake),
-        number_(network.ports_.size()) {
+        number_(network.interfaces_.size()) {
     const Billing billing(kNobody);
-    network_.ports_.push_back(this);
+    network_.interfaces_.push_back(this);
   }
 
   std::vector<std::byte> address() const override {
@@ -118,7 +118,7 @@ class Network::Port final : public sluice::Port {
     call_back([&] { done.completed(true); });
   }
   void require_outside_callback() const {
-    require(!in_callback_, "process ", process, " calls the fabric from a callback");
+    require(!in_callback_, "process ", process, " calls the transport from a callback");
   }
 
   const int process;
@@ -143,14 +143,14 @@ class Network::Port final : public sluice::Port {
 
 class Network::Endpoint final : public sluice::Endpoint {
  public:
-  Endpoint(Network& network, Port& own, Port& peer, Lane lane)
+  Endpoint(Network& network, Interface& own, Interface& peer, LinkKind link)
       : network_(network),
         own_(own),
         peer_(peer),
-        lane_(lane),
+        link_kind_(link),
         takes_keys_(!network.happens(network.weather_.refusal_odds)) {}
 
-  Lane lane() const override { return lane_; }
+  LinkKind link() const override { return link_kind_; }
   std::string transports() const override { return "simulation"; }
   std::string failure() const override { return {}; }
   void probe() override {}
@@ -167,23 +167,23 @@ class Network::Endpoint final : public sluice::Endpoint {
     });
   }
 
-  uint64_t least_loan() const override { return network_.weather_.least_loan; }
+  uint64_t least_zero_copy() const override { return network_.weather_.least_zero_copy; }
 
   // The loan is read as the message leaves, which may be long after this call.
-  Outcome send_with_loan(Bytes head, Bytes loan, Completion& done) override {
+  Outcome send_zero_copy(Bytes head, Bytes payload, Completion& done) override {
     const Billing billing(kNobody);
-    require(loan.size() >= least_loan(), "a loan that the endpoint does not take");
-    note_send(head, head.size() + loan.size());
-    return carry(head, done, [this, loan](const Copy& start) {
+    require(payload.size() >= least_zero_copy(), "a loan that the endpoint does not take");
+    note_send(head, head.size() + payload.size());
+    return carry(head, done, [this, payload](const Copy& start) {
       const Copy whole = copy_of(*start);
-      whole->insert(whole->end(), loan.begin(), loan.end());
+      whole->insert(whole->end(), payload.begin(), payload.end());
       peer_.when_polled([this, whole] { peer_.receive(own_.process, *whole); });
     });
   }
 
-  std::unique_ptr<sluice::RemoteKey> unpack(Bytes key, Reach reach) override {
+  std::unique_ptr<sluice::RemoteKey> unpack(Bytes key, AccessMethod method) override {
     if (!takes_keys_) return nullptr;
-    return std::make_unique<Key>(sluice::load<uint64_t>(key.data()), reach);
+    return std::make_unique<Key>(sluice::load<uint64_t>(key.data()), method);
   }
 
   Outcome put(Bytes from, RemoteMemory into, Completion& done) override {
@@ -192,7 +192,7 @@ class Network::Endpoint final : public sluice::Endpoint {
     const auto write = [this, key = key_of(into).number, address = into.address](Bytes bytes) {
       std::copy(bytes.begin(), bytes.end(), network_.resolve(key, address, bytes.size()));
     };
-    if (key_of(into).reach == Reach::kSingleCopy) {
+    if (key_of(into).method == AccessMethod::kSingleCopy) {
       write(from);
       return Outcome::kDone;
     }
@@ -212,7 +212,7 @@ class Network::Endpoint final : public sluice::Endpoint {
     const auto read = [this, key = key_of(from).number, address = from.address, into] {
       return copy_of({network_.resolve(key, address, into.size()), into.size()});
     };
-    if (key_of(from).reach == Reach::kSingleCopy) {
+    if (key_of(from).method == AccessMethod::kSingleCopy) {
       std::ranges::copy(*read(), into.begin());
       return Outcome::kDone;
     }
@@ -227,10 +227,10 @@ class Network::Endpoint final : public sluice::Endpoint {
 
   Outcome atomic(sluice::NativeAtomic& atomic, RemoteMemory cell, Completion& done) override {
     const Billing billing(kNobody);
-    const uint32_t width = sluice::packed_bytes(atomic.effect.element);
+    const uint32_t width = sluice::packed_bytes(atomic.kind.element);
     own_.require_outside_callback();
     require(cell.address % width == 0, "a misaligned atomic");
-    require(key_of(cell).reach == Reach::kRdma, "an atomic with a single-copy key");
+    require(key_of(cell).method == AccessMethod::kRdma, "an atomic with a single-copy key");
     at_peer([this, &atomic, &done, width, key = key_of(cell).number, address = cell.address] {
       std::byte* memory = network_.resolve(key, address, width);
       uint64_t held = 0;
@@ -276,7 +276,7 @@ class Network::Endpoint final : public sluice::Endpoint {
   }
 
   void at_peer(Action action) {
-    lane_ == Lane::kMessages ? peer_.when_polled(std::move(action))
+    link_kind_ == LinkKind::kMessages ? peer_.when_polled(std::move(action))
                              : network_.later(std::move(action));
   }
 
@@ -287,7 +287,7 @@ class Network::Endpoint final : public sluice::Endpoint {
     const Copy copy = copy_of(buffer);
     const auto end = [this, buffer, copy, &done] {
       require(std::memcmp(buffer.data(), copy->data(), buffer.size()) == 0, "process ",
-              own_.process, " changed a buffer that the fabric still had");
+              own_.process, " changed a buffer that the transport still had");
       own_.complete(done);
     };
     if (network_.happens(network_.weather_.backlog_odds)) {
@@ -316,37 +316,37 @@ class Network::Endpoint final : public sluice::Endpoint {
   }
 
   Network& network_;
-  Port& own_;
-  Port& peer_;
-  Lane lane_;
+  Interface& own_;
+  Interface& peer_;
+  LinkKind link_kind_;
   bool takes_keys_;
   uint64_t puts_ = 0;
   std::set<uint64_t> unlanded_;
   std::vector<Flush> flushes_;
 };
 
-sluice::Endpoint& Network::Port::connect(Bytes address, bool same_node) {
+sluice::Endpoint& Network::Interface::connect(Bytes address, bool same_node) {
   const Billing billing(kNobody);
   require_outside_callback();
-  Port& peer = *network_.ports_.at(sluice::load<uint64_t>(address.data()));
-  const Lane lane = same_node ? Lane::kSameNode : network_.weather_.lane;
-  return *endpoints_.emplace_back(std::make_unique<Endpoint>(network_, *this, peer, lane));
+  Interface& peer = *network_.interfaces_.at(sluice::load<uint64_t>(address.data()));
+  const LinkKind link = same_node ? LinkKind::kSameNode : network_.weather_.link;
+  return *endpoints_.emplace_back(std::make_unique<Endpoint>(network_, *this, peer, link));
 }
 
-class Network::Fabric final : public sluice::Fabric {
+class Network::Transport final : public sluice::Transport {
  public:
-  Fabric(Network& network, int process, Action wake)
+  Transport(Network& network, int process, Action wake)
       : network_(network), process_(process), wake_(std::move(wake)) {}
 
-  std::unique_ptr<sluice::Registration> enroll(std::span<std::byte> memory, Reach) override {
+  std::unique_ptr<sluice::Registration> register_memory(std::span<std::byte> memory, AccessMethod) override {
     const Billing billing(kNobody);
     if (network_.happens(network_.weather_.refusal_odds)) return nullptr;
     return std::make_unique<Registration>(network_, memory);
   }
 
-  std::unique_ptr<sluice::Port> open_port(sluice::Receiver& receiver) override {
+  std::unique_ptr<sluice::Interface> open_interface(sluice::Receiver& receiver) override {
     const Billing billing(kNobody);
-    return std::make_unique<Port>(network_, process_, receiver, wake_);
+    return std::make_unique<Interface>(network_, process_, receiver, wake_);
   }
 
  private:
@@ -358,8 +358,8 @@ class Network::Fabric final : public sluice::Fabric {
 Network::Network(Scheduler& scheduler, const Weather& weather, Ledger ledger)
     : scheduler_(scheduler), weather_(weather), ledger_(std::move(ledger)) {}
 
-std::unique_ptr<sluice::Fabric> Network::attach(int process, Action wake) {
-  return std::make_unique<Fabric>(*this, process, std::move(wake));
+std::unique_ptr<sluice::Transport> Network::attach(int process, Action wake) {
+  return std::make_unique<Transport>(*this, process, std::move(wake));
 }
 
 void Network::later(Action action) {
@@ -368,11 +368,11 @@ void Network::later(Action action) {
 
 std::byte* Network::resolve(uint64_t key, uint64_t address, size_t bytes) const {
   const auto found = registered_.find(key);
-  require(found != registered_.end(), "the fabric reaches memory that is no longer registered");
+  require(found != registered_.end(), "the transport reaches memory that is no longer registered");
   const std::span<std::byte> memory = found->second;
   const uint64_t offset = address - reinterpret_cast<uint64_t>(memory.data());
   require(offset <= memory.size() && bytes <= memory.size() - offset,
-          "the fabric reaches outside a registration");
+          "the transport reaches outside a registration");
   return memory.data() + offset;
 }
 

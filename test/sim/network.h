@@ -1,10 +1,10 @@
-// The simulated fabric. It takes every liberty that opal/fabric/fabric.h allows, and fails the run
+// The simulated transport. It takes every liberty that opal/transport/transport.h allows, and fails the run
 // when the engine takes one that it does not.
 #pragma once
 
 #include <unordered_map>
 
-#include "opal/fabric/fabric.h"
+#include "opal/transport/transport.h"
 #include "test/sim/ledger.h"
 #include "test/sim/scheduler.h"
 
@@ -12,28 +12,28 @@ namespace sim {
 
 // Odds are "one in so many", and zero means never.
 struct Weather {
-  sluice::Lane lane = sluice::Lane::kHardware;  // between nodes
+  sluice::LinkKind link = sluice::LinkKind::kRdma;  // between nodes
   Delays delays;                                // each drawn alone, so anything may overtake
   int lingering_odds = 0;                       // a call keeps its buffer, and ends later
-  int backlog_odds = 0;                         // a call is refused until its port is polled again
+  int backlog_odds = 0;                         // a call is refused until its interface is polled again
   int refusal_odds = 0;                         // of a registration, a key, a put or a get
-  uint64_t least_loan = sluice::kNoLoans;
+  uint64_t least_zero_copy = sluice::kNoZeroCopy;
 };
 
 class Network {
  public:
   Network(Scheduler& scheduler, const Weather& weather, Ledger ledger);
 
-  // `wake` is called when one of the process's ports has something for it.
-  std::unique_ptr<sluice::Fabric> attach(int process, Scheduler::Action wake);
+  // `wake` is called when one of the process's interfaces has something for it.
+  std::unique_ptr<sluice::Transport> attach(int process, Scheduler::Action wake);
 
   uint64_t messages() const { return messages_; }
   // For when all processes have ended.
   void require_settled() const;
 
  private:
-  class Fabric;
-  class Port;
+  class Transport;
+  class Interface;
   class Endpoint;
   class Registration;
 
@@ -45,7 +45,7 @@ class Network {
   Scheduler& scheduler_;
   Weather weather_;
   Ledger ledger_;
-  std::vector<Port*> ports_;  // an address is a position here
+  std::vector<Interface*> interfaces_;  // an address is a position here
   std::unordered_map<uint64_t, std::span<std::byte>> registered_;
   uint64_t keys_ = 0;
   uint64_t messages_ = 0;

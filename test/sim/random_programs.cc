@@ -80,7 +80,7 @@ const char* name_of(SyncCall call) {
   return kNames.at(static_cast<size_t>(call));
 }
 
-// Does for the model what the component and the C door do for MPI.
+// Does for the model what the component and the C API do for MPI.
 class Backend final : public model::Backend {
  public:
   Backend(Thread& thread, Holders& holders)

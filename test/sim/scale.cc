@@ -20,28 +20,28 @@ constexpr size_t kCellsToEveryPeer = 128;
 std::vector<int64_t> heap_bytes;
 
 // Precedes every allocation.
-struct Receipt {
+struct AckState {
   void* block;
   int64_t bytes;
   int process;
 };
 
 void* allocate(size_t bytes, size_t alignment) {
-  const size_t head = sluice::round_up(sizeof(Receipt), alignment);
+  const size_t head = sluice::round_up(sizeof(AckState), alignment);
   void* block = nullptr;
   if (posix_memalign(&block, alignment, head + bytes) != 0) throw std::bad_alloc();
   std::byte* start = static_cast<std::byte*>(block) + head;
-  const Receipt receipt{block, static_cast<int64_t>(bytes), billed_process};
-  sluice::store(start - sizeof receipt, receipt);
-  if (receipt.process != kNobody) heap_bytes[receipt.process] += receipt.bytes;
+  const AckState ack{block, static_cast<int64_t>(bytes), billed_process};
+  sluice::store(start - sizeof ack, ack);
+  if (ack.process != kNobody) heap_bytes[ack.process] += ack.bytes;
   return start;
 }
 
 [[gnu::noinline]] void release(void* start) {
   if (!start) return;
-  const auto receipt = sluice::load<Receipt>(sluice::displaced(start, 0 - sizeof(Receipt)));
-  if (receipt.process != kNobody) heap_bytes[receipt.process] -= receipt.bytes;
-  std::free(receipt.block);
+  const auto ack = sluice::load<AckState>(sluice::displaced(start, 0 - sizeof(AckState)));
+  if (ack.process != kNobody) heap_bytes[ack.process] -= ack.bytes;
+  std::free(ack.block);
 }
 
 // Bytes are the most of any rank. Messages are the job's, in both directions, over its ranks.

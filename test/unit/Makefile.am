@@ -3,15 +3,15 @@ AM_CXXFLAGS = $(WARNINGS) -pthread
 LDADD = ../../ompi/librma.la ../../opal/libengine.la $(GTEST_LIBS)
 
 if HAVE_GTEST
-check_PROGRAMS = fabric layers threads
+check_PROGRAMS = transports layers threads
 endif
-fabric_SOURCES = fabric.cc mailbox.cc nearest_cpus.cc
-fabric_LDADD = ../../opal/libucx.la $(LDADD) $(HWLOC_LIBS)
-fabric_LDFLAGS = -Wl,--wrap=ucp_init_version,--wrap=ucp_config_modify \
+transports_SOURCES = ucx.cc mailbox.cc nearest_cpus.cc
+transports_LDADD = ../../opal/libucx.la $(LDADD) $(HWLOC_LIBS)
+transports_LDFLAGS = -Wl,--wrap=ucp_init_version,--wrap=ucp_config_modify \
   -Wl,--wrap=ucp_worker_create
 layers_SOURCES = base.cc heartbeat.cc memory.cc reduce.cc rma.cc support.h wire.cc
 layers_LDFLAGS = -Wl,--wrap=timerfd_settime
-threads_SOURCES = batch_sizes.cc cells.h in_place.cc launcher.cc memory_fabric.h \
+threads_SOURCES = batch_sizes.cc cells.h in_place.cc launcher.cc memory_transport.h \
   threaded_job.h threads.cc
 
 EXTRA_DIST = unit.list

@@ -1,4 +1,4 @@
-// How many batches carry a mebibyte, by lane and settings.
+// How many batches carry a mebibyte, by link and settings.
 #include <numeric>
 
 #include "opal/engine/batch_sizes.h"
@@ -30,30 +30,30 @@ void expect_batches(const Conditions& conditions, uint32_t step, uint64_t puts, 
 
 // Headers take some room, so in each case one short batch follows the full ones.
 TEST(BatchSizes, ALongOperationOverTcpGetsLongBatches) {
-  expect_batches(unhurried(Lane::kMessages), kCells, 3, 3);
+  expect_batches(unhurried(LinkKind::kMessages), kCells, 3, 3);
 }
 
 TEST(BatchSizes, ShortOperationsGetUsualOnes) {
-  expect_batches(unhurried(Lane::kMessages), 128, 9, 9);
+  expect_batches(unhurried(LinkKind::kMessages), 128, 9, 9);
 }
 
 TEST(BatchSizes, RdmaHardwareGetsUsualOnes) {
-  expect_batches(unhurried(Lane::kHardware), kCells, 9, 9);
+  expect_batches(unhurried(LinkKind::kRdma), kCells, 9, 9);
 }
 
 TEST(BatchSizes, TheOperatorsSizeHoldsForAll) {
-  for (const Lane lane : {Lane::kMessages, Lane::kHardware}) {
+  for (const LinkKind link : {LinkKind::kMessages, LinkKind::kRdma}) {
     for (const uint32_t step : {128U, kCells}) {
-      expect_batches(unhurried(lane, "64k"), step, 17, 17);
-      expect_batches(unhurried(lane, "256k"), step, 5, 5);
+      expect_batches(unhurried(link, "64k"), step, 17, 17);
+      expect_batches(unhurried(link, "256k"), step, 5, 5);
     }
   }
 }
 
 TEST(BatchSizes, ASmallBudgetGivesUpLongBatchesFirst) {
-  expect_batches(unhurried(Lane::kMessages, "auto", "4M"), kCells, 5, 5);
-  expect_batches(unhurried(Lane::kMessages, "auto", "1M"), kCells, 9, 9);
-  expect_batches(unhurried(Lane::kMessages, "auto", "256k"), kCells, 33, 33);
+  expect_batches(unhurried(LinkKind::kMessages, "auto", "4M"), kCells, 5, 5);
+  expect_batches(unhurried(LinkKind::kMessages, "auto", "1M"), kCells, 9, 9);
+  expect_batches(unhurried(LinkKind::kMessages, "auto", "256k"), kCells, 33, 33);
 }
 
 }  // namespace

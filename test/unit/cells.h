@@ -74,7 +74,7 @@ class Cells {
     return made;
   }
 
-  // Out of line, like the front door.
+  // Out of line, like the front end.
   [[gnu::noinline]] void call(Action action, Op op, const int64_t* origin, int64_t* result,
                               uint32_t count, int rank, int64_t cell) {
     const rma::Datatype& type = long_type();

@@ -1,21 +1,21 @@
-// The buffers of batches that a neighbour reads where they lie.
+// The buffers of batches that a local peer reads where they lie.
 #include "opal/channel/outbox.h"
-#include "test/unit/memory_fabric.h"
+#include "test/unit/memory_transport.h"
 #include "test/unit/support.h"
 
 namespace sluice {
 namespace {
 
-using namespace memory_fabric;
+using namespace memory_transport;
 
 constexpr uint32_t kBatchBytes = 1024;
 constexpr uint32_t kPoolBatches = 16;
 
 // It never gets round to reading.
-struct SlowNeighbour final : MemoryEndpoint {
+struct SlowLocalPeer final : MemoryEndpoint {
   using MemoryEndpoint::MemoryEndpoint;
 
-  std::optional<Outcome> send_in_place(Bytes message, const OfferedMemory& /*store*/,
+  std::optional<Outcome> send_in_place(Bytes message, const SharedMemory& /*store*/,
                                        Completion& /*done*/) override {
     unread.push_back(message);
     return Outcome::kDone;
@@ -29,7 +29,7 @@ struct SlowNeighbour final : MemoryEndpoint {
 };
 
 struct InPlace : testing::Test {
-  InPlace() { station.peers[1].endpoint = &neighbour; }
+  InPlace() { context.peers[1].endpoint = &local_peer; }
 
   void send(Action action) {
     constexpr uint32_t kBytes = kBatchBytes - 100;
@@ -43,48 +43,48 @@ struct InPlace : testing::Test {
   Bystander host;
   Backlog backlog;
   std::deque<Mailbox> mailboxes{1};
-  SlowNeighbour neighbour{backlog, mailboxes[0], Lane::kSameNode};
-  MemoryFabric fabric{mailboxes, Lane::kSameNode};
+  SlowLocalPeer local_peer{backlog, mailboxes[0], LinkKind::kSameNode};
+  MemoryTransport transport{mailboxes, LinkKind::kSameNode};
   Directory directory;
-  Station station{
+  WorkerContext context{
       host,
-      fabric,
+      transport,
       directory,
       0,
       false,
-      Depot(uint64_t{2} * kPoolBatches * kBatchBytes, kBatchBytes, Pool::Readers::kNeighbours)};
+      BufferPools(uint64_t{2} * kPoolBatches * kBatchBytes, kBatchBytes, Pool::Readers::kLocalPeers)};
   Control control;
-  Exposure exposure{{1, kBatchBytes, kPoolBatches}, 0, &control, Regions(), {}};
+  WindowState state{{1, kBatchBytes, kPoolBatches}, 0, &control, Regions(), {}};
   Tallies tallies;
-  Courier courier{station, exposure, 1};
-  Outbox outbox{station.depot, courier, exposure, tallies};
+  Sender sender{context, state, 1};
+  Outbox outbox{context.pools, sender, state, tallies};
 };
 
 TEST_F(InPlace, AnAcknowledgementReturnsTheBuffer) {
   send(Action::kPut);
-  EXPECT_EQ(neighbour.unread.size(), 1);
+  EXPECT_EQ(local_peer.unread.size(), 1);
   outbox.acknowledge(outbox.sealed());
-  EXPECT_EQ(station.depot.in_use(), 0);
+  EXPECT_EQ(context.pools.in_use(), 0);
 }
 
 TEST_F(InPlace, ABatchThatFetchesIsCopied) {
   send(Action::kGet);
-  EXPECT_TRUE(neighbour.unread.empty());
+  EXPECT_TRUE(local_peer.unread.empty());
 }
 
 TEST_F(InPlace, AbandonedBatchesStayIntactAndCostAtMostAQuarterOfThePool) {
   for (uint32_t batch = 0; batch < kPoolBatches / 2; ++batch) send(Action::kPut);
-  ASSERT_EQ(neighbour.unread.size(), kPoolBatches / 4);
+  ASSERT_EQ(local_peer.unread.size(), kPoolBatches / 4);
   std::vector<Memory> sent;
-  for (const Bytes message : neighbour.unread) sent.emplace_back(message.begin(), message.end());
+  for (const Bytes message : local_peer.unread) sent.emplace_back(message.begin(), message.end());
   outbox.abandon();
   for (uint32_t batch = 0; batch < kPoolBatches * 3 / 4; ++batch) {
-    const Buffer buffer = station.depot.outgoing.take(kBatchBytes);
+    const Buffer buffer = context.pools.outgoing.take(kBatchBytes);
     ASSERT_FALSE(buffer.empty());
     std::ranges::fill(buffer, std::byte{});
   }
   for (size_t i = 0; i < sent.size(); ++i) {
-    EXPECT_TRUE(std::ranges::equal(sent[i], neighbour.unread[i])) << i;
+    EXPECT_TRUE(std::ranges::equal(sent[i], local_peer.unread[i])) << i;
   }
 }
 

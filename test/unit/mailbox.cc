@@ -1,12 +1,12 @@
-// Both ends of the mailboxes in one process, alone and inside UCX's ports.
-#include "opal/fabric/mailbox.h"
+// Both ends of the mailboxes in one process, alone and inside UCX's interfaces.
+#include "opal/transport/shm/mailbox.h"
 
 #include <poll.h>
 
 #include <semaphore>
 #include <thread>
 
-#include "opal/fabric/ucx_fabric.h"
+#include "opal/transport/ucx/transport.h"
 #include "test/unit/support.h"
 
 namespace sluice {
@@ -86,7 +86,7 @@ TEST_F(MailboxTest, DeclinesWhereTheBoxesCannotBeMapped) {
 }
 
 TEST_F(MailboxTest, ALongMessageIsReadInPlaceOnceItsStoreIsMapped) {
-  const OfferedMemory store("test", 1 << 20, OfferedMemory::Pages::kWhenTouched);
+  const SharedMemory store("test", 1 << 20, SharedMemory::Pages::kWhenTouched);
   const std::span place(store.start() + store.bytes() - 9001, 9001);
   for (int early = 0; early < 2; ++early)
     EXPECT_EQ(sender.post_in_place(place, store), Posted::kNo);
@@ -105,7 +105,7 @@ TEST_F(MailboxTest, ALongMessageIsReadInPlaceOnceItsStoreIsMapped) {
 TEST_F(MailboxTest, NothingIsLeftInAStoreThatCannotBeMapped) {
   const Memory message = dice.bytes(9001);
   for (int round = 0; round < 3; ++round) {
-    EXPECT_EQ(sender.post_in_place(message, OfferedMemory()), Posted::kNo);
+    EXPECT_EQ(sender.post_in_place(message, SharedMemory()), Posted::kNo);
     EXPECT_TRUE(collect_all().empty());
   }
 }
@@ -124,7 +124,7 @@ TEST_F(MailboxTest, NoMessageIsSleptThrough) {
   std::counting_semaphore<> bell(0);
   std::atomic<size_t> collected = 0;
   Messages posted;
-  std::jthread neighbour([&](const std::stop_token& stop) {
+  std::jthread local_peer([&](const std::stop_token& stop) {
     while (posted.size() < kMessages && !stop.stop_requested()) {
       // The next message would cover up a lost wake-up.
       if (collected < posted.size()) {
@@ -140,17 +140,17 @@ TEST_F(MailboxTest, NoMessageIsSleptThrough) {
       ASSERT_TRUE(bell.try_acquire_for(20s)) << collected;
     }
   }
-  neighbour.join();
+  local_peer.join();
   EXPECT_EQ(keeper.messages, posted);
 }
 
-struct MailingPorts : testing::Test, Completion {
+struct MailingInterfaces : testing::Test, Completion {
   // Sends enough for a box to be claimed.
   void SetUp() override {
     ASSERT_EQ(setenv("UCX_TLS", "posix", 1), 0);
-    fabric = open_ucx_fabric(bystander, {.node_ranks = 2});
-    origin = fabric->open_port(keeper);
-    target = fabric->open_port(keeper);
+    transport = open_ucx_transport(bystander, {.node_ranks = 2});
+    origin = transport->open_interface(keeper);
+    target = transport->open_interface(keeper);
     endpoint = &origin->connect(target->address(), true);
     for (uint32_t sent = 0; sent < MailSender::kMessagesBeforeClaim; ++sent) {
       send();
@@ -168,13 +168,13 @@ struct MailingPorts : testing::Test, Completion {
   Keeper keeper;
   const Memory message = Dice().bytes(40);
   int pending = 0;
-  std::unique_ptr<Fabric> fabric;
-  std::unique_ptr<Port> origin;
-  std::unique_ptr<Port> target;
+  std::unique_ptr<Transport> transport;
+  std::unique_ptr<Interface> origin;
+  std::unique_ptr<Interface> target;
   Endpoint* endpoint = nullptr;
 };
 
-TEST_F(MailingPorts, MailWakesAnArmedPort) {
+TEST_F(MailingInterfaces, MailWakesAnArmedInterface) {
   for (int round = 0; round < 3; ++round) {
     while (target->progress() > 0 || !target->arm()) {
     }
@@ -188,7 +188,7 @@ TEST_F(MailingPorts, MailWakesAnArmedPort) {
 }
 
 // UCX would deliver both in one poll, and a mailbox gives up one at a time.
-TEST_F(MailingPorts, APortWithMailCannotBeArmed) {
+TEST_F(MailingInterfaces, AInterfaceWithMailCannotBeArmed) {
   send();
   send();
   target->progress();

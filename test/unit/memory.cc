@@ -204,11 +204,11 @@ TEST(Regions, RegisterOnceAndGiveNoKeyThatIsMissingOrTooLong) {
     registrar.key_bytes = key_bytes;
     Regions regions(memory);
     for (const uint64_t offset : {0, 99}) {
-      EXPECT_EQ(regions.describe(offset, Reach::kRdma, registrar).key_bytes,
+      EXPECT_EQ(regions.describe(offset, AccessMethod::kRdma, registrar).key_bytes,
                 key_bytes == 16 ? 16 : 0);
     }
-    EXPECT_EQ(regions.describe(100, Reach::kRdma, registrar).bytes, 0);
-    EXPECT_EQ(registrar.enrolled.size(), 1);
+    EXPECT_EQ(regions.describe(100, AccessMethod::kRdma, registrar).bytes, 0);
+    EXPECT_EQ(registrar.registered.size(), 1);
   }
 }
 
@@ -246,14 +246,14 @@ TEST(Pool, BuffersNeverOverlapAndAllOfItComesBack) {
 
 TEST(Pool, StaysPrivateWhereFilesMayNotBeAsLong) {
   constexpr uint64_t kBytes = 1 << 20;
-  EXPECT_TRUE(Pool(kBytes, kBytes, Pool::Readers::kNeighbours).offered());
+  EXPECT_TRUE(Pool(kBytes, kBytes, Pool::Readers::kLocalPeers).shared());
   rlimit usual{};
   getrlimit(RLIMIT_FSIZE, &usual);
   const rlimit low{kBytes / 2, usual.rlim_max};
   ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &low), 0);
-  Pool pool(kBytes, kBytes, Pool::Readers::kNeighbours);
+  Pool pool(kBytes, kBytes, Pool::Readers::kLocalPeers);
   setrlimit(RLIMIT_FSIZE, &usual);
-  EXPECT_FALSE(pool.offered());
+  EXPECT_FALSE(pool.shared());
   const Buffer buffer = pool.take(kBytes);
   std::ranges::fill(buffer, std::byte{1});
   EXPECT_EQ(buffer.size(), kBytes);
@@ -298,15 +298,15 @@ TEST(Pool, RegistersEachPartOfItsArenaOnce) {
   for (int i = 0; i < 3; ++i) {
     const Buffer buffer = pool.take(kHalfSlab);
     ASSERT_NE(pool.registration(buffer, registrar), nullptr);
-    const Buffer slab = registrar.enrolled.back();
+    const Buffer slab = registrar.registered.back();
     EXPECT_TRUE(slab.data() <= buffer.data() && &buffer.back() <= &slab.back());
   }
-  ASSERT_EQ(registrar.enrolled.size(), 2);
-  EXPECT_EQ(registrar.enrolled[0].size() + registrar.enrolled[1].size(), pool.capacity());
+  ASSERT_EQ(registrar.registered.size(), 2);
+  EXPECT_EQ(registrar.registered[0].size() + registrar.registered[1].size(), pool.capacity());
   const auto page_of = [](const std::byte& byte) {
     return reinterpret_cast<uint64_t>(&byte) / page_bytes();
   };
-  const std::span one = registrar.enrolled[0], other = registrar.enrolled[1];
+  const std::span one = registrar.registered[0], other = registrar.registered[1];
   EXPECT_TRUE(page_of(one.back()) < page_of(other.front()) ||
               page_of(other.back()) < page_of(one.front()));
 }

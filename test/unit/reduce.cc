@@ -1,7 +1,7 @@
 // Every kernel, on every vector unit of this CPU, against arithmetic of the test's own.
 #include <functional>
 
-#include "opal/reduce/effect.h"
+#include "opal/reduce/op_kind.h"
 #include "test/unit/support.h"
 
 namespace sluice {
@@ -120,10 +120,10 @@ Model pair(Element element) {
           [=](Op op, std::byte* cell, const std::byte* operand) {
             const int sign = op == Op::kMaxLocation ? -1 : 1;
             const std::pair held{sign * value.read(cell), index.read(cell + kIndexAt)};
-            const std::pair offered{sign * value.read(operand), index.read(operand + value.bytes)};
-            if (op != Op::kReplace && held <= offered) return;
+            const std::pair shared{sign * value.read(operand), index.read(operand + value.bytes)};
+            if (op != Op::kReplace && held <= shared) return;
             value.write(cell, value.read(operand));
-            index.write(cell + kIndexAt, offered.second);
+            index.write(cell + kIndexAt, shared.second);
           },
           [=](Dice& dice, std::byte* first, std::byte* second) {
             value.write(first, static_cast<Quad>(dice.between(-1, 1)));
@@ -163,14 +163,14 @@ std::vector<Model> models() {
           pair<long double, int>(kLongDoubleInt)};
 }
 
-// Compares all bytes, so padding, gaps and both neighbours of the run count too.
+// Compares all bytes, so padding, gaps and both local peers of the run count too.
 bool agrees(const Model& model, Op op, Dice& dice, size_t count, ptrdiff_t stride,
             const std::function<void(std::byte*, const std::byte*)>& kernel) {
   const size_t size = packed_bytes(model.element);
-  const size_t reach = count * std::abs(stride);
-  const size_t first = dice.between(1, 64) + (stride < 0 ? reach : 0);
+  const size_t method = count * std::abs(stride);
+  const size_t first = dice.between(1, 64) + (stride < 0 ? method : 0);
   const size_t shift = dice.between(0, 7);
-  Memory cells = dice.bytes(reach + 128);
+  Memory cells = dice.bytes(method + 128);
   Memory operands = dice.bytes(shift + count * size);
   const auto cell = [=](Memory& memory, size_t i) { return &memory[first + i * stride]; };
   const auto operand = [&](size_t i) { return operands.data() + shift + i * size; };
@@ -241,20 +241,20 @@ TEST(Kernels, AgreeWithScalarArithmeticAtEveryLength) {
   }
 }
 
-TEST(Effect, CompareAndSwapNeedsEveryByteToMatch) {
+TEST(OpKind, CompareAndSwapNeedsEveryByteToMatch) {
   Dice dice;
   for (const size_t size : {1, 2, 4, 8, 16}) {
     for (size_t differing = 0; differing <= size; ++differing) {
       const Memory before = dice.bytes(size);
-      const Memory offered = dice.bytes(size);
-      Memory operands = offered;
+      const Memory shared = dice.bytes(size);
+      Memory operands = shared;
       operands.insert(operands.end(), before.begin(), before.end());
       if (differing < size) operands[size + differing] ^= std::byte{0x80};
       Memory cell = before;
       Memory result(size);
       apply({Action::kCompareSwap}, cell.data(), operands.data(), result.data(), size);
       EXPECT_EQ(result, before);
-      EXPECT_EQ(cell, differing < size ? before : offered);
+      EXPECT_EQ(cell, differing < size ? before : shared);
     }
   }
 }

@@ -49,7 +49,7 @@ Failure failure_of(Call call) {
 // A host whose clock moves only when the test moves it.
 struct Bystander final : Host {
   Nanos now() override { return time; }
-  void say(const std::string& line) override { ADD_FAILURE() << line; }
+  void log(const std::string& line) override { ADD_FAILURE() << line; }
   void poll() override {}
   void yield() override {}
   void complete(Request*, Cause) override {}
@@ -65,13 +65,13 @@ struct CountingRegistrar final : Registrar {
     Memory bytes;
   };
 
-  std::unique_ptr<Registration> enroll(std::span<std::byte> memory, Reach) override {
-    enrolled.push_back(memory);
+  std::unique_ptr<Registration> register_memory(std::span<std::byte> memory, AccessMethod) override {
+    registered.push_back(memory);
     return key_bytes > 0 ? std::make_unique<Key>(key_bytes) : nullptr;
   }
 
   size_t key_bytes = 16;  // zero: registration fails
-  std::vector<std::span<std::byte>> enrolled;
+  std::vector<std::span<std::byte>> registered;
 };
 
 }  // namespace sluice

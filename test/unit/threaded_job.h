@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "ompi/rma/window.h"
-#include "test/unit/memory_fabric.h"
+#include "test/unit/memory_transport.h"
 
 struct sluice::Request {
   std::atomic<bool> done{false};
@@ -22,14 +22,14 @@ struct Conditions {
   Rank ranks = 2;
   Rank ranks_per_node = 1;
   bool threads = true;
-  Lane lane = Lane::kMessages;
+  LinkKind link = LinkKind::kMessages;
   Settings settings{};
 };
 
 // Everything goes in batches, and none leaves for its age, so they can be counted.
-inline Conditions unhurried(Lane lane, const char* batch_bytes = "auto",
+inline Conditions unhurried(LinkKind link, const char* batch_bytes = "auto",
                             const char* budget = "64M") {
-  Conditions conditions{.threads = false, .lane = lane};
+  Conditions conditions{.threads = false, .link = link};
   find_parameter("batch_bytes")->assign(conditions.settings, batch_bytes);
   find_parameter("buffer_budget")->assign(conditions.settings, budget);
   find_parameter("rdma_threshold")->assign(conditions.settings, "never");
@@ -39,16 +39,16 @@ inline Conditions unhurried(Lane lane, const char* batch_bytes = "auto",
 
 class Member final : public Host {
  public:
-  Member(const Conditions& conditions, Rank rank, std::deque<memory_fabric::Mailbox>& mailboxes)
+  Member(const Conditions& conditions, Rank rank, std::deque<memory_transport::Mailbox>& mailboxes)
       : process(*this,
                 {rank, conditions.ranks, std::to_string(rank / conditions.ranks_per_node),
                  conditions.threads, true},
-                conditions.settings, [&mailboxes, lane = conditions.lane] {
-                  return std::make_unique<memory_fabric::MemoryFabric>(mailboxes, lane);
+                conditions.settings, [&mailboxes, link = conditions.link] {
+                  return std::make_unique<memory_transport::MemoryTransport>(mailboxes, link);
                 }) {}
 
   Nanos now() override { return std::chrono::steady_clock::now().time_since_epoch().count(); }
-  void say(const std::string& line) override { ADD_FAILURE() << line; }
+  void log(const std::string& line) override { ADD_FAILURE() << line; }
   void poll() override {}
   void yield() override { std::this_thread::yield(); }
   void complete(Request* request, Cause outcome) override {
@@ -120,7 +120,7 @@ inline void in_threads(size_t count, const std::function<void(size_t)>& body) {
 }
 
 inline void run_job(const Conditions& conditions, const std::function<void(Seat&)>& program) {
-  std::vector<std::deque<memory_fabric::Mailbox>> mailboxes(conditions.ranks);
+  std::vector<std::deque<memory_transport::Mailbox>> mailboxes(conditions.ranks);
   std::array<Communicator, 8> communicators;
   in_threads(conditions.ranks, [&](size_t rank) {
     Member member(conditions, rank, mailboxes[rank]);

@@ -9,7 +9,7 @@ namespace {
 struct Variant {
   const char* name;
   std::vector<std::pair<const char*, const char*>> settings;
-  Lane lane = Lane::kMessages;
+  LinkKind link = LinkKind::kMessages;
 };
 
 std::ostream& operator<<(std::ostream& out, const Variant& variant) { return out << variant.name; }
@@ -17,7 +17,7 @@ std::ostream& operator<<(std::ostream& out, const Variant& variant) { return out
 class Threads : public testing::TestWithParam<Variant> {
  protected:
   static Conditions with_ranks(Rank ranks) {
-    Conditions conditions{.ranks = ranks, .lane = GetParam().lane};
+    Conditions conditions{.ranks = ranks, .link = GetParam().link};
     for (const auto& [name, value] : GetParam().settings) {
       find_parameter(name)->assign(conditions.settings, value);
     }
@@ -36,7 +36,7 @@ INSTANTIATE_TEST_SUITE_P(Engine, Threads,
                                                   {"workers", "1"}}},
                                          Variant{"Rdma",
                                                  {{"rdma_threshold", "512"}, {"workers", "2"}},
-                                                 Lane::kHardware}),
+                                                 LinkKind::kRdma}),
                          testing::PrintToStringParamName());
 
 TEST_P(Threads, AppendsFlushesAndCounterReadsShareAnEpoch) {
@@ -105,7 +105,7 @@ TEST_P(Threads, AFlushCompletesItsThreadsTransfersWhateverOthersIssue) {
         EXPECT_EQ(seen, sent);
       }
     });
-    EXPECT_EQ(seat.count(Counter::kRdmaOperations) > 0, GetParam().lane == Lane::kHardware);
+    EXPECT_EQ(seat.count(Counter::kRdmaOperations) > 0, GetParam().link == LinkKind::kRdma);
   });
 }
 

@@ -6,10 +6,10 @@
 namespace sluice::wire {
 namespace {
 
-constexpr Effect kPut{Action::kPut};
-constexpr Effect kGet{Action::kGet};
-constexpr Effect kAdd{Action::kAccumulate, Element::kUint8, Op::kSum};
-constexpr Effect kFetchAdd{Action::kFetchAccumulate, Element::kUint8, Op::kSum};
+constexpr OpKind kPut{Action::kPut};
+constexpr OpKind kGet{Action::kGet};
+constexpr OpKind kAdd{Action::kAccumulate, Element::kUint8, Op::kSum};
+constexpr OpKind kFetchAdd{Action::kFetchAccumulate, Element::kUint8, Op::kSum};
 
 struct Exchange {
   Exchange() { writer.begin(buffer, 4096); }
@@ -43,26 +43,26 @@ TEST(Wire, ABatchDoesWhatItsOperationsWouldDoOneByOne) {
     Memory expected = window;
     Memory results(kRecords * kSlot);
     Memory expected_results = results;
-    Effect effect = kPut;
+    OpKind kind = kPut;
     sluice::Run run{0, 1};
     for (int record = 0; record < kRecords; ++record) {
       if (dice.between(0, 1)) {
-        effect = std::array{kPut, kGet, kAdd, kFetchAdd}[dice.between(0, 3)];
+        kind = std::array{kPut, kGet, kAdd, kFetchAdd}[dice.between(0, 3)];
         run = {0, static_cast<uint64_t>(dice.between(1, 20)),
                static_cast<uint64_t>(dice.between(0, 1) ? 1 : 3), dice.between(-30, 30)};
       }
       run.offset = dice.between(60, 170);
       const Memory operands = dice.bytes(run.bytes());
-      std::copy_n(operands.begin(), effect.operand_bytes(run.bytes()), writer.add(effect, run));
-      if (effect.fetches())
+      std::copy_n(operands.begin(), kind.operand_bytes(run.bytes()), writer.add(kind, run));
+      if (kind.fetches())
         writer.expect(results.data(), {record * kSlot, run.block, run.blocks, 32});
       for (size_t i = 0; i < run.bytes(); ++i) {
         std::byte& cell = expected[run.offset + i / run.block * run.stride + i % run.block];
-        if (effect.fetches()) {
+        if (kind.fetches()) {
           expected_results[record * kSlot + i / run.block * 32 + i % run.block] = cell;
         }
-        if (effect.action == Action::kPut) cell = operands[i];
-        if (effect.atomic()) cell = std::byte(uint8_t(cell) + uint8_t(operands[i]));
+        if (kind.action == Action::kPut) cell = operands[i];
+        if (kind.atomic()) cell = std::byte(uint8_t(cell) + uint8_t(operands[i]));
       }
       if (dice.between(0, 9) == 0) {
         Memory larger(buffer.size() + 8);
@@ -91,12 +91,12 @@ TEST(Wire, WhatFitsNeverOverrunsTheBufferOrTheReply) {
   EXPECT_FALSE(Writer().fits(kPut, 1));
   Memory buffer(256);
   for (uint32_t bytes = 1; bytes < 100; ++bytes) {
-    for (const Effect effect : {kPut, kGet, kFetchAdd}) {
+    for (const OpKind kind : {kPut, kGet, kFetchAdd}) {
       Writer writer;
       writer.begin(buffer, 100);
-      for (uint32_t size = bytes; writer.fits(effect, size); size = size == bytes ? 1 : bytes) {
-        writer.add({effect, Form::kPlain, size}, 0);
-        if (effect.fetches()) writer.expect(buffer.data(), size);
+      for (uint32_t size = bytes; writer.fits(kind, size); size = size == bytes ? 1 : bytes) {
+        writer.add({kind, Form::kPlain, size}, 0);
+        if (kind.fetches()) writer.expect(buffer.data(), size);
         ASSERT_LE(writer.bytes() + writer.deliveries().size(), buffer.size());
         ASSERT_LE(writer.reply_bytes(), 100);
       }
@@ -114,9 +114,9 @@ TEST(Wire, OnlyASinglePlainCopyIsLone) {
               lone->local[0] == std::byte{9});
   puts.put_byte(6, {});
   EXPECT_FALSE(puts.writer.lone_copy());
-  for (const auto& [effect, blocks] : {std::pair{kAdd, 1U}, {kPut, 2U}}) {
+  for (const auto& [kind, blocks] : {std::pair{kAdd, 1U}, {kPut, 2U}}) {
     Exchange other;
-    other.writer.add(effect, {0, 8, blocks, 16});
+    other.writer.add(kind, {0, 8, blocks, 16});
     EXPECT_FALSE(other.writer.lone_copy());
   }
   Exchange scattered;
@@ -154,7 +154,7 @@ TEST(Wire, APairsInnerPaddingCountsForItsRangeAndDoesNotTravel) {
 
 TEST(Wire, AMalformedGroupEndsTheBatch) {
   using enum Element;
-  const auto sum = [](Element element) { return Effect{Action::kAccumulate, element, Op::kSum}; };
+  const auto sum = [](Element element) { return OpKind{Action::kAccumulate, element, Op::kSum}; };
   const std::vector<Pattern> patterns{
       {kPut, Form::kPlain, 0},
       {kPut, static_cast<Form>(9), 8},
@@ -173,7 +173,7 @@ TEST(Wire, AMalformedGroupEndsTheBatch) {
     Memory expected = exchange.window;
     exchange.put_byte(0, expected[0] = ~expected[0]);
     exchange.writer.add(pattern, 8);
-    if (pattern.effect.fetches()) exchange.writer.expect(expected.data(), pattern.block);
+    if (pattern.kind.fetches()) exchange.writer.expect(expected.data(), pattern.block);
     exchange.put_byte(1, ~expected[1]);
     EXPECT_EQ(exchange.apply(), Fault::kMalformed);
     EXPECT_EQ(exchange.window, expected);

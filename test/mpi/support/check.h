@@ -12,7 +12,7 @@ extern "C" {
 #endif
 
 extern int rank, ranks; /* in MPI_COMM_WORLD */
-extern int left, right; /* neighbours on a ring of all ranks */
+extern int left, right; /* local peers on a ring of all ranks */
 
 void begin_case(int thread_level);
 

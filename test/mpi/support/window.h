@@ -41,7 +41,7 @@ MPI_Group group_of(const struct window* window, int count, const int* members);
 /* Opens an access epoch to the right and an exposure epoch to the left, in every way there is. */
 enum epoch { FENCE, PSCW, EXCLUSIVE_LOCK, SHARED_LOCK, LOCK_ALL, EPOCH_KINDS };
 void begin_ring_epoch(const struct window* window, enum epoch kind);
-/* After this, the caller may load what its left neighbour wrote. */
+/* After this, the caller may load what its left local peer wrote. */
 void end_ring_epoch(const struct window* window, enum epoch kind);
 
 #ifdef __cplusplus

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ompi/mca/common/sluice/version.h"
-#include "opal/door/door.h"
+#include "opal/api/c_api.h"
 
 /* False, with a message, in an Open MPI of another series, or with other structs, than this was
  * built for. Nothing else here may be called then. */

@@ -5,7 +5,7 @@
 
 #include "ompi/datatype/ompi_datatype.h"
 #include "ompi/mca/osc/osc.h"
-#include "ompi/rma/door.h"
+#include "ompi/rma/c_api.h"
 #include "ompi/win/win.h"
 
 struct osc_sluice_module {

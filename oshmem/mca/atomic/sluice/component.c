@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "oshmem/symmetric/door.h"
+#include "oshmem/symmetric/c_api.h"
 #include "sluice_version.h"
 
 static const struct sluice_shmem_atomics* engine;

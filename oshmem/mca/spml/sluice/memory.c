@@ -1,7 +1,7 @@
 /* Open MPI's segments and keys. The engine has its own keys, so Open MPI's are all one blank. */
 #include "oshmem/mca/spml/sluice/spml_sluice.h"
 
-/* With a null base or a valid id, Open MPI would attach a neighbour's segment itself. */
+/* With a null base or a valid id, Open MPI would attach a local peer's segment itself. */
 static sshmem_mkey_t blank = {.va_base = &blank, .u.key = MAP_SEGMENT_SHM_INVALID};
 static bool is_open;
 

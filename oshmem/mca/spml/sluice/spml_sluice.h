@@ -2,7 +2,7 @@
 #pragma once
 
 #include "oshmem/mca/common/sluice/version.h"
-#include "oshmem/symmetric/door.h"
+#include "oshmem/symmetric/c_api.h"
 
 void spml_sluice_offer_memory(mca_spml_base_module_t* module);
 void spml_sluice_offer_communication(mca_spml_base_module_t* module);

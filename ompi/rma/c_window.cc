@@ -1,0 +1,166 @@
+// A window's life and its epochs, from C.
+#include "ompi/rma/c_handles.h"
+
+using namespace sluice;
+using namespace sluice::rma;
+
+namespace {
+
+static_assert(SLUICE_DYNAMIC == static_cast<int>(Flavor::kDynamic));
+
+LockOrder lock_order;
+
+Hints read_hints(const sluice_window_plan& plan) {
+  Hints hints(the_process().settings);
+  for (const auto& [key, values, help] : Hints::table()) {
+    std::array<char, 256> value;
+    if (plan.find_hint(plan.info, key, value.data(), value.size())) hints.set(key, value.data());
+  }
+  return hints;
+}
+
+Group ranks_of(sluice_window* window, const sluice_members* members) {
+  return {members->size,
+          [=](size_t i) { return window->rank_of(members->name(members->context, i)); }};
+}
+
+// Out of line, so that the shortcuts before them need no stack frame.
+[[gnu::noinline]] int lock_generally(sluice_window* window, int rank, LockMode mode,
+                                     bool unchecked) {
+  return serve("MPI_Win_lock", window, [=] { window->lock(rank, mode, unchecked); });
+}
+
+[[gnu::noinline]] int unlock_generally(sluice_window* window, int rank) {
+  return serve("MPI_Win_unlock", window, [=] { window->unlock(rank); });
+}
+
+[[gnu::noinline]] int flush_generally(sluice_window* window, int rank) {
+  return serve("MPI_Win_flush", window, [=] { window->flush(rank); });
+}
+
+}  // namespace
+
+size_t sluice_window_bytes() {
+  static_assert(alignof(sluice_window) <= alignof(std::max_align_t));
+  return sizeof(sluice_window);
+}
+
+int sluice_make_window(const sluice_group* group, const sluice_window_plan* plan, void* place,
+                       void** base) {
+  constexpr std::array kCalls{"MPI_Win_create", "MPI_Win_allocate", "MPI_Win_allocate_shared",
+                              "MPI_Win_create_dynamic"};
+  const auto make = [=] {
+    WindowPlan wanted;
+    wanted.flavor = static_cast<Flavor>(plan->flavor);
+    wanted.base = static_cast<std::byte*>(plan->base);
+    wanted.bytes = plan->bytes;
+    wanted.unit = plan->unit;
+    wanted.label.name = plan->name;
+    wanted.refusal = settings_refusal();
+    if (!place) wanted.refusal.emplace(Cause::kMemory, "out of memory");
+    RuntimeGroup collectives(*group);
+    alignas(sluice_window) std::byte until_refused[sizeof(sluice_window)];
+    const auto* window = new (place ? place : until_refused)
+        sluice_window(the_process(), lock_order, collectives, wanted, read_hints(*plan));
+    *base = window->base();
+  };
+  return guarded(
+      kCalls[plan->flavor], [] { return nullptr; }, make);
+}
+
+int sluice_close_window(sluice_window* window) {
+  return serve("MPI_Win_free", window, [=] { window->close(); });
+}
+
+void sluice_end_window(sluice_window* window) { std::destroy_at(window); }
+
+const char* sluice_hint_key(size_t index) {
+  return index < Hints::table().size() ? Hints::table()[index].key : nullptr;
+}
+
+const char* sluice_hint(sluice_window* window, const char* key, const char* typed) {
+  const char* value = nullptr;
+  serve("MPI_Win_set_info", window,
+        [&] { value = typed ? window->set_hint(key, typed) : window->hint(key); });
+  return value;
+}
+
+int sluice_attach(sluice_window* window, void* base, uint64_t bytes) {
+  return serve("MPI_Win_attach", window, [=] { window->attach(base, bytes); });
+}
+
+int sluice_detach(sluice_window* window, const void* base) {
+  return serve("MPI_Win_detach", window, [=] { window->detach(base); });
+}
+
+int sluice_shared_query(sluice_window* window, const int* rank, size_t* bytes, int* unit,
+                        void** base) {
+  return serve("MPI_Win_shared_query", window, [=] {
+    const Segment segment = window->shared_query(rank ? std::optional(*rank) : std::nullopt);
+    *bytes = segment.bytes;
+    *unit = static_cast<int>(segment.unit);
+    *base = segment.base;
+  });
+}
+
+int sluice_lock(sluice_window* window, int rank, bool exclusive, bool unchecked) {
+  const LockMode mode = exclusive ? LockMode::kExclusive : LockMode::kShared;
+  if (!unchecked && window->try_lock_neighbour(rank, mode)) return 0;
+  return lock_generally(window, rank, mode, unchecked);
+}
+
+int sluice_unlock(sluice_window* window, int rank) {
+  return window->try_unlock_neighbour(rank) ? 0 : unlock_generally(window, rank);
+}
+
+int sluice_lock_all(sluice_window* window, bool unchecked) {
+  return serve("MPI_Win_lock_all", window, [=] { window->lock_all(unchecked); });
+}
+
+int sluice_unlock_all(sluice_window* window) {
+  return serve("MPI_Win_unlock_all", window, [=] { window->unlock_all(); });
+}
+
+int sluice_flush(sluice_window* window, int rank) {
+  return window->try_flush_directly(rank) ? 0 : flush_generally(window, rank);
+}
+
+int sluice_flush_all(sluice_window* window) {
+  return serve("MPI_Win_flush_all", window, [=] { window->flush_all(); });
+}
+
+int sluice_flush_local(sluice_window* window, int rank) {
+  return serve("MPI_Win_flush_local", window, [=] { window->flush_local(rank); });
+}
+
+int sluice_flush_local_all(sluice_window* window) {
+  return serve("MPI_Win_flush_local_all", window, [=] { window->flush_local_all(); });
+}
+
+int sluice_sync(sluice_window* window) {
+  return serve("MPI_Win_sync", window, [=] { window->sync(); });
+}
+
+int sluice_fence(sluice_window* window, bool no_precede, bool no_succeed) {
+  return serve("MPI_Win_fence", window, [=] { window->fence(no_precede, no_succeed); });
+}
+
+int sluice_start_access(sluice_window* window, const sluice_members* targets) {
+  return serve("MPI_Win_start", window, [=] { window->start(ranks_of(window, targets)); });
+}
+
+int sluice_complete(sluice_window* window) {
+  return serve("MPI_Win_complete", window, [=] { window->complete(); });
+}
+
+int sluice_post(sluice_window* window, const sluice_members* origins) {
+  return serve("MPI_Win_post", window, [=] { window->post(ranks_of(window, origins)); });
+}
+
+int sluice_wait(sluice_window* window) {
+  return serve("MPI_Win_wait", window, [=] { window->wait(); });
+}
+
+int sluice_test(sluice_window* window, int* done) {
+  return serve("MPI_Win_test", window, [=] { *done = window->test(); });
+}

@@ -1,0 +1,153 @@
+#include "opal/api/runtime.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <climits>
+#include <cstdio>
+
+#include "opal/transport/ucx/loader.h"
+
+namespace sluice {
+namespace {
+
+class RuntimeHost final : public Host {
+ public:
+  explicit RuntimeHost(const sluice_runtime& runtime) : runtime_(runtime) {}
+
+  Nanos now() override {
+    return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+  }
+  void log(const std::string& line) override {
+    std::fprintf(stderr, "sluice: rank %u: %s\n", job_rank(runtime_.name), line.c_str());
+  }
+  void poll() override { runtime_.poll(); }
+  void yield() override { sched_yield(); }
+  void complete(Request* request, Cause outcome) override {
+    runtime_.complete(request, code_of(outcome));
+  }
+  void abort_job() override { runtime_.abort_job(); }
+  std::vector<uint32_t> spare_cpus() override {
+    std::vector<uint32_t> cpus(CPU_SETSIZE);
+    cpus.resize(runtime_.find_spare_cpus(cpus.data(), cpus.size()));
+    return cpus;
+  }
+
+  int code_of(Cause cause) const { return runtime_.error_codes[static_cast<size_t>(cause)]; }
+
+ private:
+  sluice_runtime runtime_;
+};
+
+Identity identify(const sluice_runtime& runtime) {
+  std::array<char, HOST_NAME_MAX + 1> node{};
+  gethostname(node.data(), node.size() - 1);
+  return {runtime.name,
+          runtime.job_ranks,
+          node.data(),
+          runtime.threads,
+          runtime.node_ranks > runtime.node_cpus,
+          runtime.node_ranks};
+}
+
+struct Engine {
+  explicit Engine(const sluice_runtime& runtime)
+      : host(runtime), process(host, identify(runtime), read_settings(runtime), [this] {
+          // Without the assist thread, a loan would make a local flush wait for a computing peer.
+          const UcxPlan plan{.zero_copy = process.settings.progress_thread != 0,
+                             .job_ranks = process.identity.job_ranks,
+                             .node_ranks = process.identity.node_ranks};
+          return load_ucx_transport(host, plan);
+        }) {}
+
+  Settings read_settings(const sluice_runtime& runtime) {
+    Settings settings;
+    for (size_t i = 0; i < parameters().size(); ++i) {
+      try {
+        if (runtime.values[i]) parameters()[i].assign(settings, runtime.values[i]);
+      } catch (const Failure& failure) {
+        if (!refusal) refusal = failure;
+      }
+    }
+    return settings;
+  }
+
+  RuntimeHost host;
+  std::optional<Failure> refusal;
+  Process process;
+};
+
+// Never destroyed at exit: a job that ends without finalizing may still be using it.
+std::atomic<Engine*> engine{nullptr};
+
+}  // namespace
+
+Process& the_process() { return engine.load()->process; }
+
+const std::optional<Failure>& settings_refusal() { return engine.load()->refusal; }
+
+int report_failure(const char* window_name) noexcept {
+  RuntimeHost& host = engine.load()->host;
+  try {
+    const Failure failure = current_failure();
+    const std::string window = window_name ? "window " + quote(window_name) + ": " : "";
+    host.log(text(window, current_call, ": ", failure.what()));
+    return host.code_of(failure.cause());
+  } catch (const std::exception&) {
+    return host.code_of(Cause::kMemory);
+  }
+}
+
+Gathered RuntimeGroup::allgather(Bytes own) {
+  auto all = std::make_shared<std::vector<std::byte>>(own.size() * size());
+  if (!group_.allgather(group_.context, own.data(), all->data(), own.size())) {
+    fail(Cause::kSystem, "an allgather on the window's communicator failed");
+  }
+  return all;
+}
+
+}  // namespace sluice
+
+using namespace sluice;
+
+bool sluice_start(const sluice_runtime* runtime) {
+  try {
+    engine = new Engine(*runtime);
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+void sluice_stop() { delete engine.exchange(nullptr); }
+
+int sluice_poll(bool threads) {
+  Engine* running = engine.load(std::memory_order_acquire);
+  if (!running) return 0;
+  try {
+    if (threads) running->process.expect_threads();
+    return static_cast<int>(running->process.poll_for_host());
+  } catch (const std::exception&) {
+    // No call can return this, and a peer may be waiting for the message that it cost.
+    current_call = "progress";
+    report_failure(nullptr);
+    running->host.abort_job();
+    return 0;
+  }
+}
+
+void sluice_note_death(uint64_t name) {
+  // The news may come in the middle of a call, which must keep its name.
+  guarded(
+      current_call, [] { return nullptr; }, [=] { the_process().note_death(name); });
+}
+
+uint64_t sluice_read_counter(size_t index) {
+  uint64_t value = 0;
+  if (!engine.load()) return value;
+  guarded(
+      "MPI_T_pvar_read", [] { return nullptr; },
+      [&] { value = the_process().totals().all[index]; });
+  return value;
+}

@@ -1,0 +1,74 @@
+// The memory and control words of a window that this rank can load and store: its own, and with a
+// segment those of the node's other ranks.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <memory>
+#include <optional>
+
+#include "opal/engine/window_group.h"
+#include "opal/memory/control.h"
+
+namespace sluice {
+
+class NodeMemory {
+ public:
+  // The size of the segment for a rank with local peers.
+  static uint64_t segment_bytes(const WindowGroup& group);
+
+  // Without a segment. `given` is the application's memory, if the flavor has any.
+  NodeMemory(const WindowGroup& group, std::byte* given);
+  // Without `reserve`, pages are taken when they are first touched.
+  NodeMemory(const WindowGroup& group, const Descriptor& segment, bool reserve);
+
+  // A local peer's position among the local peers.
+  std::optional<size_t> place_of(Rank rank) const;
+  size_t own_place() const { return own_place_; }
+  size_t size() const { return ranks_.size(); }
+  Rank rank_at(size_t place) const { return ranks_[place]; }
+
+  std::byte* base(size_t place) const { return bases_[place]; }
+  Control& control(size_t place) const { return controls_[place]; }
+  Arrivals& arrivals(size_t place) const { return arrivals_[place]; }
+  Handshake handshake(size_t target, size_t origin) const {
+    Pair& pair = pairs_[pairs_among(std::max(target, origin)) + std::min(target, origin)];
+    const bool way = target < origin;
+    return {&pair.posts[way], &pair.completes[way]};
+  }
+
+ private:
+  // Two ranks' handshakes with each other. They lie together for the same reason as Arrivals.
+  struct Pair {
+    std::array<std::atomic<uint32_t>, 2> posts{};
+    std::array<std::atomic<uint32_t>, 2> completes{};
+  };
+  struct Private {
+    Control control;
+    Arrivals arrivals;
+    Pair pair;
+  };
+  struct Freer {
+    void operator()(std::byte* memory) const { std::free(memory); }
+  };
+
+  // A rank also pairs with itself.
+  static constexpr size_t pairs_among(size_t ranks) { return ranks * (ranks + 1) / 2; }
+  static uint64_t head_bytes(size_t local_ranks);
+  static std::vector<uint64_t> plan(const WindowGroup& group);
+  void allocate(uint64_t bytes, uint64_t alignment);
+
+  std::vector<Rank> ranks_;
+  size_t own_place_ = 0;
+  std::vector<std::byte*> bases_;
+  Control* controls_ = nullptr;
+  Arrivals* arrivals_ = nullptr;
+  Pair* pairs_ = nullptr;
+
+  Mapping segment_;
+  std::unique_ptr<Private> private_;
+  std::unique_ptr<std::byte, Freer> allocated_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,128 @@
+// The network: UCX in production, a seeded simulation in tests.
+//
+// Messages arrive whole and exactly once, in any order. Calls on an interface, and on its endpoints and
+// keys, are serialized by the caller. Receivers and completions run only inside those calls.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "opal/base/limits.h"
+#include "opal/memory/registration.h"
+#include "opal/memory/segment.h"
+#include "opal/reduce/op_kind.h"
+
+namespace sluice {
+
+enum class Outcome : uint8_t { kDone, kPending, kFailed };
+
+// Told of the end of a call that returned kPending. It must not call the transport.
+class Completion {
+ public:
+  virtual void completed(bool succeeded) = 0;
+
+ protected:
+  ~Completion() = default;
+};
+
+// The bytes last only for the call. It must not call the interface.
+class Receiver {
+ public:
+  virtual void receive(Bytes message) = 0;
+
+ protected:
+  ~Receiver() = default;
+};
+
+class RemoteKey {
+ public:
+  virtual ~RemoteKey() = default;
+};
+
+enum class LinkKind : uint8_t {
+  kMessages,  // one-sided calls are emulated, and need the peer to poll
+  kSameNode,
+  kRdma,
+};
+
+struct RemoteMemory {
+  const RemoteKey* key;
+  uint64_t address;
+};
+
+// One native atomic on 4 or 8 bytes: sum, a bitwise op, replace, or compare-and-swap.
+struct NativeAtomic {
+  OpKind kind;
+  uint64_t operand = 0;
+  uint64_t expected = 0;
+  uint64_t fetched = 0;
+};
+
+inline constexpr uint64_t kNoZeroCopy = ~uint64_t{0};
+
+// Buffers stay untouched until their call has ended.
+class Endpoint {
+ public:
+  virtual ~Endpoint() = default;
+
+  virtual LinkKind link() const = 0;
+  virtual std::string transports() const = 0;
+  // Empty while the peer is reachable.
+  virtual std::string failure() const = 0;
+  // Called now and then during a long wait, for a transport that needs help to see a lost peer.
+  virtual void probe() = 0;
+
+  // `registration` covers the message, or is null.
+  virtual Outcome send(Bytes message, const Registration* registration, Completion& done) = 0;
+  // Has a local peer read the message where it lies in `store`, or declines. Even after the call has
+  // ended, the message must stay unchanged until it has been received.
+  virtual std::optional<Outcome> send_in_place(Bytes /*message*/, const SharedMemory& /*store*/,
+                                               Completion& /*done*/) {
+    return {};
+  }
+  // The shortest loan that is worth sending from where it lies.
+  virtual uint64_t least_zero_copy() const = 0;
+  // One message of two parts. `payload` is any memory, and is free again once the message has arrived.
+  virtual Outcome send_zero_copy(Bytes head, Bytes payload, Completion& done) = 0;
+
+  // Null if the memory cannot be reached that way.
+  virtual std::unique_ptr<RemoteKey> unpack(Bytes key, AccessMethod method) = 0;
+  // An immediate kFailed leaves the endpoint usable. A put may end before its bytes have landed.
+  virtual Outcome put(Bytes from, RemoteMemory into, Completion& done) = 0;
+  virtual Outcome get(std::span<std::byte> into, RemoteMemory from, Completion& done) = 0;
+  virtual Outcome atomic(NativeAtomic& atomic, RemoteMemory cell, Completion& done) = 0;
+  // Ends when all earlier puts have landed.
+  virtual Outcome flush(Completion& done) = 0;
+};
+
+// The transport's side of one worker.
+class Interface {
+ public:
+  virtual ~Interface() = default;
+
+  virtual std::vector<std::byte> address() const = 0;
+  // The interface owns the endpoint. `address` may have padding after it. A peer that cannot be reached
+  // gives an endpoint that has failed.
+  virtual Endpoint& connect(Bytes address, bool same_node) = 0;
+  // Returns how many events there were.
+  virtual unsigned progress() = 0;
+
+  // If arm() follows a poll without events and returns true, the descriptor becomes readable at the
+  // next event.
+  virtual int descriptor() const = 0;
+  virtual bool arm() = 0;
+};
+
+class Transport : public Registrar {
+ public:
+  // Ports and registrations end before their transport. An ending interface tells no completion.
+  virtual std::unique_ptr<Interface> open_interface(Receiver& receiver) = 0;
+  // Drops what the transport has noted of memory that the process unmapped. Any thread may call it.
+  virtual void forget_unmapped() {}
+  // What the process had run out of when the transport failed at something. Any thread may call it.
+  virtual Shortage shortage() const { return Shortage::kNone; }
+};
+
+}  // namespace sluice

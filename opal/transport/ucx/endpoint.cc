@@ -1,0 +1,284 @@
+#include "opal/transport/ucx/endpoint.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+namespace sluice {
+namespace {
+
+// A shorter copy costs less than the message and the acknowledgement that a loan needs to itself.
+constexpr uint64_t kLeastZeroCopy = uint64_t{256} * 1024;
+
+using Rkey = UcxHandle<ucp_rkey, ucp_rkey_destroy>;
+
+Rkey unpack_on(ucp_ep_h handle, Bytes packed) {
+  ucp_rkey_h unpacked = nullptr;
+  return Rkey(ucp_ep_rkey_unpack(handle, packed.data(), &unpacked) == UCS_OK ? unpacked : nullptr);
+}
+
+struct SingleCopyKey final : RemoteKey {
+  ProcessKey process{};
+};
+
+// An unpacked key serves one UCP endpoint.
+struct UcxKey final : RemoteKey {
+  std::vector<std::byte> packed;
+  Rkey for_copies;
+  mutable Rkey for_atomics;
+};
+
+// NOLINTNEXTLINE(clang-analyzer-core.uninitialized.UndefReturn): a failed cast is no null key
+const UcxKey& key_of(RemoteMemory memory) { return *static_cast<const UcxKey*>(memory.key); }
+
+ucp_rkey_h rkey_of(RemoteMemory memory) { return key_of(memory).for_copies.get(); }
+
+ucp_atomic_op_t atomic_op(OpKind kind) {
+  if (kind.action == Action::kCompareSwap) return UCP_ATOMIC_OP_CSWAP;
+  switch (kind.op) {
+    case Op::kBitAnd: return UCP_ATOMIC_OP_AND;
+    case Op::kBitOr: return UCP_ATOMIC_OP_OR;
+    case Op::kBitXor: return UCP_ATOMIC_OP_XOR;
+    case Op::kReplace: return UCP_ATOMIC_OP_SWAP;
+    default: return UCP_ATOMIC_OP_ADD;
+  }
+}
+
+Outcome outcome_of(bool succeeded) { return succeeded ? Outcome::kDone : Outcome::kFailed; }
+
+}  // namespace
+
+UcxEndpoint::UcxEndpoint(ucp_worker_h worker, const Peer& peer, UcxConfig& config)
+    : worker_(worker),
+      address_(peer.address.begin(), peer.address.end()),
+      link_kind_(peer.same_node ? LinkKind::kSameNode : LinkKind::kMessages),
+      link_(peer.host),
+      config_(config) {
+  // Peer failure handling would silently replace shared memory with TCP.
+  handle_ = connect(peer.same_node ? UCP_ERR_HANDLING_MODE_NONE : UCP_ERR_HANDLING_MODE_PEER);
+  if (peer.same_node) atomics_handle_ = handle_;
+  if (handle_) read_lanes();
+  // An operator who keeps UCX out of shared memory means the mailboxes too.
+  const auto uses = [this](const char* name) {
+    return transports_.find(name) != std::string::npos;
+  };
+  if (uses("posix/") || uses("sysv/")) mail_.emplace(peer.mailboxes);
+}
+
+ucp_ep_h UcxEndpoint::connect(ucp_err_handling_mode_t mode) {
+  ucp_ep_params_t params{};
+  params.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
+                      UCP_EP_PARAM_FIELD_ERR_HANDLER;
+  params.address = reinterpret_cast<const ucp_address_t*>(address_.data());
+  params.err_mode = mode;
+  params.err_handler.cb = [](void* self, ucp_ep_h /*handle*/, ucs_status_t status) {
+    static_cast<UcxEndpoint*>(self)->status_ = status;
+  };
+  params.err_handler.arg = this;
+  ucp_ep_h handle = nullptr;
+  const ucs_status_t created =
+      may_connect() ? ucp_ep_create(worker_, &params, &handle) : UCS_ERR_NO_RESOURCE;
+  if (created == UCS_OK) return handle;
+  status_ = created;
+  return nullptr;
+}
+
+// The lines are like "lane[0]:  1:rc_verbs/mlx5_0:1.0 md[1] -> md[1]/ib/sysdev[255] rma_bw#0 am".
+void UcxEndpoint::read_lanes() {
+  std::istringstream lines(printed_by([&](FILE* stream) { ucp_ep_print_info(handle_, stream); }));
+  std::set<std::string> names;
+  for (std::string line; std::getline(lines, line);) {
+    const size_t label = line.find("lane[");
+    if (label == std::string::npos) continue;
+    std::string resource;
+    std::istringstream(line.substr(line.find(':', label) + 1)) >> resource;
+    const size_t start = resource.find(':') + 1;
+    const std::string name = resource.substr(start, resource.rfind('.') - start);
+    names.insert(name);
+    const bool reliable = name.starts_with("rc_") || name.starts_with("dc_");
+    if (link_kind_ == LinkKind::kMessages && reliable && line.find(" rma") != std::string::npos) {
+      link_kind_ = LinkKind::kRdma;
+    }
+  }
+  for (const std::string& name : names) transports_ += (transports_.empty() ? "" : ",") + name;
+  const auto is_tcp = [](const std::string& name) { return name.starts_with("tcp/"); };
+  // The other transports would register a loan, which can fail, or else copy it.
+  if (config_.zero_copy && std::ranges::all_of(names, is_tcp)) least_zero_copy_ = kLeastZeroCopy;
+}
+
+std::string UcxEndpoint::failure() const {
+  if (severed_) {
+    return text("its host has not answered for ", config_.patience.count(),
+                " s (UCX_KEEPALIVE_INTERVAL)");
+  }
+  return status_ == UCS_OK ? "" : text("UCX reports: ", ucs_status_string(status_));
+}
+
+// The other transports give up by themselves.
+void UcxEndpoint::probe() {
+  if (link_kind_ == LinkKind::kSameNode || transports_.find("tcp/") == std::string::npos) return;
+  if (status_ != UCS_OK || link_.silence() < config_.patience) return;
+  severed_ = true;
+  status_ = UCS_ERR_ENDPOINT_TIMEOUT;
+  // Ends the calls that are pending, which would use their buffers again if the link came back.
+  ucp_request_param_t params{};
+  params.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS;
+  params.flags = UCP_EP_CLOSE_FLAG_FORCE;
+  ucs_status_ptr_t closing = ucp_ep_close_nbx(std::exchange(handle_, nullptr), &params);
+  if (UCS_PTR_IS_PTR(closing)) ucp_request_free(closing);
+}
+
+ucp_request_param_t UcxEndpoint::call_params() {
+  ucp_request_param_t params;  // UCX reads only the fields that the mask names
+  params.op_attr_mask =
+      UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FIELD_MEMORY_TYPE;
+  params.memory_type = UCS_MEMORY_TYPE_HOST;
+  params.user_data = this;
+  params.cb.send = [](void* request, ucs_status_t status, void* self) {
+    auto call = static_cast<UcxEndpoint*>(self)->pending_.extract(request);
+    if (call.empty()) return;
+    ucp_request_free(request);
+    call.mapped().done->completed(status == UCS_OK);
+  };
+  return params;
+}
+
+ucp_request_param_t UcxEndpoint::send_params() {
+  ucp_request_param_t params = call_params();
+  params.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
+  params.flags = UCP_AM_SEND_FLAG_EAGER;
+  return params;
+}
+
+Outcome UcxEndpoint::track(ucs_status_ptr_t started, Completion& done,
+                           std::unique_ptr<Parts> parts) {
+  if (!UCS_PTR_IS_PTR(started)) return outcome_of(started == nullptr);
+  pending_.emplace(started, Call{&done, std::move(parts)});
+  return Outcome::kPending;
+}
+
+// A put or get fails at once, on a sound endpoint, when its local buffer cannot be registered.
+Outcome UcxEndpoint::track_copy(ucs_status_ptr_t started, size_t bytes, Completion& done) {
+  if (UCS_PTR_IS_ERR(started) && status_ == UCS_OK) {
+    config_.pinning.note_unregistered(bytes, UCS_PTR_STATUS(started));
+  }
+  return track(started, done);
+}
+
+void UcxEndpoint::disown_calls() {
+  for (const auto& [request, call] : std::exchange(pending_, {})) ucp_request_free(request);
+}
+
+Outcome UcxEndpoint::wake_if_asleep(MailSender::Posted posted, Completion& done) {
+  if (posted == MailSender::Posted::kYes) return Outcome::kDone;
+  const ucp_request_param_t params = send_params();
+  return track(ucp_am_send_nbx(handle_, kWakeUpId, nullptr, 0, nullptr, 0, &params), done);
+}
+
+std::optional<Outcome> UcxEndpoint::send_in_place(Bytes message, const SharedMemory& store,
+                                                  Completion& done) {
+  if (!mail_ || status_ != UCS_OK) return {};
+  const auto posted = mail_->post_in_place(message, store);
+  if (posted == MailSender::Posted::kNo) return {};
+  return wake_if_asleep(posted, done);
+}
+
+Outcome UcxEndpoint::send(Bytes message, const Registration* registration, Completion& done) {
+  constexpr size_t kNeverRegistered = 512;  // UCX copies so short a message by itself
+  if (status_ != UCS_OK) return Outcome::kFailed;
+  const auto posted = mail_ ? mail_->post(message) : MailSender::Posted::kNo;
+  if (posted != MailSender::Posted::kNo) return wake_if_asleep(posted, done);
+  ucp_request_param_t params = send_params();
+  if (registration) {
+    params.op_attr_mask |= UCP_OP_ATTR_FIELD_MEMH;
+    params.memh = static_cast<const UcxRegistration*>(registration)->handle();
+  } else if (link_kind_ == LinkKind::kRdma && message.size() > kNeverRegistered) {
+    params.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
+    params.datatype = config_.pinning.copied_bytes();
+  }
+  return track(
+      ucp_am_send_nbx(handle_, kMessageId, nullptr, 0, message.data(), message.size(), &params),
+      done);
+}
+
+Outcome UcxEndpoint::send_zero_copy(Bytes head, Bytes payload, Completion& done) {
+  if (status_ != UCS_OK) return Outcome::kFailed;
+  const auto part = [](Bytes bytes) {
+    return ucp_dt_iov_t{const_cast<std::byte*>(bytes.data()), bytes.size()};
+  };
+  auto parts = std::make_unique<Parts>(Parts{part(head), part(payload)});
+  ucp_request_param_t params = send_params();
+  params.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
+  params.datatype = ucp_dt_make_iov();
+  ucs_status_ptr_t started =
+      ucp_am_send_nbx(handle_, kMessageId, nullptr, 0, parts->data(), parts->size(), &params);
+  return track(started, done, std::move(parts));
+}
+
+std::unique_ptr<RemoteKey> UcxEndpoint::unpack(Bytes key, AccessMethod method) {
+  if (method == AccessMethod::kSingleCopy) {
+    if (key.size() != sizeof(ProcessKey)) return nullptr;
+    auto unpacked = std::make_unique<SingleCopyKey>();
+    unpacked->process = load<ProcessKey>(key.data());
+    return unpacked->process.works() ? std::move(unpacked) : nullptr;
+  }
+  if (status_ != UCS_OK) return nullptr;
+  auto unpacked = std::make_unique<UcxKey>();
+  unpacked->packed.assign(key.begin(), key.end());
+  unpacked->for_copies = unpack_on(handle_, key);
+  return unpacked->for_copies ? std::move(unpacked) : nullptr;
+}
+
+Outcome UcxEndpoint::put(Bytes from, RemoteMemory into, Completion& done) {
+  if (const auto* key = dynamic_cast<const SingleCopyKey*>(into.key)) {
+    return outcome_of(key->process.copy(
+        Action::kPut, {const_cast<std::byte*>(from.data()), from.size()}, into.address));
+  }
+  if (status_ != UCS_OK || !config_.pinning.worth_trying(from.size())) return Outcome::kFailed;
+  has_put_ = true;
+  const ucp_request_param_t params = call_params();
+  const QuietUcx quiet;
+  return track_copy(
+      ucp_put_nbx(handle_, from.data(), from.size(), into.address, rkey_of(into), &params),
+      from.size(), done);
+}
+
+Outcome UcxEndpoint::get(std::span<std::byte> into, RemoteMemory from, Completion& done) {
+  if (const auto* key = dynamic_cast<const SingleCopyKey*>(from.key)) {
+    return outcome_of(key->process.copy(Action::kGet, into, from.address));
+  }
+  if (status_ != UCS_OK || !config_.pinning.worth_trying(into.size())) return Outcome::kFailed;
+  const ucp_request_param_t params = call_params();
+  const QuietUcx quiet;
+  return track_copy(
+      ucp_get_nbx(handle_, into.data(), into.size(), from.address, rkey_of(from), &params),
+      into.size(), done);
+}
+
+Outcome UcxEndpoint::atomic(NativeAtomic& atomic, RemoteMemory cell, Completion& done) {
+  if (!atomics_handle_) atomics_handle_ = connect(UCP_ERR_HANDLING_MODE_NONE);
+  if (status_ != UCS_OK) return Outcome::kFailed;
+  const UcxKey& key = key_of(cell);
+  if (!key.for_atomics) key.for_atomics = unpack_on(atomics_handle_, key.packed);
+  if (!key.for_atomics) return Outcome::kFailed;
+  ucp_request_param_t params = call_params();
+  params.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE | UCP_OP_ATTR_FIELD_REPLY_BUFFER;
+  params.datatype = ucp_dt_make_contig(packed_bytes(atomic.kind.element));
+  params.reply_buffer = &atomic.fetched;
+  // For a swap, UCP takes the expected value as the operand and the new one in the reply buffer.
+  const bool compares = atomic.kind.action == Action::kCompareSwap;
+  if (compares) atomic.fetched = atomic.operand;
+  return track(ucp_atomic_op_nbx(atomics_handle_, atomic_op(atomic.kind),
+                                 compares ? &atomic.expected : &atomic.operand, 1, cell.address,
+                                 key.for_atomics.get(), &params),
+               done);
+}
+
+Outcome UcxEndpoint::flush(Completion& done) {
+  if (!has_put_) return Outcome::kDone;  // single copies have landed when they return
+  if (status_ != UCS_OK) return Outcome::kFailed;
+  const ucp_request_param_t params = call_params();
+  return track(ucp_ep_flush_nbx(handle_, &params), done);
+}
+
+}  // namespace sluice

@@ -1,0 +1,87 @@
+// The UCP endpoint to one peer. Its worker destroys the handles.
+#pragma once
+
+#include <unordered_map>
+
+#include "opal/transport/ucx/link_watch.h"
+#include "opal/transport/shm/mailbox.h"
+#include "opal/transport/shm/single_copy.h"
+#include "opal/transport/ucx/pinning.h"
+
+namespace sluice {
+
+// What all endpoints of a transport share.
+struct UcxConfig {
+  PinningFallback pinning;
+  bool zero_copy = false;
+  bool has_local_peers = true;
+  LinkWatch::Seconds patience{};  // a peer is lost when its host has been silent for so long
+};
+
+class UcxEndpoint final : public Endpoint {
+ public:
+  static constexpr unsigned kMessageId = 0;
+  // An empty message, whose arrival wakes an interface for its mail.
+  static constexpr unsigned kWakeUpId = 2;
+
+  struct Peer {
+    Bytes address;
+    std::vector<IpAddress> host;
+    SegmentHandle mailboxes;
+    bool same_node;
+  };
+
+  UcxEndpoint(ucp_worker_h worker, const Peer& peer, UcxConfig& config);
+
+  LinkKind link() const override { return link_kind_; }
+  std::string transports() const override { return transports_; }
+  std::string failure() const override;
+  void probe() override;
+
+  Outcome send(Bytes message, const Registration* registration, Completion& done) override;
+  std::optional<Outcome> send_in_place(Bytes message, const SharedMemory& store,
+                                       Completion& done) override;
+  uint64_t least_zero_copy() const override { return least_zero_copy_; }
+  Outcome send_zero_copy(Bytes head, Bytes payload, Completion& done) override;
+  std::unique_ptr<RemoteKey> unpack(Bytes key, AccessMethod method) override;
+  Outcome put(Bytes from, RemoteMemory into, Completion& done) override;
+  Outcome get(std::span<std::byte> into, RemoteMemory from, Completion& done) override;
+  Outcome atomic(NativeAtomic& atomic, RemoteMemory cell, Completion& done) override;
+  Outcome flush(Completion& done) override;
+
+  // Lets the worker end with calls unfinished, and tell nobody.
+  void disown_calls();
+
+ private:
+  using Parts = std::array<ucp_dt_iov_t, 2>;
+  struct Call {
+    Completion* done;
+    std::unique_ptr<Parts> parts;  // which UCX reads until the call ends
+  };
+
+  ucp_ep_h connect(ucp_err_handling_mode_t mode);
+  ucp_request_param_t call_params();
+  ucp_request_param_t send_params();
+  Outcome track(ucs_status_ptr_t started, Completion& done, std::unique_ptr<Parts> parts = {});
+  Outcome track_copy(ucs_status_ptr_t started, size_t bytes, Completion& done);
+  Outcome wake_if_asleep(MailSender::Posted posted, Completion& done);
+  void read_lanes();
+
+  ucp_worker_h worker_;
+  std::vector<std::byte> address_;
+  ucp_ep_h handle_ = nullptr;
+  // Made on first use. UCX 1.18 has no atomics on an endpoint that handles peer failure.
+  ucp_ep_h atomics_handle_ = nullptr;
+  ucs_status_t status_ = UCS_OK;
+  LinkKind link_kind_;
+  std::string transports_;
+  uint64_t least_zero_copy_ = kNoZeroCopy;
+  std::optional<MailSender> mail_;
+  LinkWatch link_;
+  UcxConfig& config_;
+  bool severed_ = false;
+  std::unordered_map<void*, Call> pending_;  // by UCX request
+  bool has_put_ = false;
+};
+
+}  // namespace sluice

@@ -1,0 +1,112 @@
+#include "opal/transport/ucx/interface.h"
+
+namespace sluice {
+namespace {
+
+// Every message is sent eagerly, so its data is all here.
+ucs_status_t on_message(void* receiver, const void* /*header*/, size_t /*header_bytes*/, void* data,
+                        size_t bytes, const ucp_am_recv_param_t* /*param*/) {
+  const Bytes message{static_cast<const std::byte*>(data), bytes};
+  static_cast<Receiver*>(receiver)->receive(message);
+  return UCS_OK;
+}
+
+// The host's IP addresses follow, and then UCX's own address.
+struct AddressHead {
+  SegmentHandle mailboxes;
+  uint64_t ip_addresses;
+};
+
+void set_handler(ucp_worker_h worker, unsigned id, ucp_am_recv_callback_t callback,
+                 Receiver& receiver) {
+  ucp_am_handler_param_t handler{};
+  handler.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB |
+                       UCP_AM_HANDLER_PARAM_FIELD_ARG | UCP_AM_HANDLER_PARAM_FIELD_FLAGS;
+  handler.id = id;
+  handler.flags = UCP_AM_FLAG_WHOLE_MSG;
+  handler.cb = callback;
+  handler.arg = &receiver;
+  check_ucx(ucp_worker_set_am_recv_handler(worker, &handler), "setting a message handler");
+}
+
+// A UCX that lacks the mode grants a lesser one, and says nothing.
+void require_multi_threaded(ucp_worker_h worker) {
+  ucp_worker_attr_t granted{};
+  granted.field_mask = UCP_WORKER_ATTR_FIELD_THREAD_MODE;
+  check_ucx(ucp_worker_query(worker, &granted), "asking for the worker's thread mode");
+  if (granted.thread_mode == UCS_THREAD_MODE_MULTI) return;
+  fail(Cause::kSystem, "UCX ", ucp_get_version_string(),
+       " was built without --enable-mt, and could abort the job; use a UCX built with it");
+}
+
+}  // namespace
+
+UcxInterface::UcxInterface(ucp_context_h context, Receiver& receiver, UcxConfig& config)
+    : mail_(config.has_local_peers), receiver_(receiver), config_(config) {
+  ucp_worker_params_t params{};
+  params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
+  // Our calls never overlap, but UCX's own thread sets up incoming connections. It shares a count
+  // with emulated atomics, puts and gets, which only this mode makes them lock.
+  params.thread_mode = UCS_THREAD_MODE_MULTI;
+  ucp_worker_h worker = nullptr;
+  const QuietUcx quiet(QuietUcx::About::kUnusedSettings);
+  check_ucx(ucp_worker_create(context, &params, &worker), "making a UCX worker");
+  worker_.reset(worker);
+  require_multi_threaded(worker);
+
+  set_handler(worker, UcxEndpoint::kMessageId, on_message, receiver);
+  set_handler(
+      worker, UcxEndpoint::kWakeUpId, [](auto...) { return UCS_OK; }, receiver);
+  check_ucx(ucp_worker_get_efd(worker, &descriptor_), "getting the worker's descriptor");
+}
+
+// Closing endpoints one by one would need their peers, which may have left already.
+UcxInterface::~UcxInterface() {
+  for (const auto& endpoint : endpoints_) endpoint->disown_calls();
+  if (config_.pinning.lost_requests()) {
+    const QuietUcx quiet;
+    worker_.reset();
+  }
+}
+
+std::vector<std::byte> UcxInterface::address() const {
+  const std::vector<IpAddress> host = own_ip_addresses();
+  std::vector<std::byte> packed(sizeof(AddressHead));
+  store(packed.data(), AddressHead{mail_.handle(), host.size()});
+  for (const IpAddress& ip : host) packed.insert(packed.end(), ip.begin(), ip.end());
+
+  ucp_address_t* address = nullptr;
+  size_t bytes = 0;
+  check_ucx(ucp_worker_get_address(worker_.get(), &address, &bytes), "getting the address");
+  const auto* start = reinterpret_cast<const std::byte*>(address);
+  packed.insert(packed.end(), start, start + bytes);
+  ucp_worker_release_address(worker_.get(), address);
+  return packed;
+}
+
+bool UcxInterface::arm() {
+  if (!mail_.fall_asleep()) return false;
+  arming_ = ucp_worker_arm(worker_.get()) != UCS_OK;
+  return !arming_;
+}
+
+// UCX 1.13 arms an interface that has no endpoint yet from its polls, and can take two empty ones
+// for it. It always refuses to arm the worker once before that.
+unsigned UcxInterface::finish_arming() {
+  const unsigned events = ucp_worker_progress(worker_.get());
+  arming_ = events > 0;
+  return events;
+}
+
+Endpoint& UcxInterface::connect(Bytes address, bool same_node) {
+  const auto head = load<AddressHead>(address.data());
+  UcxEndpoint::Peer peer{address.subspan(sizeof head), {}, head.mailboxes, same_node};
+  peer.host.resize(head.ip_addresses);
+  for (IpAddress& ip : peer.host) {
+    ip = load<IpAddress>(peer.address.data());
+    peer.address = peer.address.subspan(sizeof ip);
+  }
+  return *endpoints_.emplace_back(std::make_unique<UcxEndpoint>(worker_.get(), peer, config_));
+}
+
+}  // namespace sluice

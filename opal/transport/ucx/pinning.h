@@ -1,0 +1,35 @@
+// What Sluice does when UCX cannot register memory, as under a low `ulimit -l`.
+#pragma once
+
+#include <atomic>
+
+#include "opal/base/host.h"
+#include "opal/transport/ucx/handles.h"
+#include "opal/transport/ucx/log.h"
+
+namespace sluice {
+
+// Any thread may call anything.
+class PinningFallback {
+ public:
+  explicit PinningFallback(Host& host);
+  PinningFallback(const PinningFallback&) = delete;
+  ~PinningFallback();
+
+  void warn_once(const std::string& failure);
+  // UCX 1.13 loses a request whenever it cannot register the local buffer of a put or get. So
+  // buffers of that order of size are not tried again.
+  void note_unregistered(size_t bytes, ucs_status_t status);
+  bool worth_trying(size_t bytes) const { return bytes < too_large_; }
+  bool lost_requests() const { return too_large_ != SIZE_MAX; }
+  // Bytes that UCX copies into its own buffers, and so never tries to register.
+  ucp_datatype_t copied_bytes() const { return copied_bytes_; }
+
+ private:
+  Host& host_;
+  ucp_datatype_t copied_bytes_ = 0;
+  std::atomic<bool> warned_{false};
+  std::atomic<size_t> too_large_{SIZE_MAX};
+};
+
+}  // namespace sluice

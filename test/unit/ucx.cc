@@ -1,0 +1,157 @@
+// What the transport asks of UCX, seen through the linker's --wrap.
+#include <poll.h>
+#include <ucp/api/ucp.h>
+
+#include <map>
+
+#include "opal/transport/ucx/transport.h"
+#include "test/unit/support.h"
+
+namespace {
+
+ucp_worker_h last_worker = nullptr;
+bool lacks_multi_threading = false;
+ucp_params_t context_params;
+std::map<std::string, std::string> changed_settings;
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" decltype(ucp_worker_create) __real_ucp_worker_create;
+extern "C" ucs_status_t __wrap_ucp_worker_create(ucp_context_h context,
+                                                 const ucp_worker_params_t* params,
+                                                 ucp_worker_h* worker) {
+  ucp_worker_params_t granted = *params;
+  if (lacks_multi_threading) granted.thread_mode = UCS_THREAD_MODE_SINGLE;
+  const ucs_status_t status = __real_ucp_worker_create(context, &granted, worker);
+  if (status == UCS_OK) last_worker = *worker;
+  return status;
+}
+
+extern "C" decltype(ucp_init_version) __real_ucp_init_version;
+extern "C" ucs_status_t __wrap_ucp_init_version(unsigned major, unsigned minor,
+                                                const ucp_params_t* params,
+                                                const ucp_config_t* config,
+                                                ucp_context_h* context) {
+  context_params = *params;
+  return __real_ucp_init_version(major, minor, params, config, context);
+}
+
+extern "C" decltype(ucp_config_modify) __real_ucp_config_modify;
+extern "C" ucs_status_t __wrap_ucp_config_modify(ucp_config_t* config, const char* name,
+                                                 const char* value) {
+  changed_settings[name] = value;
+  return __real_ucp_config_modify(config, name, value);
+}
+
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+
+namespace sluice {
+namespace {
+
+struct Deaf final : Receiver, Completion {
+  void receive(Bytes) override {}
+  void completed(bool /*succeeded*/) override {}
+};
+
+struct Listener final : Receiver {
+  void receive(Bytes message) override { heard.emplace_back(message.begin(), message.end()); }
+
+  std::vector<std::vector<std::byte>> heard;
+};
+
+// One interface connected to another, over the transport that UCX_TLS names.
+struct Link {
+  Bystander bystander;
+  Deaf deaf;
+  Listener listener;
+  std::unique_ptr<Transport> transport = open_ucx_transport(bystander, {});
+  std::unique_ptr<Interface> origin = transport->open_interface(deaf);
+  std::unique_ptr<Interface> target = transport->open_interface(listener);
+  Endpoint& endpoint = origin->connect(target->address(), true);
+};
+
+// In any other mode, an emulated atomic can lose a count that UCX's own thread adds for an incoming
+// connection, and UCX then aborts. The race is a few instructions wide, so no job shows it
+// reliably.
+TEST(UcxTransport, CallsExcludeTheThreadThatSetsUpConnections) {
+  ASSERT_EQ(setenv("UCX_TLS", "self", 1), 0);
+  Bystander bystander;
+  Deaf deaf;
+  const auto transport = open_ucx_transport(bystander, {});
+  const auto interface = transport->open_interface(deaf);
+  ASSERT_NE(last_worker, nullptr);
+  ucp_worker_attr_t attributes{};
+  attributes.field_mask = UCP_WORKER_ATTR_FIELD_THREAD_MODE;
+  ASSERT_EQ(ucp_worker_query(last_worker, &attributes), UCS_OK);
+  EXPECT_EQ(attributes.thread_mode, UCS_THREAD_MODE_MULTI);
+}
+
+TEST(UcxTransport, AUcxWithoutThatModeIsRefusedWithTheReason) {
+  ASSERT_EQ(setenv("UCX_TLS", "self", 1), 0);
+  lacks_multi_threading = true;
+  const Failure failure = failure_of([] { Link(); });
+  lacks_multi_threading = false;
+  EXPECT_NE(std::string(failure.what()).find("--enable-mt"), std::string::npos) << failure.what();
+}
+
+// What Sluice changes of UCX's settings, under one variable of the operator's.
+std::map<std::string, std::string> changes_under(const char* variable, const char* value) {
+  EXPECT_EQ(setenv("UCX_TLS", "self", 1), 0);
+  EXPECT_EQ(setenv(variable, value, 1), 0);
+  changed_settings.clear();
+  Bystander bystander;
+  open_ucx_transport(bystander, {.job_ranks = 25600, .node_ranks = 128});
+  EXPECT_EQ(unsetenv(variable), 0);
+  return changed_settings;
+}
+
+TEST(UcxTransport, UcxIsToldTheJobsSizeAndTakesOpenMpisPrefix) {
+  EXPECT_EQ(changes_under("MPI_UCX_TLS", "posix,self")["TLS"], "posix,self");
+  EXPECT_TRUE(context_params.field_mask & UCP_PARAM_FIELD_ESTIMATED_NUM_EPS);
+  EXPECT_TRUE(context_params.field_mask & UCP_PARAM_FIELD_ESTIMATED_NUM_PPN);
+  EXPECT_EQ(context_params.estimated_num_eps, 25600);
+  EXPECT_EQ(context_params.estimated_num_ppn, 128);
+}
+
+TEST(UcxTransport, SharedMemoryIsSysvUnlessTheOperatorChoosesPosix) {
+  for (const auto& [given, used] : {std::pair{"all", "^posix"},
+                                    {"tcp,sm,self", "tcp,sysv,self"},
+                                    {"^tcp", "^tcp,posix"},
+                                    {"^sysv", "^sysv"},
+                                    {"posix", "posix"}}) {
+    EXPECT_EQ(changes_under("UCX_TLS", given)["TLS"], used);
+  }
+}
+
+TEST(UcxTransport, UdOutwaitsADebuggerUnlessTheOperatorSetsATime) {
+  EXPECT_EQ(changes_under("UCX_TLS", "self")["UD_TIMEOUT"], "10080m");
+  EXPECT_FALSE(changes_under("UCX_UD_TIMEOUT", "30s").contains("UD_TIMEOUT"));
+}
+
+TEST(UcxTransport, AInterfaceThatNeverAnsweredIsWokenByEachMessage) {
+  ASSERT_EQ(setenv("UCX_TLS", "posix", 1), 0);
+  Link link;
+  pollfd wake_up{link.target->descriptor(), POLLIN, 0};
+  for (int message = 0; message < 3; ++message) {
+    while (link.target->progress() > 0 || !link.target->arm()) {
+    }
+    ASSERT_EQ(link.endpoint.send({}, nullptr, link.deaf), Outcome::kDone);
+    ASSERT_EQ(poll(&wake_up, 1, 20000), 1) << message;
+    // As when the message arrives between a last poll and the arming.
+    EXPECT_FALSE(link.target->arm());
+  }
+}
+
+TEST(UcxTransport, OnlyTcpSendsWithoutACopy) {
+  ASSERT_EQ(setenv("UCX_TLS", "posix", 1), 0);
+  EXPECT_EQ(Link().endpoint.least_zero_copy(), kNoZeroCopy);
+  ASSERT_EQ(setenv("UCX_TLS", "tcp", 1), 0);
+  ASSERT_EQ(setenv("UCX_NET_DEVICES", "lo", 1), 0);
+  const Link link;
+  ASSERT_EQ(unsetenv("UCX_NET_DEVICES"), 0);
+  EXPECT_NE(link.endpoint.least_zero_copy(), kNoZeroCopy);
+}
+
+}  // namespace
+}  // namespace sluice
