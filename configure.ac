@@ -30,6 +30,11 @@ SLUICE_OPEN_MPI
 SLUICE_LIBRARY([UCX], [ucx], [ucx >= 1.13], [UCX 1.13 or later], [libucx-dev])
 SLUICE_LIBRARY([HWLOC], [hwloc], [hwloc >= 2.5], [hwloc 2.5 or later], [libhwloc-dev])
 SLUICE_LIBRARY([PMIX], [pmix], [pmix >= 4.2], [PMIx 4.2 or later], [libpmix-dev])
+AC_ARG_ENABLE([debug], [AS_HELP_STRING([--enable-debug],
+  [assert the order of locks and who owns each buffer; this is slower])])
+AM_CONDITIONAL([DEBUG], [test "$enable_debug" = yes])
+AM_COND_IF([DEBUG], [CPPFLAGS="$CPPFLAGS -DSLUICE_DEBUG"])
+
 AC_ARG_ENABLE([engine-only], [AS_HELP_STRING([--enable-engine-only],
   [require only what the engine's unit tests need, as for a cross-build])])
 AS_IF([test "$enable_engine_only" = yes], [sluice_missing=])

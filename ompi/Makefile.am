@@ -5,10 +5,14 @@ AM_CXXFLAGS = $(WARNINGS) $(BRANCH_ALIGNMENT) -pthread -fno-semantic-interpositi
 # MPI's semantics in plain values. Tests link it without Open MPI.
 noinst_LTLIBRARIES = librma.la
 librma_la_SOURCES = \
-  rma/active.cc \
+  rma/access.cc \
+  rma/access.h \
+  rma/active_target.cc \
+  rma/active_target.h \
   rma/communication.cc \
   rma/datatype.cc \
   rma/datatype.h \
+  rma/epoch_memory.h \
   rma/epochs.cc \
   rma/epochs.h \
   rma/hints.cc \
@@ -17,22 +21,39 @@ librma_la_SOURCES = \
   rma/lock_all.h \
   rma/lock_order.cc \
   rma/lock_order.h \
-  rma/passive.cc \
+  rma/lock_tree.cc \
+  rma/lock_tree.h \
+  rma/lock_word.h \
+  rma/mode_word.h \
+  rma/passive_target.cc \
+  rma/passive_target.h \
+  rma/peers.cc \
+  rma/peers.h \
   rma/window.cc \
   rma/window.h
 
-# All components of a process share this library, and so one engine. It is never unloaded: a
+if !DEBUG
+check_LTLIBRARIES = librma-debug.la
+librma_debug_la_CPPFLAGS = -I$(top_srcdir) -DSLUICE_DEBUG
+librma_debug_la_SOURCES = $(librma_la_SOURCES)
+endif
+
+# The engine, which all components of a process share. It links no MPI. It is never unloaded: a
 # datatype may be freed, and drop its layout, after Open MPI has closed the components.
-lib_LTLIBRARIES = libsluice.la libsluice-ucx.la
+lib_LTLIBRARIES = libsluice.la libsluice-ompi.la libsluice-ucx.la
 libsluice_la_LDFLAGS = -avoid-version -Wl,-Bsymbolic-functions -Wl,-z,nodelete
-libsluice_la_LIBADD = librma.la ../opal/libsystem.la ../opal/libengine.la $(MPI_LIBS) \
-  $(HWLOC_LIBS) $(PMIX_LIBS)
+libsluice_la_LIBADD = librma.la ../opal/libsystem.la ../opal/libengine.la
 libsluice_la_SOURCES = \
   rma/c_api.h \
   rma/c_communication.cc \
   rma/c_handles.h \
   rma/c_types.cc \
-  rma/c_window.cc \
+  rma/c_window.cc
+
+# What the components share of Open MPI, PMIx and hwloc.
+libsluice_ompi_la_LDFLAGS = $(libsluice_la_LDFLAGS) '-Wl,-rpath,$$ORIGIN'
+libsluice_ompi_la_LIBADD = libsluice.la $(MPI_LIBS) $(HWLOC_LIBS) $(PMIX_LIBS)
+libsluice_ompi_la_SOURCES = \
   mca/common/sluice/common_sluice.h \
   mca/common/sluice/cpus.c \
   mca/common/sluice/cpus.h \
@@ -54,7 +75,7 @@ mcadir = $(libdir)/openmpi
 mca_LTLIBRARIES = mca_osc_sluice.la
 mca_osc_sluice_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 mca_osc_sluice_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete '-Wl,-rpath,$$ORIGIN/..'
-mca_osc_sluice_la_LIBADD = libsluice.la $(MPI_LIBS)
+mca_osc_sluice_la_LIBADD = libsluice-ompi.la libsluice.la $(MPI_LIBS)
 mca_osc_sluice_la_SOURCES = \
   mca/osc/sluice/communication.c \
   mca/osc/sluice/component.c \

@@ -10,6 +10,7 @@ libengine_la_SOURCES = \
   base/biased_lock.cc \
   base/biased_lock.h \
   base/causes.h \
+  base/debug.h \
   base/failure.cc \
   base/failure.h \
   base/host.h \
@@ -23,10 +24,10 @@ libengine_la_SOURCES = \
   base/settings.cc \
   base/settings.h \
   base/values.h \
-  reduce/op_kind.h \
   reduce/element.h \
   reduce/kernels.cc \
   reduce/kernels.h \
+  reduce/op_kind.h \
   memory/apply_run.cc \
   memory/apply_run.h \
   memory/control.h \
@@ -34,14 +35,13 @@ libengine_la_SOURCES = \
   memory/cursor.h \
   memory/layout.cc \
   memory/layout.h \
-  memory/lock_word.h \
   memory/mapping.cc \
   memory/mapping.h \
-  memory/mode_word.h \
   memory/pool.cc \
   memory/pool.h \
   memory/regions.cc \
   memory/regions.h \
+  memory/registration.cc \
   memory/registration.h \
   memory/segment.cc \
   memory/segment.h \
@@ -50,37 +50,41 @@ libengine_la_SOURCES = \
   wire/reader.h \
   wire/writer.cc \
   wire/writer.h \
-  transport/transport.h \
-  transport/shm/single_copy.cc \
-  transport/shm/single_copy.h \
   stats/counters.h \
   stats/report.cc \
   stats/report.h \
+  transport/transport.h \
+  transport/shm/mailbox.cc \
+  transport/shm/mailbox.h \
+  transport/shm/single_copy.cc \
+  transport/shm/single_copy.h \
+  transport/shm/transport.cc \
+  transport/shm/transport.h \
+  channel/buffer_pools.cc \
+  channel/buffer_pools.h \
   channel/channel.cc \
   channel/channel.h \
   channel/channel_set.cc \
   channel/channel_set.h \
-  channel/sender.cc \
-  channel/sender.h \
-  channel/buffer_pools.cc \
-  channel/buffer_pools.h \
   channel/directory.cc \
   channel/directory.h \
-  channel/window_state.h \
+  channel/epoch_rules.h \
   channel/inbox.cc \
   channel/inbox.h \
-  channel/lock_tree.cc \
-  channel/lock_tree.h \
   channel/loss.h \
   channel/outbox.cc \
   channel/outbox.h \
+  channel/sender.cc \
+  channel/sender.h \
   channel/signals.cc \
   channel/signals.h \
-  channel/worker_context.h \
   channel/transfers.cc \
   channel/transfers.h \
+  channel/window_state.h \
+  channel/work_queues.h \
   channel/worker.cc \
   channel/worker.h \
+  channel/worker_context.h \
   progress/assist.cc \
   progress/assist.h \
   progress/heartbeat.cc \
@@ -95,50 +99,61 @@ libengine_la_SOURCES = \
   engine/completion.h \
   engine/creation.cc \
   engine/creation.h \
-  engine/load_store.cc \
-  engine/load_store.h \
   engine/issue.cc \
   engine/issue.h \
+  engine/load_store.cc \
+  engine/load_store.h \
   engine/lost_peers.cc \
   engine/lost_peers.h \
   engine/native_atomics.cc \
   engine/native_atomics.h \
   engine/node_memory.cc \
   engine/node_memory.h \
+  engine/one_sided.cc \
+  engine/one_sided.h \
   engine/operation.h \
+  engine/path.h \
   engine/pieces.cc \
   engine/pieces.h \
   engine/process.cc \
   engine/process.h \
-  engine/rdma.cc \
-  engine/rdma.h \
-  engine/window_group.cc \
-  engine/window_group.h \
   engine/stall.cc \
   engine/stall.h \
   engine/target.h \
   engine/wait.cc \
   engine/wait.h \
   engine/window.cc \
-  engine/window.h
+  engine/window.h \
+  engine/window_group.cc \
+  engine/window_group.h \
+  engine/window_list.cc \
+  engine/window_list.h \
+  engine/worker_pool.cc \
+  engine/worker_pool.h
+
+# The simulation always checks the engine's invariants.
+if !DEBUG
+check_LTLIBRARIES = libengine-debug.la
+libengine_debug_la_CPPFLAGS = $(AM_CPPFLAGS) -DSLUICE_DEBUG
+libengine_debug_la_LIBADD = $(libengine_la_LIBADD)
+libengine_debug_la_SOURCES = $(libengine_la_SOURCES)
+endif
 
 libucx_la_LIBADD = $(UCX_LIBS)
 libucx_la_SOURCES = \
-  transport/ucx/link_watch.cc \
-  transport/ucx/link_watch.h \
-  transport/shm/mailbox.cc \
-  transport/shm/mailbox.h \
   transport/ucx/endpoint.cc \
   transport/ucx/endpoint.h \
-  transport/ucx/transport.cc \
-  transport/ucx/transport.h \
   transport/ucx/handles.h \
+  transport/ucx/interface.cc \
+  transport/ucx/interface.h \
+  transport/ucx/link_watch.cc \
+  transport/ucx/link_watch.h \
   transport/ucx/log.cc \
   transport/ucx/log.h \
   transport/ucx/pinning.cc \
   transport/ucx/pinning.h \
-  transport/ucx/interface.cc \
-  transport/ucx/interface.h \
+  transport/ucx/transport.cc \
+  transport/ucx/transport.h \
   transport/ucx/version.h
 
 libsystem_la_LIBADD = -ldl

@@ -16,7 +16,7 @@ if HAVE_OSHMEM
 mca_LTLIBRARIES = mca_spml_sluice.la mca_atomic_sluice.la
 endif
 
-mca_spml_sluice_la_LIBADD = ../ompi/libsluice.la -loshmem $(MPI_LIBS)
+mca_spml_sluice_la_LIBADD = ../ompi/libsluice-ompi.la ../ompi/libsluice.la -loshmem $(MPI_LIBS)
 mca_spml_sluice_la_SOURCES = \
   symmetric/c_api.cc \
   symmetric/c_api.h \

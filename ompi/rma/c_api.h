@@ -78,7 +78,7 @@ struct sluice_window_plan {
   enum sluice_flavor flavor;
   void* base;
   uint64_t bytes;
-  uint32_t unit;
+  uint64_t unit;
   const char* name; /* the buffer that will hold the window's name */
   void* info;
   /* Copies the value of a key, and returns whether there is one. */
@@ -103,18 +103,18 @@ const char* sluice_hint(struct sluice_window* window, const char* key, const cha
 int sluice_attach(struct sluice_window* window, void* base, uint64_t bytes);
 int sluice_detach(struct sluice_window* window, const void* base);
 /* A null `rank` asks for the first segment that is not empty. */
-int sluice_shared_query(struct sluice_window* window, const int* rank, size_t* bytes, int* unit,
-                        void** base);
+int sluice_shared_query(struct sluice_window* window, const int* rank, uint64_t* bytes,
+                        uint64_t* unit, void** base);
 
 /* One predefined type, and one count, on all sides. */
-int sluice_put(const void* origin, int count, const struct sluice_type* type, int rank,
+int sluice_put(const void* origin, int64_t count, const struct sluice_type* type, int rank,
                int64_t displacement, struct sluice_window* window);
-int sluice_get(void* result, int count, const struct sluice_type* type, int rank,
+int sluice_get(void* result, int64_t count, const struct sluice_type* type, int rank,
                int64_t displacement, struct sluice_window* window);
 /* Sums are most of all accumulates, and without the op all arguments fit in registers. */
-int sluice_add(const void* origin, int count, const struct sluice_type* type, int rank,
+int sluice_add(const void* origin, int64_t count, const struct sluice_type* type, int rank,
                int64_t displacement, struct sluice_window* window);
-int sluice_accumulate(const void* origin, int count, const struct sluice_type* type, int rank,
+int sluice_accumulate(const void* origin, int64_t count, const struct sluice_type* type, int rank,
                       int64_t displacement, struct sluice_window* window, enum sluice_op op);
 /* These two check the type themselves. */
 int sluice_fetch_and_op(const void* origin, void* result, const struct sluice_type* type, int rank,

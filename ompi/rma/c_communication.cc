@@ -25,14 +25,11 @@ constexpr const char* name_of(Action action) {
 // These two stay out of line, and get their arguments in registers, so that plainly() needs no
 // stack frame.
 template <Action kAction, class OpOrConstant>
-[[gnu::noinline]] int generally(const void* origin, int count, const sluice_type* type, int rank,
-                                int64_t displacement, sluice_window* window, OpOrConstant op,
-                                void* result) {
+[[gnu::noinline]] int generally(const void* origin, int64_t count, const sluice_type* type,
+                                int rank, int64_t displacement, sluice_window* window,
+                                OpOrConstant op, void* result) {
   return serve(name_of(kAction), window, [=] {
     if (!type->predefined) fail(Cause::kType, "the datatype must be a predefined one");
-    const OpKind kind{kAction, type->element_for(kAction), op};
-    const Plain plain = window->open_plain(kind, count, *type, rank, displacement);
-    if (plain.target) return window->issue_plain(kind, plain, origin, result);
     window->communicate({kAction,
                          op,
                          {origin, count, type},
@@ -56,10 +53,11 @@ template <Action kAction, class OpOrConstant>
 }
 
 template <Action kAction, class OpOrConstant = Constant<Op::kNone>>
-[[gnu::always_inline]] inline int plainly(const void* origin, int count, const sluice_type* type,
-                                          int rank, int64_t displacement, sluice_window* window,
-                                          OpOrConstant op = {}, void* result = nullptr) {
-  Target* target = window->if_open(rank);
+[[gnu::always_inline]] inline int plainly(const void* origin, int64_t count,
+                                          const sluice_type* type, int rank, int64_t displacement,
+                                          sluice_window* window, OpOrConstant op = {},
+                                          void* result = nullptr) {
+  Target* target = window->access().if_open(rank);
   if (!target) [[unlikely]] {
     return generally<kAction>(origin, count, type, rank, displacement, window, op, result);
   }
@@ -116,25 +114,25 @@ Side side_of(const sluice_side& side) { return {side.address, side.count, side.t
 
 }  // namespace
 
-int sluice_put(const void* origin, int count, const sluice_type* type, int rank,
+int sluice_put(const void* origin, int64_t count, const sluice_type* type, int rank,
                int64_t displacement, sluice_window* window) {
   return plainly<Action::kPut>(origin, count, type, rank, displacement, window);
 }
 
-int sluice_get(void* result, int count, const sluice_type* type, int rank, int64_t displacement,
+int sluice_get(void* result, int64_t count, const sluice_type* type, int rank, int64_t displacement,
                sluice_window* window) {
   // The origin is never read, but analyzers cannot see that, and object to a null one.
   return plainly<Action::kGet>(result, count, type, rank, displacement, window,
                                Constant<Op::kNone>{}, result);
 }
 
-int sluice_add(const void* origin, int count, const sluice_type* type, int rank,
+int sluice_add(const void* origin, int64_t count, const sluice_type* type, int rank,
                int64_t displacement, sluice_window* window) {
   return plainly<Action::kAccumulate>(origin, count, type, rank, displacement, window,
                                       Constant<Op::kSum>{});
 }
 
-int sluice_accumulate(const void* origin, int count, const sluice_type* type, int rank,
+int sluice_accumulate(const void* origin, int64_t count, const sluice_type* type, int rank,
                       int64_t displacement, sluice_window* window, sluice_op op) {
   return plainly<Action::kAccumulate>(origin, count, type, rank, displacement, window,
                                       static_cast<Op>(op));
@@ -153,7 +151,7 @@ int sluice_fetch_and_op(const void* origin, void* result, const sluice_type* typ
 int sluice_compare_and_swap(const void* origin, const void* expected, void* result,
                             const sluice_type* type, int rank, int64_t displacement,
                             sluice_window* window) {
-  Target* target = type ? window->if_open(rank) : nullptr;
+  Target* target = type ? window->access().if_open(rank) : nullptr;
   const uint32_t bytes = target ? type->plain_bytes : 0;
   const bool done =
       bytes == sizeof(uint32_t)

@@ -21,21 +21,7 @@ Hints read_hints(const sluice_window_plan& plan) {
 
 Group ranks_of(sluice_window* window, const sluice_members* members) {
   return {members->size,
-          [=](size_t i) { return window->rank_of(members->name(members->context, i)); }};
-}
-
-// Out of line, so that the shortcuts before them need no stack frame.
-[[gnu::noinline]] int lock_generally(sluice_window* window, int rank, LockMode mode,
-                                     bool unchecked) {
-  return serve("MPI_Win_lock", window, [=] { window->lock(rank, mode, unchecked); });
-}
-
-[[gnu::noinline]] int unlock_generally(sluice_window* window, int rank) {
-  return serve("MPI_Win_unlock", window, [=] { window->unlock(rank); });
-}
-
-[[gnu::noinline]] int flush_generally(sluice_window* window, int rank) {
-  return serve("MPI_Win_flush", window, [=] { window->flush(rank); });
+          [=](size_t i) { return window->active().rank_of(members->name(members->context, i)); }};
 }
 
 }  // namespace
@@ -93,74 +79,73 @@ int sluice_detach(sluice_window* window, const void* base) {
   return serve("MPI_Win_detach", window, [=] { window->detach(base); });
 }
 
-int sluice_shared_query(sluice_window* window, const int* rank, size_t* bytes, int* unit,
+int sluice_shared_query(sluice_window* window, const int* rank, uint64_t* bytes, uint64_t* unit,
                         void** base) {
   return serve("MPI_Win_shared_query", window, [=] {
     const Segment segment = window->shared_query(rank ? std::optional(*rank) : std::nullopt);
     *bytes = segment.bytes;
-    *unit = static_cast<int>(segment.unit);
+    *unit = segment.unit;
     *base = segment.base;
   });
 }
 
 int sluice_lock(sluice_window* window, int rank, bool exclusive, bool unchecked) {
   const LockMode mode = exclusive ? LockMode::kExclusive : LockMode::kShared;
-  if (!unchecked && window->try_lock_neighbour(rank, mode)) return 0;
-  return lock_generally(window, rank, mode, unchecked);
+  return serve("MPI_Win_lock", window, [=] { window->passive().lock(rank, mode, unchecked); });
 }
 
 int sluice_unlock(sluice_window* window, int rank) {
-  return window->try_unlock_neighbour(rank) ? 0 : unlock_generally(window, rank);
+  return serve("MPI_Win_unlock", window, [=] { window->passive().unlock(rank); });
 }
 
 int sluice_lock_all(sluice_window* window, bool unchecked) {
-  return serve("MPI_Win_lock_all", window, [=] { window->lock_all(unchecked); });
+  return serve("MPI_Win_lock_all", window, [=] { window->passive().lock_all(unchecked); });
 }
 
 int sluice_unlock_all(sluice_window* window) {
-  return serve("MPI_Win_unlock_all", window, [=] { window->unlock_all(); });
+  return serve("MPI_Win_unlock_all", window, [=] { window->passive().unlock_all(); });
 }
 
 int sluice_flush(sluice_window* window, int rank) {
-  return window->try_flush_directly(rank) ? 0 : flush_generally(window, rank);
+  return serve("MPI_Win_flush", window, [=] { window->passive().flush(rank); });
 }
 
 int sluice_flush_all(sluice_window* window) {
-  return serve("MPI_Win_flush_all", window, [=] { window->flush_all(); });
+  return serve("MPI_Win_flush_all", window, [=] { window->passive().flush_all(); });
 }
 
 int sluice_flush_local(sluice_window* window, int rank) {
-  return serve("MPI_Win_flush_local", window, [=] { window->flush_local(rank); });
+  return serve("MPI_Win_flush_local", window, [=] { window->passive().flush_local(rank); });
 }
 
 int sluice_flush_local_all(sluice_window* window) {
-  return serve("MPI_Win_flush_local_all", window, [=] { window->flush_local_all(); });
+  return serve("MPI_Win_flush_local_all", window, [=] { window->passive().flush_local_all(); });
 }
 
 int sluice_sync(sluice_window* window) {
-  return serve("MPI_Win_sync", window, [=] { window->sync(); });
+  return serve("MPI_Win_sync", window, [=] { window->passive().sync(); });
 }
 
 int sluice_fence(sluice_window* window, bool no_precede, bool no_succeed) {
-  return serve("MPI_Win_fence", window, [=] { window->fence(no_precede, no_succeed); });
+  return serve("MPI_Win_fence", window, [=] { window->active().fence(no_precede, no_succeed); });
 }
 
 int sluice_start_access(sluice_window* window, const sluice_members* targets) {
-  return serve("MPI_Win_start", window, [=] { window->start(ranks_of(window, targets)); });
+  return serve("MPI_Win_start", window, [=] { window->active().start(ranks_of(window, targets)); });
 }
 
 int sluice_complete(sluice_window* window) {
-  return serve("MPI_Win_complete", window, [=] { window->complete(); });
+  return serve("MPI_Win_complete", window, [=] { window->active().complete(); });
 }
 
 int sluice_post(sluice_window* window, const sluice_members* origins) {
-  return serve("MPI_Win_post", window, [=] { window->post(ranks_of(window, origins)); });
+  return serve("MPI_Win_post", window, [=] { window->active().post(ranks_of(window, origins)); });
 }
 
 int sluice_wait(sluice_window* window) {
-  return serve("MPI_Win_wait", window, [=] { window->wait(); });
+  return serve("MPI_Win_wait", window, [=] { window->active().wait(); });
 }
 
 int sluice_test(sluice_window* window, int* done) {
-  return serve("MPI_Win_test", window, [=] { *done = window->test(); });
+  return serve("MPI_Win_test", window, [=] { *done = window->active().test(); });
 }

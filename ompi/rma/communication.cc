@@ -63,7 +63,7 @@ uint64_t offset_in(const Target& target, int64_t displacement, Shape shape, bool
 }  // namespace
 
 bool Window::communicate(const Call& call) {
-  require_rank(call.rank);
+  access_.require_rank(call.rank);
   Operation operation{{call.action, Element::kUint8, call.op}};
   OpKind& kind = operation.kind;
   operation.operands = static_cast<const std::byte*>(call.origin.address);
@@ -84,47 +84,17 @@ bool Window::communicate(const Call& call) {
   if (call.action == Action::kCompareSwap) operation.operand_shape = {};
 
   if (operation.bytes > 0) {
-    operation.offset = offset_in(engine_.target(call.rank), call.displacement,
-                                 operation.target_shape, engine_.dynamic());
+    operation.offset = offset_in(engine_->target(call.rank), call.displacement,
+                                 operation.target_shape, engine_->dynamic());
   }
-  Target& target = call.with_request ? locked(call.rank) : opened(call.rank);
-  const bool unfinished = operation.bytes > 0 && issue(engine_, target, operation);
+  Target& target = call.with_request ? access_.locked(call.rank) : access_.opened(call.rank);
+  const bool unfinished = operation.bytes > 0 && issue(*engine_, target, operation);
   if (call.with_request) order_mapped_accesses();  // the request may be complete as it is
   return unfinished;
 }
 
 void Window::notify(int rank, Request* request) {
-  notify_when_done(*engine_.find_target(rank), request);
-}
-
-Target& Window::target_to_open(int rank) {
-  if (Target* known = if_known(rank)) return *known;
-  require_rank(rank);
-  Target& target = engine_.target(rank);
-  if (target.rank < first_targets_.size()) first_targets_[target.rank] = &target;
-  return target;
-}
-
-// The first access to a target in an epoch.
-Target& Window::open(int rank) {
-  Target& target = target_to_open(rank);
-  const auto [access, epoch] = [&] {
-    const GuardIf guard = guard_state();
-    const Epochs::Access kind = epochs_.access();
-    if (kind == Epochs::Access::kNone) fail(Cause::kSync, "no access epoch is open");
-    if (kind == Epochs::Access::kLocks) fail(Cause::kSync, "rank ", rank, " is not locked");
-    if (kind == Epochs::Access::kGroup && !target.access.in_group) {
-      fail(Cause::kSync, "rank ", rank, " is not in the group of MPI_Win_start");
-    }
-    if (kind == Epochs::Access::kFence) epochs_.note_fence_operation();
-    return std::pair{kind, epochs_.number()};
-  }();
-
-  await_fence(target);
-  if (access == Epochs::Access::kGroup) await_post(target);
-  prepare_target(engine_, target);
-  target.access.open_in.store(epoch, std::memory_order_release);
-  return target;
+  notify_when_done(*engine_->find_target(rank), request);
 }
 
 }  // namespace sluice::rma

@@ -26,10 +26,6 @@ class Epochs {
     if (locks_ == 0) begin(Access::kLocks);
     ++locks_;
   }
-  void lock_when_idle() {
-    set_access(Access::kLocks);
-    locks_ = 1;
-  }
   void unlock() {
     if (--locks_ == 0) set_access(Access::kNone);
   }

@@ -2,30 +2,52 @@
 
 namespace sluice::rma {
 
-LockAll::LockAll(sluice::Window& window)
+LockAll::LockAll(sluice::Window& window, const EpochMemory& memory)
     : window_(window),
+      memory_(memory),
       signals_(window.group.all_local ? nullptr : window.channels.signals()),
-      word_(window.node.control(0).mode),
-      holds_(window.control().mode_holds) {}
+      tree_(window.rank(), window.size()),
+      word_(memory.locks(0).mode),
+      holds_(memory.locks(window.node.own_place()).mode_holds) {}
+
+bool LockAll::held() const {
+  if (!signals_) return holds_ > 0 && word_.mode() == LockMode::kShared;
+  const Guard guard(signals_->mutex());
+  return tree_.held_here() == LockMode::kShared;
+}
+
+bool LockAll::unsettled() const {
+  if (!signals_) return false;
+  const Guard guard(signals_->mutex());
+  return tree_.unsettled();
+}
+
+void LockAll::answer() {
+  tree_.step([this](Rank peer, LockTree::Notice notice) {
+    signals_->send_notice(peer, {.sequence = notice.grant,
+                                 .phase = notice.version,
+                                 .kind = wire::Kind::kNotice,
+                                 .flags = notice.flags});
+  });
+}
 
 void LockAll::enter(LockMode mode, const std::function<bool()>& holds_lock) {
-  const Awaited awaited{Counter::kLockWaitNs, signals_ ? signals_->tree.parent() : 0,
+  const Awaited awaited{Counter::kLockWaitNs, signals_ ? tree_.parent() : 0,
                         mode == LockMode::kShared ? "the end of all ranks' exclusive locks"
                                                   : "the end of all ranks' MPI_Win_lock_all"};
   signals_ ? enter_tree(mode, awaited, holds_lock) : enter_word(mode, awaited, holds_lock);
 }
 
 void LockAll::enter_tree(LockMode mode, Awaited awaited, const std::function<bool()>& holds_lock) {
-  LockTree& tree = signals_->tree;
   LockTree::Waiter waiter{mode, holds_lock()};
   try {
-    signals_->change_tree([&] { tree.enqueue(waiter); });
+    change_tree([&] { tree_.enqueue(waiter); });
     wait_until(window_, awaited, [&] {
-      if (!waiter.urgent && holds_lock()) signals_->change_tree([&] { waiter.urgent = true; });
+      if (!waiter.urgent && holds_lock()) change_tree([&] { waiter.urgent = true; });
       return waiter.entered.load();
     });
   } catch (...) {
-    signals_->change_tree([&] { tree.forget(waiter); });
+    change_tree([&] { tree_.forget(waiter); });
     throw;
   }
 }
@@ -34,7 +56,7 @@ void LockAll::enter_word(LockMode mode, Awaited awaited, const std::function<boo
   const NodeMemory& node = window_.node;
   const auto all_left = [&] {
     size_t place = 0;
-    while (place < node.size() && node.control(place).mode_holds == 0) ++place;
+    while (place < node.size() && memory_.locks(place).mode_holds == 0) ++place;
     return place == node.size();
   };
   ModeWord::Ticket ticket;

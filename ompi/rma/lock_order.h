@@ -57,7 +57,7 @@ class LockOrder {
   void settle_own();
   void update() { any_.store(!lazy_.empty() || !ahead_.empty(), std::memory_order_relaxed); }
 
-  Mutex mutex_;  // comes before the windows' own
+  Mutex mutex_{LockLevel::kLockOrder};
   std::unordered_set<Holder*> windows_;
   std::vector<Lazy> lazy_;
   std::vector<Ahead> ahead_;

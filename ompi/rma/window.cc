@@ -25,6 +25,10 @@ std::unique_ptr<sluice::Window> make_engine(Process& process, Collectives& group
   plan.scattered = hints.alloc_shared_noncontig;
   plan.native_atomics = hints.acc_single_intrinsic;
   plan.label.flavor = flavor_name(plan.flavor);
+  plan.front_end_bytes = EpochMemory::bytes;
+  plan.make_rules = [](sluice::Window& window) -> std::unique_ptr<EpochRules> {
+    return std::make_unique<Peers>(window);
+  };
   return make_window(process, group, plan);
 }
 
@@ -32,78 +36,63 @@ std::unique_ptr<sluice::Window> make_engine(Process& process, Collectives& group
 
 Window::Window(Process& process, LockOrder& lock_order, Collectives& group, WindowPlan plan,
                Hints given)
-    : owned_engine_(make_engine(process, group, plan, given)),
-      engine_(*owned_engine_),
-      size_(engine_.size()),
-      lock_order_(lock_order),
-      hints_(std::move(given)) {
-  hints_.alloc_shared_noncontig = engine_.group.scattered;
-  hints_.acc_single_intrinsic = engine_.group.native_atomics;
+    : engine_(make_engine(process, group, plan, given)),
+      hints_(std::move(given)),
+      passive_(engine_, access_, lock_order, hints_) {
+  hints_.alloc_shared_noncontig = engine_->group.scattered;
+  hints_.acc_single_intrinsic = engine_->group.native_atomics;
   hints_.freeze();
-  engine_.atomics_ordered = hints_.ordering != 0;
-  lock_order_.add(*this);
-}
-
-Window::~Window() {
-  lock_order_.remove(*this);
-  lock_order_.forget(lock_all_);
-  if (!epochs_.passive()) return;
-  for (const Channel* channel : engine_.channels.channels()) lock_order_.forget(*channel);
+  engine_->atomics_ordered = hints_.ordering != 0;
 }
 
 void Window::close() {
-  if (!engine_.lost()) {
-    const GuardIf guard = guard_state();
-    epochs_.require_all_closed();
+  if (!engine_->lost()) {
+    const GuardIf guard = access_.guard();
+    access_.epochs().require_all_closed();
   }
-  close_window(engine_);
+  close_window(*engine_);
 }
 
 const char* Window::set_hint(std::string_view key, std::string_view typed) {
-  const GuardIf guard = guard_state();
+  const GuardIf guard = access_.guard();
   hints_.set(key, typed);
-  engine_.atomics_ordered = hints_.ordering != 0;
+  engine_->atomics_ordered = hints_.ordering != 0;
   return hints_.get(key);
 }
 
 const char* Window::hint(std::string_view key) {
-  const GuardIf guard = guard_state();
+  const GuardIf guard = access_.guard();
   return hints_.get(key);
 }
 
 void Window::require_flavor(Flavor flavor) const {
-  if (engine_.group.flavor != flavor) {
-    fail(Cause::kFlavor, "the window's flavor is ", engine_.label.flavor, ", not ",
+  if (engine_->group.flavor != flavor) {
+    fail(Cause::kFlavor, "the window's flavor is ", engine_->label.flavor, ", not ",
          flavor_name(flavor));
   }
-}
-
-void Window::refuse_rank(int rank) const {
-  fail(Cause::kRank, "rank ", rank, " is not in the window, which has ", size_, " ranks");
 }
 
 void Window::attach(void* base, uint64_t bytes) {
   require_flavor(Flavor::kDynamic);
   if (const auto refusal = untouchable(Cause::kAttach, base, bytes)) throw Failure(*refusal);
-  engine_.attach({static_cast<std::byte*>(base), bytes});
+  engine_->attach({static_cast<std::byte*>(base), bytes});
 }
 
 void Window::detach(const void* base) {
   require_flavor(Flavor::kDynamic);
-  engine_.detach(static_cast<const std::byte*>(base));
+  engine_->detach(static_cast<const std::byte*>(base));
 }
 
 Segment Window::shared_query(std::optional<int> rank) const {
   require_flavor(Flavor::kShared);
-  if (rank) require_rank(*rank);
-  const WindowGroup& group = engine_.group;
+  if (rank) access_.require_rank(*rank);
+  const WindowGroup& group = engine_->group;
   Rank owner = rank.value_or(0);
-  while (!rank && owner < size_ && group.bytes[owner] == 0) ++owner;
-  if (owner == size_) owner = 0;
+  while (!rank && owner < group.size() && group.bytes[owner] == 0) ++owner;
+  if (owner == group.size()) owner = 0;
   // Among contiguous segments an empty one still has a place, which programs compute with.
   const bool nowhere = group.scattered && group.bytes[owner] == 0;
-  return {nowhere ? nullptr : engine_.node.base(owner), group.bytes[owner],
-          static_cast<uint32_t>(group.units[owner])};
+  return {nowhere ? nullptr : engine_->node.base(owner), group.bytes[owner], group.units[owner]};
 }
 
 }  // namespace sluice::rma

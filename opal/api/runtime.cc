@@ -7,6 +7,7 @@
 #include <climits>
 #include <cstdio>
 
+#include "opal/transport/shm/transport.h"
 #include "opal/transport/ucx/loader.h"
 
 namespace sluice {
@@ -54,11 +55,12 @@ Identity identify(const sluice_runtime& runtime) {
 struct Engine {
   explicit Engine(const sluice_runtime& runtime)
       : host(runtime), process(host, identify(runtime), read_settings(runtime), [this] {
-          // Without the assist thread, a loan would make a local flush wait for a computing peer.
+          // Without the assist thread, a local flush of a zero-copy send would wait for a computing
+          // peer.
           const UcxPlan plan{.zero_copy = process.settings.progress_thread != 0,
                              .job_ranks = process.identity.job_ranks,
                              .node_ranks = process.identity.node_ranks};
-          return load_ucx_transport(host, plan);
+          return add_shared_memory(load_ucx_transport(host, plan), plan.node_ranks > 1);
         }) {}
 
   Settings read_settings(const sluice_runtime& runtime) {
@@ -126,7 +128,7 @@ int sluice_poll(bool threads) {
   Engine* running = engine.load(std::memory_order_acquire);
   if (!running) return 0;
   try {
-    if (threads) running->process.expect_threads();
+    if (threads) running->process.workers.expect_threads();
     return static_cast<int>(running->process.poll_for_host());
   } catch (const std::exception&) {
     // No call can return this, and a peer may be waiting for the message that it cost.
@@ -140,7 +142,7 @@ int sluice_poll(bool threads) {
 void sluice_note_death(uint64_t name) {
   // The news may come in the middle of a call, which must keep its name.
   guarded(
-      current_call, [] { return nullptr; }, [=] { the_process().note_death(name); });
+      current_call, [] { return nullptr; }, [=] { the_process().deaths.note(name); });
 }
 
 uint64_t sluice_read_counter(size_t index) {

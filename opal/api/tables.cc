@@ -1,7 +1,7 @@
 // The tables of parameters and counters, for registration.
+#include "opal/api/c_api.h"
 #include "opal/base/failure.h"
 #include "opal/base/settings.h"
-#include "opal/api/c_api.h"
 #include "opal/stats/counters.h"
 
 using namespace sluice;

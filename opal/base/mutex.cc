@@ -11,7 +11,7 @@ namespace sluice {
 bool Mutex::spin() {
   constexpr int kSpins = 400;
   for (int spin = 0; spin < kSpins; ++spin) {
-    if (try_lock()) return true;
+    if (!busy() && try_lock()) return true;
     spin_hint();
   }
   return false;

@@ -1,8 +1,12 @@
 // The lock for short sections, within a process or in memory that processes share.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdint>
+
+#include "opal/base/debug.h"
 
 namespace sluice {
 
@@ -14,31 +18,63 @@ inline void spin_hint() {
 #endif
 }
 
-// All zeros is unlocked. A holder waits for no peer, except for work that the peer has begun and
-// needs nothing to finish.
+// The order of locks. A thread may wait for a lock only if all that it holds are further down this
+// list. It may try any lock.
+enum class LockLevel : uint8_t {
+  kLeaf,          // a window's atomicity lock, and all under which no other is taken
+  kPeerTable,     // making a channel, or the epoch state of a peer
+  kWorker,        // a worker, with its channels and buffers
+  kTargetTable,   // making a target
+  kWindowList,    // the windows of the process
+  kRegistration,  // registering one region
+  kStart,         // starting the workers
+  kEpochs,        // a window's epochs and hints
+  kLockOrder,     // what the process knows of its threads' passive-target locks
+  kTestLoop,      // timing a loop of calls that only test
+};
+
+// How many locks of each level this thread holds. Only debug builds count.
+inline thread_local std::array<int, static_cast<size_t>(LockLevel::kTestLoop) + 1> locks_held{};
+
+inline bool holds_no_lock(LockLevel up_to = LockLevel::kTestLoop) {
+  return std::all_of(locks_held.begin(), locks_held.begin() + static_cast<size_t>(up_to) + 1,
+                     [](int count) { return count == 0; });
+}
+
+// All zeros is an unlocked leaf. A holder never waits for a peer.
 class Mutex {
  public:
-  // For a lock that is probably free; try_lock() looks before it writes.
-  bool grab() { return held_.exchange(1, std::memory_order_acquire) == 0; }
-  bool try_lock() { return held_.load(std::memory_order_relaxed) == 0 && grab(); }
+  Mutex() = default;
+  explicit Mutex(LockLevel level) : level_(level) {}
 
+  bool try_lock() {
+    if (held_.exchange(1, std::memory_order_acquire) != 0) return false;
+    if constexpr (kDebug) ++locks_held[static_cast<size_t>(level_)];
+    return true;
+  }
   // Outlasts a short section of a running holder. For a lock whose holder may be stopped or dead.
-  bool try_lock_spinning() { return grab() || spin(); }
-
+  bool try_lock_spinning() { return try_lock() || spin(); }
   void lock() {
-    if (!grab()) [[unlikely]] {
+    SLUICE_ASSERT(holds_no_lock(level_));
+    if (!try_lock()) [[unlikely]] {
       contend();
     }
   }
-
   // No fence between the store and the load, which halves the cost of a section. A sleeper that
   // this misses wakes by its timeout.
   void unlock() {
+    SLUICE_ASSERT(held_here());
+    if constexpr (kDebug) --locks_held[static_cast<size_t>(level_)];
     held_.store(0, std::memory_order_release);
     if (sleepers_.load(std::memory_order_relaxed) != 0) [[unlikely]] {
       wake();
     }
   }
+
+  // A look before try_lock() leaves the cache line with the holder.
+  bool busy() const { return held_.load(std::memory_order_relaxed) != 0; }
+  // For assertions.
+  bool held_here() const { return busy() && locks_held[static_cast<size_t>(level_)] > 0; }
 
  private:
   bool spin();
@@ -46,7 +82,8 @@ class Mutex {
   [[gnu::cold]] void wake() noexcept;
 
   std::atomic<uint32_t> held_{0};
-  std::atomic<uint32_t> sleepers_{0};
+  std::atomic<uint16_t> sleepers_{0};
+  LockLevel level_ = LockLevel::kLeaf;
 };
 
 class Guard {

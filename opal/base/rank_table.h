@@ -18,9 +18,10 @@ class RankTable {
  public:
   static constexpr Rank kFewRanks = 1024;
 
-  explicit RankTable(Rank ranks)
+  RankTable(Rank ranks, LockLevel level)
       : flat_(ranks <= kFewRanks ? ranks : 0),
-        index_(ranks <= kFewRanks ? 0 : (ranks + kPageRanks - 1) / kPageRanks) {}
+        index_(ranks <= kFewRanks ? 0 : (ranks + kPageRanks - 1) / kPageRanks),
+        mutex_(level) {}
 
   T* find(Rank rank) const {
     if (index_.empty()) return flat_[rank].load(std::memory_order_acquire);

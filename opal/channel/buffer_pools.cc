@@ -36,7 +36,9 @@ Message* BufferPools::make(Pool& pool, uint64_t bytes) {
 }
 
 void BufferPools::release(Message& message) {
+  SLUICE_ASSERT(message.holders > 0);
   if (--message.holders > 0) return;
+  SLUICE_ASSERT(!message.link.listed);
   if (message.account) *message.account -= message.buffer.size();
   if (!message.buffer.empty()) message.pool->give(message.buffer);
   recycled_.insert_after(nullptr, message);

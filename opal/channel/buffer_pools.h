@@ -4,15 +4,16 @@
 #include <bit>
 #include <deque>
 
-#include "opal/transport/transport.h"
 #include "opal/memory/pool.h"
 #include "opal/stats/counters.h"
+#include "opal/transport/transport.h"
 #include "opal/wire/format.h"
 
 namespace sluice {
 
 class Sender;
 
+// A message owns its buffer. Its holders own the message, and the last to release it returns both.
 struct Message final : Completion {
   void completed(bool succeeded) override;
 
@@ -22,7 +23,7 @@ struct Message final : Completion {
   Buffer buffer;  // starts with room for the header; empty when the header is all there is
   uint32_t bytes = sizeof(wire::Header);
   uint32_t holders = 1;  // its maker, and each send that has not ended
-  Bytes payload;        // the application's memory, which stands in for the last bytes of the message
+  Bytes payload;     // the application's memory, which stands in for the last bytes of the message
   Bytes deliveries;  // not empty while a reply is due
   bool dropped = false;   // a held batch whose body there was no room for
   bool in_place = false;  // the peer may read `buffer` until it has acknowledged the batch
@@ -33,7 +34,7 @@ struct Message final : Completion {
 using MessageQueue = List<Message, &Message::link>;
 
 // Three pools, so that no kind of buffer can starve another: replies never wait for batches, and
-// batches that are held at a gate never delay a reply.
+// batches that are held for an epoch never delay a reply.
 class BufferPools {
  public:
   // The largest batch that a budget can serve. Each pool holds two of those, if it holds 512 bytes.

@@ -1,48 +1,66 @@
 // Everything between this rank and one peer in one window, in both directions.
 #pragma once
 
+#include <list>
+#include "opal/base/biased_lock.h"
 #include "opal/channel/inbox.h"
 #include "opal/channel/outbox.h"
 #include "opal/channel/transfers.h"
 
 namespace sluice {
 
-class ChannelSet;
-class Worker;
-
-// A point in a channel's two streams.
+// A point in a channel's two streams: its batches and its one-sided transfers.
 struct Ticket {
   uint32_t sequence;
   uint64_t transfer;
 };
 
-// The caller holds `mutex`, except where noted.
-class Channel {
+// The caller holds mutex(), except where noted.
+class Channel final : public Queued {
  public:
-  Channel(ChannelSet& set, Worker& worker, Rank rank, ProcessName name);
+  Channel(WorkerContext& context, WindowState& state, Tallies& tallies, Rank peer,
+          ProcessName name);
 
-  // Whether the writer has the room now. If not, whatever will bring it has been set going.
-  bool make_room(Need need);
-  void open_epoch(wire::Flags flags);
-  void seal(wire::Flags flags);
-  void request_grant();
-  // Puts the channel on its window's list of those that a flush of all targets must visit.
-  void activate();
-
-  // These send what must leave, and return the ticket to wait for.
-  Ticket flush();
-  Ticket flush_local();
-  // The transfers have been flushed and have retired.
-  Ticket close_epoch(wire::Flags flags);
-  // Needs no lock.
+  // These need no lock.
+  Rank peer() const { return peer_; }
+  Mutex& mutex() const { return context_.mutex; }
+  size_t worker_index() const { return context_.index; }
   bool reached(Ticket ticket) const {
-    return at_least(outbox.retired(), ticket.sequence) && transfers.retired() >= ticket.transfer;
+    return at_least(outbox_.retired(), ticket.sequence) && transfers_.retired() >= ticket.transfer;
   }
+  // Where application threads never call at once, they may append under this instead of mutex().
+  BiasedLock& append_lock() { return append_lock_; }
+  // Set by the one thread whose range checks and checked records are being appended.
+  std::atomic<bool>& checking() { return checking_; }
 
-  // The request ends when everything issued so far has completed locally.
-  void notify(Request* request);
-  // When the oldest unfinished request was made or the last one ended, whichever is later.
-  std::optional<Nanos> requests_waiting_since() const;
+  const Sender& sender() const { return sender_; }
+  const Outbox& outbox() const { return outbox_; }
+  const Transfers& transfers() const { return transfers_; }
+  // Connects on first use.
+  Endpoint& endpoint() { return sender_.endpoint(); }
+  // Before the first batch. With `lone_by_rdma`, a flush sends a lone put or get by RDMA.
+  void configure(BatchLimits limits, bool lone_by_rdma);
+
+  // Batches. Without a credit, one is on its way. Without a buffer, the worker must reclaim some.
+  Outbox::Room make_room(Need need);
+  wire::Writer& writer() { return outbox_.writer(); }
+  // For an operation that Writer::append did not add.
+  void count_operation() { outbox_.count_operation(); }
+  // Sends the open batch. `payload` stands in for the unfilled operands of its last record.
+  void seal(wire::Flags flags, Bytes payload = {});
+  void request_ack() { outbox_.request_ack(); }
+  Nanos opened_at() const { return opened_at_; }
+
+  // One-sided transfers, as in Transfers.
+  bool start_copy(Action action, std::span<std::byte> local, const RemoteRegion& region,
+                  uint64_t offset);
+  void start_atomic(const NativeAtomic& atomic, std::byte* result, const RemoteRegion& region,
+                    uint64_t offset);
+  // Counts an operation that went outside batches.
+  void count_one_sided(uint64_t bytes);
+  // The totals of those need no lock.
+  uint64_t one_sided_operations() const { return one_sided_operations_.read(); }
+  uint64_t one_sided_bytes() const { return one_sided_bytes_.read(); }
 
   // The key to a static window: asked for with an ordinary fetch, unpacked when that has retired.
   bool key_requested() const { return key_request_ != nullptr || region_.has_value(); }
@@ -50,31 +68,39 @@ class Channel {
   // Null until the answer is in.
   const RemoteRegion* region();
 
-  // For the worker.
+  // Epochs, as in Outbox.
+  void open_epoch(wire::Flags flags);
+  void request_grant();
+
+  // These send what must leave, and return the ticket to wait for.
+  Ticket flush();
+  Ticket flush_local();
+  Ticket flush_transfers() { return {outbox_.retired(), transfers_.flush()}; }
+  // The transfers have been flushed and have retired.
+  Ticket close_epoch(wire::Flags flags);
+
+  // The request ends when everything issued so far has completed locally.
+  void notify(Request* request);
+  // When the oldest unfinished request was made or the last one ended, whichever is later.
+  std::optional<Nanos> requests_waiting_since() const;
+
+  // For the worker. The first may run inside the interface's callback.
   void receive(const wire::Header& header, Bytes body);
-  void serve();
+  void retry_stalled();
+  void serve() override;
+
   // Notes a loss if the peer has become unreachable. `probe` is as in Endpoint::probe.
   void check_peer(bool probe);
+  void send_loss() { sender_.send_loss(); }
   // Drops all that is outstanding, in both directions, and whatever comes later.
   void disconnect();
-  bool broken() const { return broken_; }
+  // The same for good. Returns whether the transport has let go of the channel.
+  bool close();
   // Whether the transport may still read or write memory of the application's.
-  bool uses_buffers() const { return sender.sending_zero_copy() || transfers.copying(); }
-
-  Mutex& mutex;
-  const Rank peer;
-  Sender sender;
-  Outbox outbox;
-  Inbox inbox;
-  Transfers transfers;
-
-  // Set, without the lock, by the one thread whose checks and checked records are being appended.
-  std::atomic<bool> checking{false};
-  Nanos opened_at = 0;
-  Link<Channel> due_link, open_link, lazy_link, stalled_link, active_link;
+  bool uses_buffers() const { return sender_.sending_zero_copy() || transfers_.copying(); }
 
  private:
-  struct Notice {
+  struct PendingRequest {
     Ticket ticket;
     Request* request;
   };
@@ -85,20 +111,32 @@ class Channel {
   };
 
   bool send_lone_copy();
-  void update_lists();
+  void set_active(bool active);
+  void update_queues();
 
-  ChannelSet& set_;
-  Worker& worker_;
+  WorkerContext& context_;
+  WindowState& state_;
   Tallies& tallies_;
-  bool active_ = false;
+  const Rank peer_;
+  BiasedLock append_lock_;
+  Sender sender_;
+  Outbox outbox_;
+  Inbox inbox_;
+  Transfers transfers_;
+  Nanos opened_at_ = 0;
   uint32_t heard_applied_;
   uint8_t heard_faults_ = 0;
+  bool lone_by_rdma_ = false;
+  bool active_ = false;
+  bool broken_ = false;
+  std::atomic<bool> checking_{false};
   std::vector<uint32_t> resends_;
-  std::list<Notice> notices_;
-  Nanos notices_since_ = 0;
+  std::list<PendingRequest> requests_;
+  Nanos requests_since_ = 0;
   std::unique_ptr<KeyRequest> key_request_;
   std::optional<RemoteRegion> region_;
-  bool broken_ = false;
+  Tally one_sided_operations_;
+  Tally one_sided_bytes_;
 };
 
 }  // namespace sluice

@@ -12,7 +12,8 @@ struct AddressesHead {
 
 }  // namespace
 
-std::vector<std::byte> Directory::pack_addresses(const std::vector<std::vector<std::byte>>& addresses) {
+std::vector<std::byte> Directory::pack_addresses(
+    const std::vector<std::vector<std::byte>>& addresses) {
   AddressesHead head{0};
   for (const auto& address : addresses) {
     head.address_bytes = std::max<uint64_t>(head.address_bytes, address.size());

@@ -25,7 +25,8 @@ class Directory {
   };
 
   // What a process hands to its peers.
-  static std::vector<std::byte> pack_addresses(const std::vector<std::vector<std::byte>>& addresses);
+  static std::vector<std::byte> pack_addresses(
+      const std::vector<std::vector<std::byte>>& addresses);
 
   void note_on_node(std::span<const ProcessName> names);
   bool knows_all(const Progression& names) const;

@@ -3,18 +3,11 @@
 #include <algorithm>
 #include <mutex>
 
-#include "opal/wire/reader.h"
-
 namespace sluice {
 namespace {
 
 // Beyond any credit limit: a batch further ahead than this comes from no origin of ours.
 constexpr uint32_t kFurthestAhead = 1 << 13;
-
-LockMode requested_lock(wire::Flags flags) {
-  if (flags & wire::kLockExclusive) return LockMode::kExclusive;
-  return flags & wire::kLockShared ? LockMode::kShared : LockMode::kNone;
-}
 
 Bytes body_of(const Message& message) {
   if (message.buffer.empty()) return {};
@@ -23,12 +16,9 @@ Bytes body_of(const Message& message) {
 
 }  // namespace
 
-Inbox::Inbox(WorkerContext& context, Sender& sender, WindowState& state, Rank origin, Tallies& tallies)
-    : context_(context),
-      sender_(sender),
-      state_(state),
-      tallies_(tallies),
-      origin_(origin) {}
+Inbox::Inbox(WorkerContext& context, Sender& sender, WindowState& state, Rank origin,
+             Tallies& tallies)
+    : context_(context), sender_(sender), state_(state), tallies_(tallies), origin_(origin) {}
 
 void Inbox::take_batch(const wire::Header& header, Bytes body) {
   const uint32_t limit = state_.config.reply_limit();
@@ -69,28 +59,32 @@ void Inbox::hold(const wire::Header& header, Bytes body) {
   tallies_[Counter::kBatchesHeld].add(1);
 }
 
-void Inbox::advance() {
+bool Inbox::advance() {
+  const uint32_t first = next();
+  const size_t keys = std::erase_if(reader_.pending_keys, [](const wire::PendingKey& key) {
+    if (!key.registration->done()) return false;
+    store(key.answer, key.registration->info());
+    return true;
+  });
   stalled_ = false;
   while (resend_ == Resend::kNo && !held_.empty() && held_.front()->header.sequence == next()) {
     Message& batch = *held_.front();
-    stalled_ = !admit(batch.header);
-    if (stalled_) return;
+    stalled_ = !admit(batch.header) || (!batch.dropped && !apply(batch.header, body_of(batch)));
+    if (stalled_) break;
     if (batch.dropped) {
       resend_ = Resend::kDue;
-      return;
+    } else {
+      context_.pools.release(*held_.pop());
     }
-    stalled_ = !apply(batch.header, body_of(batch));
-    if (stalled_) return;
-    context_.pools.release(*held_.pop());
   }
+  return keys > 0 || next() != first;
 }
 
-// What this has acquired stays acquired when a later step fails.
+// Whether the batch may be applied. A grant stays in force when a later step fails.
 bool Inbox::admit(const wire::Header& header) {
-  if (!at_least(state_.fences_passed(), header.fences)) return false;
-  if ((header.flags & wire::kAwaitPost) && !handshake().exposed()) return false;
-  const LockMode mode = requested_lock(header.flags);
-  if (mode != LockMode::kNone && lock_ == LockMode::kNone && !acquire_lock(mode)) return false;
+  if (!at_least(state_.phase(), header.phase)) return false;
+  const wire::Flags opens = header.flags & wire::kOpenFlags;
+  if (opens && state_.rules && !state_.rules->grant(origin_, opens)) return false;
   return header.reply_bytes == 0 || reply_ || reserve_reply(sizeof header + header.reply_bytes);
 }
 
@@ -105,19 +99,6 @@ bool Inbox::reserve_reply(uint64_t bytes) {
   return true;
 }
 
-bool Inbox::acquire_lock(LockMode mode) {
-  Control& control = *state_.control;
-  if (!attempt_.advance(control.lock, mode)) return false;
-  if (mode == LockMode::kExclusive) control.writer.store(origin_, std::memory_order_relaxed);
-  lock_ = mode;
-  return true;
-}
-
-LockMode Inbox::awaits() const {
-  return attempt_.waiting() && !held_.empty() ? requested_lock(held_.front()->header.flags)
-                                              : LockMode::kNone;
-}
-
 // A local peer that is stopped, or dead, may hold the atomicity lock. That must not block the
 // worker.
 bool Inbox::apply(const wire::Header& header, Bytes body) {
@@ -127,8 +108,10 @@ bool Inbox::apply(const wire::Header& header, Bytes body) {
         reply_ ? reply_->buffer.subspan(sizeof header, header.reply_bytes) : Buffer{};
     if (!state_.control->atomicity.try_lock_spinning()) return false;
     const std::lock_guard guard(state_.control->atomicity, std::adopt_lock);
-    const wire::Fault fault =
-        wire::apply_batch(body, state_.regions, context_.transport, fetched, check_failed_);
+    const wire::Fault fault = wire::apply_batch(body, state_.regions, fetched, reader_);
+    for (const wire::PendingKey& key : reader_.pending_keys) {
+      context_.queues.register_later(key.registration);
+    }
     if (fault != wire::Fault::kNone && !std::exchange(ack.fault_unsent, true)) {
       ack.fault = fault;
       ++ack.faults;
@@ -144,16 +127,9 @@ bool Inbox::apply(const wire::Header& header, Bytes body) {
     reply_->header.sequence = header.sequence;
     replies_.add(*std::exchange(reply_, nullptr));
   }
-  close_epoch(header.flags);
+  const wire::Flags closes = header.flags & wire::kCloseFlags;
+  if (closes && state_.rules) state_.rules->close(origin_, closes);
   return true;
-}
-
-void Inbox::close_epoch(wire::Flags flags) {
-  if ((flags & wire::kUnlock) && lock_ != LockMode::kNone) {
-    state_.control->lock.release(std::exchange(lock_, LockMode::kNone));
-  }
-  if (flags & wire::kComplete) ++completes;
-  if (flags & wire::kFence) ++fences;
 }
 
 void Inbox::take_ack_request(uint32_t sequence) {
@@ -162,6 +138,7 @@ void Inbox::take_ack_request(uint32_t sequence) {
 }
 
 void Inbox::answer() {
+  if (!reader_.pending_keys.empty()) return;
   while (Message* reply = replies_.pop()) {
     sender_.send(*reply);
     context_.pools.release(*reply);
@@ -174,6 +151,7 @@ void Inbox::answer() {
 }
 
 void Inbox::abandon() {
+  reader_.pending_keys.clear();
   if (reply_) replies_.add(*std::exchange(reply_, nullptr));
   for (MessageQueue* queue : {&held_, &replies_}) {
     while (Message* message = queue->pop()) context_.pools.release(*message);

@@ -1,10 +1,12 @@
-// The owner's half of a channel: applies one origin's batches in order, as their gates open.
+// The owner's half of a channel: applies one origin's batches in order, as their epochs are
+// granted.
 //
 // A batch that must wait is copied if the budget allows. Otherwise only its header is kept, and
 // the origin sends it again once nothing stands in its way.
 #pragma once
 
 #include "opal/channel/sender.h"
+#include "opal/wire/reader.h"
 
 namespace sluice {
 
@@ -16,31 +18,21 @@ class Inbox {
   void take_batch(const wire::Header& header, Bytes body);
   void take_ack_request(uint32_t sequence);
 
-  // Applies the held batches that can be.
-  void advance();
+  // Applies the held batches that can be, and fills in keys. Returns whether it did any of that.
+  bool advance();
   // Sends the replies, requests and acknowledgement that are owed.
   void answer();
   void abandon();
 
-  // Whether the next batch is here, and waits for something that no message of its origin brings.
-  bool stalled() const { return stalled_; }
-  LockMode holds() const { return lock_; }
-  LockMode awaits() const;
-
-  // The application reads these, and raises the posts, without the lock.
-  Handshake handshake() { return {&posts, &completes}; }
-  std::atomic<uint32_t> posts{0};
-  std::atomic<uint32_t> completes{0};
-  std::atomic<uint32_t> fences{0};
+  // Whether the next batch or a reply waits for something that no message of the origin's brings.
+  bool stalled() const { return stalled_ || !reader_.pending_keys.empty(); }
 
  private:
   uint32_t next() const { return sender_.ack.applied + 1; }
   bool admit(const wire::Header& header);
-  bool acquire_lock(LockMode mode);
   bool reserve_reply(uint64_t bytes);
   // False, with nothing done, if it must be tried again.
   bool apply(const wire::Header& header, Bytes body);
-  void close_epoch(wire::Flags flags);
   void hold(const wire::Header& header, Bytes body);
 
   WorkerContext& context_;
@@ -51,10 +43,8 @@ class Inbox {
   MessageQueue held_;  // by sequence number
   MessageQueue replies_;
   Message* reply_ = nullptr;  // reserved for the next batch
-  LockWord::Attempt attempt_;
-  LockMode lock_ = LockMode::kNone;
   bool stalled_ = false;
-  bool check_failed_ = false;
+  wire::ReaderState reader_;
   enum class Resend : uint8_t { kNo, kDue, kRequested } resend_ = Resend::kNo;
   // Ack requests that overtook their batches: every batch up to this one is acknowledged.
   std::optional<uint32_t> ack_requested_;

@@ -24,9 +24,9 @@ void Outbox::limit_batches(BatchLimits limits) {
 
 Outbox::Room Outbox::make_room(Need need) {
   if (open_) {
-    if (writer.reply_room() >= need.least_reply) {
-      if (writer.room() < need.wanted) grow(need.wanted - writer.room());
-      if (writer.room() >= need.least) return Room::kReady;
+    if (writer_.reply_room() >= need.least_reply) {
+      if (writer_.room() < need.wanted) grow(need.wanted - writer_.room());
+      if (writer_.room() >= need.least) return Room::kReady;
     }
     seal(0);
   }
@@ -35,7 +35,7 @@ Outbox::Room Outbox::make_room(Need need) {
   return open_batch(need);
 }
 
-// Batches that may be stuck at a gate get half the pool, so they cannot hold up other channels.
+// Batches that may wait for a grant get half the pool, so they cannot hold up other channels.
 Buffer Outbox::take_buffer(size_t bytes) {
   Pool& pool = pools_.outgoing;
   if (pool.in_use() + std::bit_ceil(bytes) > pool.capacity() / 2 && !granted()) return {};
@@ -51,10 +51,10 @@ Buffer Outbox::usable(Buffer buffer) const {
 
 void Outbox::grow(size_t more) {
   const size_t limit = batch_bytes_;
-  if (writer.capacity() == limit) return;
-  const Buffer larger = take_buffer(std::min(limit, writer.capacity() + more));
+  if (writer_.capacity() == limit) return;
+  const Buffer larger = take_buffer(std::min(limit, writer_.capacity() + more));
   if (larger.empty()) return;
-  writer.move_to(usable(larger));
+  writer_.move_to(usable(larger));
   held_bytes_ -= open_->buffer.size();
   pools_.outgoing.give(std::exchange(open_->buffer, larger));
 }
@@ -76,7 +76,7 @@ Outbox::Room Outbox::open_batch(Need need) {
   open_->pool = &pools_.outgoing;
   open_->account = &held_bytes_;
   open_->buffer = buffer;
-  writer.begin(usable(buffer), batch_bytes_ - sizeof(wire::Header));
+  writer_.begin(usable(buffer), batch_bytes_ - sizeof(wire::Header));
   return Room::kReady;
 }
 
@@ -104,16 +104,16 @@ void Outbox::seal(wire::Flags flags) {
   wire::Header& header = batch.header;
   header.sequence = ++sealed_;
   if (open_) {
-    batch.bytes = writer.finish();
-    batch.deliveries = writer.deliveries();
-    header.reply_bytes = writer.reply_bytes();
-    last_size_ = writer.capacity() - writer.room();
+    batch.bytes = writer_.finish();
+    batch.deliveries = writer_.deliveries();
+    header.reply_bytes = writer_.reply_bytes();
+    last_size_ = writer_.capacity() - writer_.room();
     tallies_[Counter::kBatchesSent].add(1);
     tallies_[Counter::kBatchBytesSent].add(batch.bytes);
     tallies_[Counter::kBatchBytesOffered].add(batch_bytes_);
     withdraw();
   }
-  if (grant_unrequested() || (flags & (wire::kComplete | wire::kFence))) last_grant_ = sealed_;
+  if (grant_unrequested() || (flags & wire::kCloseFlags)) last_grant_ = sealed_;
   if (header.reply_bytes > 0) user_buffer_ = sealed_;
   // Two acknowledgements for each round of credits keep a stream flowing.
   if (header.reply_bytes > 0 || sealed_ - asked_ >= config.credits / 2 ||
@@ -122,14 +122,14 @@ void Outbox::seal(wire::Flags flags) {
   }
   if (flags & wire::kWantAck) asked_ = sealed_;
   header.flags = flags | std::exchange(open_flags_, 0);
-  header.fences = fences_ = state_.fences_passed();
+  header.phase = phase_ = state_.phase();
   sent_.add(batch);
   sender_.send(batch);
 }
 
 Message& Outbox::withdraw() {
-  operations_ += writer.whole_operations();
-  writer.end();
+  operations_ += writer_.whole_operations();
+  writer_.end();
   return *std::exchange(open_, nullptr);
 }
 

@@ -4,7 +4,6 @@
 // returns its credit.
 #pragma once
 
-#include "opal/base/biased_lock.h"
 #include "opal/channel/sender.h"
 #include "opal/wire/writer.h"
 
@@ -41,38 +40,30 @@ class Outbox {
   // Grows the open batch, or sends it and opens another.
   Room make_room(Need need);
 
-  // One contiguous record, for which the writer has room. `copy` moves `bytes` of operands.
-  template <class Copy>
-  [[gnu::always_inline]] void append(OpKind kind, uint64_t offset, const std::byte* operands,
-                                     std::byte* results, uint32_t bytes, Copy copy) {
-    std::byte* slot = writer.add({kind, wire::Form::kPlain, bytes}, offset);
-    if (kind.fetches()) writer.expect(results, bytes);
-    if (kind.has_operand()) copy(slot, operands, bytes);
-    if (kind.action == Action::kCompareSwap) copy(slot + bytes, operands + bytes, bytes);
-  }
-
-  // For an operation that went some other way than append().
+  // For an operation that went some other way than Writer::append.
   void count_operation() { ++operations_; }
   // How many there have been since this was last called.
   uint64_t take_operation_count() {
-    const uint64_t open = writer.whole_operations();
+    const uint64_t open = writer_.whole_operations();
     return std::exchange(operations_, -open) + open;
   }
 
-  // Whether `bytes` of operands may be sent from the application's buffer. Not towards a gate, at
-  // which they could wait for long.
-  bool may_zero_copy(uint64_t bytes) const { return bytes >= sender_.least_zero_copy() && granted(); }
+  // Whether `bytes` of operands may be sent from the application's buffer. Not before the epoch is
+  // granted, as they could wait at the owner for long.
+  bool may_zero_copy(uint64_t bytes) const {
+    return bytes >= sender_.least_zero_copy() && granted();
+  }
   // These stand in for the operands of the last record, which is unfilled. A seal follows at once.
   void set_payload(Bytes operands);
-  // Fills in the batches that may be asked for again. last_with_user_buffer() covers those that the transport
-  // is still reading.
+  // Fills in the batches that may be asked for again. last_with_user_buffer() covers those that the
+  // transport is still reading.
   void release_payloads() {
     if (std::exchange(any_payload_, false)) [[unlikely]] {
       copy_payloads();
     }
   }
 
-  // The next batch waits at these gates, and so do all after it.
+  // The next batch asks for the epoch. It waits at its owner for the grant, and so do all after it.
   void open_epoch(wire::Flags flags) { open_flags_ |= flags; }
   // Sends the open batch, or else one without records. The latter needs no credit.
   void seal(wire::Flags flags);
@@ -90,7 +81,7 @@ class Outbox {
 
   bool open() const { return open_ != nullptr; }
   bool open_unsent() const { return open_flags_ != 0; }
-  // Whether the target is known to be past every gate and ending of ours.
+  // Whether the target is known to have granted every epoch that we opened, and seen every close.
   bool granted() const { return !grant_unrequested() && at_least(retired(), last_grant_); }
   // Sends what it takes for granted() to become true.
   void request_grant();
@@ -99,16 +90,16 @@ class Outbox {
   uint32_t sealed() const { return sealed_; }
   uint32_t in_flight() const { return sealed_ - retired(); }
   // The last batch, open or sealed, that has a buffer of the application's until it retires.
-  uint32_t last_with_user_buffer() const { return writer.reply_bytes() > 0 ? sealed_ + 1 : user_buffer_; }
+  uint32_t last_with_user_buffer() const {
+    return writer_.reply_bytes() > 0 ? sealed_ + 1 : user_buffer_;
+  }
   // Needs no lock.
   uint32_t retired() const { return retired_.load(std::memory_order_acquire); }
 
-  // Where application threads never call at once, they may append holding only this lock.
-  BiasedLock appending;
-  wire::Writer writer;
+  wire::Writer& writer() { return writer_; }
 
  private:
-  bool grant_unrequested() const { return open_flags_ != 0 || fences_ != state_.fences_passed(); }
+  bool grant_unrequested() const { return open_flags_ != 0 || phase_ != state_.phase(); }
   Buffer take_buffer(size_t bytes);
   Buffer usable(Buffer buffer) const;
   void grow(size_t more);
@@ -117,6 +108,7 @@ class Outbox {
   void copy_payloads();
   void retire();
 
+  wire::Writer writer_;
   BufferPools& pools_;
   Sender& sender_;
   const WindowState& state_;
@@ -130,7 +122,7 @@ class Outbox {
   uint64_t operations_ = 0;  // less those that the writer counts, so it may wrap
   wire::Flags open_flags_ = 0;
   bool any_payload_ = false;  // since release_payloads()
-  uint32_t fences_ = 0;    // as the last batch said
+  uint32_t phase_ = 0;        // as the last batch said
 
   // Sequence numbers: the last batch that is so. None lags behind `retired_`, so none is ever
   // half a wrap away.

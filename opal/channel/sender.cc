@@ -3,7 +3,7 @@
 namespace sluice {
 namespace {
 
-// All of the message but its loan.
+// All of the message but its payload.
 Bytes own_bytes(const Message& message) {
   const std::byte* start = message.buffer.empty()
                                ? reinterpret_cast<const std::byte*>(&message.header)
@@ -11,9 +11,10 @@ Bytes own_bytes(const Message& message) {
   return {start, message.bytes - message.payload.size()};
 }
 
-// Only the pool of batches is offered, and those are kept until they are acknowledged. One that is
-// abandoned instead can never be given back, so only a quarter of the pool is put at that risk.
-// Where the origin's notes of fetches share the buffer, a copy is quicker.
+// Whether a local peer may read the message in the sender's pool. Only a batch stays unchanged for
+// long enough, as it is kept until its acknowledgement. If its channel breaks, the buffer can never
+// be given back, so only a quarter of the pool is put at that risk. A batch that fetches is quicker
+// to copy, as the origin's notes share its cache lines.
 bool may_stay_in_place(const Message& message) {
   const Pool* pool = message.pool;
   return message.header.kind == wire::Kind::kBatch && pool && pool->shared() &&
@@ -40,29 +41,27 @@ void Sender::send(Message& message) {
 Outcome Sender::hand_to_transport(Message& message) {
   constexpr uint32_t kCopiedAnyway = 512;  // by the transport, so registering would gain nothing
   Endpoint& to = endpoint();
-  const Registration* registration =
-      message.bytes > kCopiedAnyway && to.link() == LinkKind::kRdma
-          ? message.pool->registration(message.buffer, context_.transport)
-          : nullptr;
-  const Bytes own = own_bytes(message);
-  if (may_stay_in_place(message)) {
-    if (const auto outcome = to.send_in_place(own, *message.pool->shared(), message)) {
-      message.in_place = true;
-      return *outcome;
-    }
+  Outgoing outgoing{own_bytes(message), message.payload};
+  if (message.bytes > kCopiedAnyway && to.link() == LinkKind::kRdma) {
+    const auto& slab = message.pool->registration(message.buffer);
+    if (!slab->done()) context_.queues.register_later(slab);
+    outgoing.registration = slab->get();
+  } else if (may_stay_in_place(message) && to.link() == LinkKind::kSameNode) {
+    message.in_place = true;
+    outgoing.shared = message.pool->shared();
   }
-  return message.payload.empty() ? to.send(own, registration, message)
-                              : to.send_zero_copy(own, message.payload, message);
+  return to.send(outgoing, message);
 }
 
 void Sender::send_again(Message& message) {
+  SLUICE_ASSERT(context_.mutex.held_here() && message.holders > 0);
   message.sender = this;
   const Outcome outcome = hand_to_transport(message);
   lost_message_ |= outcome == Outcome::kFailed;
   if (outcome != Outcome::kPending) return;
   ++message.holders;
   zero_copy_sends_ += !message.payload.empty();
-  ++context_.unfinished;
+  ++context_.queues.unfinished;
   sending_.fetch_add(1, std::memory_order_relaxed);
 }
 
@@ -89,7 +88,7 @@ void Sender::sent(Message& message, bool succeeded) {
   lost_message_ |= !succeeded;
   zero_copy_sends_ -= !message.payload.empty();
   context_.pools.release(message);
-  --context_.unfinished;
+  --context_.queues.unfinished;
   sending_.fetch_sub(1, std::memory_order_release);
 }
 

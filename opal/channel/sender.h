@@ -17,15 +17,14 @@ struct AckState {
 class Sender {
  public:
   Sender(WorkerContext& context, const WindowState& state, ProcessName peer)
-      : ack{state.config.first_sequence},
-        context_(context),
-        state_(state),
-        peer_(peer) {}
+      : ack{state.config.first_sequence}, context_(context), state_(state), peer_(peer) {}
 
   Endpoint& endpoint() { return endpoint_ ? *endpoint_ : *(endpoint_ = &context_.endpoint(peer_)); }
 
   // It never connects.
-  uint64_t least_zero_copy() const { return endpoint_ ? endpoint_->least_zero_copy() : kNoZeroCopy; }
+  uint64_t least_zero_copy() const {
+    return endpoint_ ? endpoint_->least_zero_copy() : kNoZeroCopy;
+  }
 
   // The caller keeps its hold on the message.
   void send(Message& message);

@@ -1,42 +1,27 @@
-// The messages of a window that belong to no channel: the rounds of a barrier, the lock tree's
+// The messages of a window that belong to no channel: the rounds of a barrier, the front end's
 // notices, and the news of a lost rank. All go through one worker.
 #pragma once
 
 #include <bit>
 #include <map>
-
 #include "opal/base/progression.h"
 #include "opal/channel/sender.h"
-#include "opal/channel/lock_tree.h"
 
 namespace sluice {
 
-class Worker;
-
-// Any thread may call anything. These take the worker's lock, except where noted.
-class Signals {
+class Signals final : public Queued {
  public:
-  Signals(Worker& home, WindowState& state, const Progression& names);
+  Signals(WorkerContext& context, WindowState& state, const Progression& names)
+      : context_(context), state_(state), names_(names) {}
 
-  // Returns the sender to wait for.
-  const Sender& send_round(uint32_t round, Rank peer);
-  // Needs no lock.
+  // These need no lock.
+  Mutex& mutex() const { return context_.mutex; }
+  size_t worker_index() const { return context_.index; }
   uint32_t rounds_heard(uint32_t round) const { return rounds_heard_[round]; }
 
-  // Runs `change` on the tree or one of its waiters, and sends what is then due.
-  template <class Change>
-  void change_tree(Change change) {
-    const Guard guard(mutex_);
-    change();
-    serve();
-  }
-  // Takes the lock only if the mode has been recalled.
-  void leave_mode() {
-    if (tree.leave()) change_tree([] {});
-  }
-  bool mode_unsettled() const;
-  LockMode mode_held() const;
-
+  // These take the lock.
+  // Returns the sender to wait for.
+  const Sender& send_round(uint32_t round, Rank peer);
   // Tells the ranks at distances 1, 2, 4 and so on. Each passes it on, so all that live will hear.
   void announce_loss();
   // Notes a loss if a peer has become unreachable. `probe` is as in Endpoint::probe.
@@ -44,18 +29,15 @@ class Signals {
   // Returns whether the transport has let go of all messages.
   bool close();
 
-  // For the worker, which holds its lock. The first may run inside the interface's callback.
+  // The caller of these holds the lock. The first may run inside the interface's callback.
   void receive(const wire::Header& header);
-  void serve();
-
-  Worker& worker;
-  LockTree tree;
-  Link<Signals> due_link;
+  void send_notice(Rank peer, const wire::Header& notice) { sender_to(peer).send_notice(notice); }
+  void serve() override;
 
  private:
   Sender& sender_to(Rank peer);
 
-  Mutex& mutex_;  // the worker's
+  WorkerContext& context_;
   WindowState& state_;
   const Progression& names_;
   std::map<Rank, Sender> senders_;

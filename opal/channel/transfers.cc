@@ -4,7 +4,8 @@
 
 namespace sluice {
 
-RemoteRegion unpack(Endpoint& endpoint, const RegionInfo& answer, AccessMethod method, uint64_t start) {
+RemoteRegion unpack(Endpoint& endpoint, const RegionInfo& answer, AccessMethod method,
+                    uint64_t start) {
   if (answer.key_bytes == 0 || answer.key_bytes > answer.key.size()) return {};
   return {endpoint.unpack(Bytes(answer.key).first(answer.key_bytes), method), start, answer.address,
           answer.bytes};
@@ -13,15 +14,15 @@ RemoteRegion unpack(Endpoint& endpoint, const RegionInfo& answer, AccessMethod m
 void Transfers::Transfer::completed(bool succeeded) {
   done = true;
   owner.failed_ |= !succeeded;
-  --owner.context_.unfinished;
-  owner.ended_();
+  --owner.context_.queues.unfinished;
+  owner.context_.queues.due.add(owner.channel_);
 }
 
 void Transfers::begun(Outcome outcome) {
   ++started_;
   failed_ |= outcome == Outcome::kFailed;
   if (outcome == Outcome::kPending) {
-    ++context_.unfinished;
+    ++context_.queues.unfinished;
   } else {
     queue_.back().done = true;
     retire();
@@ -40,8 +41,6 @@ bool Transfers::copy(Action action, std::span<std::byte> local, const RemoteRegi
   }
   transfer.copies = true;
   unflushed_ |= action == Action::kPut;
-  operations.add(1);
-  bytes.add(local.size());
   begun(outcome);
   return true;
 }

@@ -1,8 +1,7 @@
-// The one-sided calls of a channel: RDMA, single copies and native atomics. They are numbered from
+// The one-sided calls of a channel: RDMA and native atomics. They are numbered from
 // one and retire in order, so a wait names a number and later calls cannot prolong it.
 #pragma once
 
-#include <functional>
 #include <list>
 
 #include "opal/channel/sender.h"
@@ -23,15 +22,16 @@ struct RemoteRegion {
 };
 
 // Without a key if the owner gave none, or the endpoint cannot use it.
-RemoteRegion unpack(Endpoint& endpoint, const RegionInfo& answer, AccessMethod method, uint64_t start);
+RemoteRegion unpack(Endpoint& endpoint, const RegionInfo& answer, AccessMethod method,
+                    uint64_t start);
 
 class Transfers {
  public:
   static constexpr uint64_t kMostInFlight = 256;
 
-  // `ended` runs inside the interface's callback, and arranges for retire() to be called.
-  Transfers(WorkerContext& context, Sender& sender, std::function<void()> ended)
-      : context_(context), sender_(sender), ended_(std::move(ended)) {}
+  // Whenever one ends, `channel` is queued to be served, and must then call retire().
+  Transfers(WorkerContext& context, Sender& sender, Queued& channel)
+      : context_(context), sender_(sender), channel_(channel) {}
 
   // False when the transport cannot do it, and nothing has happened.
   bool copy(Action action, std::span<std::byte> local, const RemoteRegion& region, uint64_t offset);
@@ -47,17 +47,14 @@ class Transfers {
   void abandon() { failed_ = true; }
   // Whether the transport still has the local buffer of a put or get.
   bool copying() const;
-  // Keys must end before the interface does. Returns whether the transport has let go of all transfers.
+  // Keys must end before the interface does. Returns whether the transport has let go of all
+  // transfers.
   bool drop_keys();
 
   uint64_t started() const { return started_; }
-  bool settled() const { return !unflushed_ && queue_.empty(); }
   bool failed() const { return failed_; }
   // Needs no lock.
   uint64_t retired() const { return retired_.load(std::memory_order_acquire); }
-
-  Tally operations;
-  Tally bytes;
 
  private:
   struct Transfer final : Completion {
@@ -77,7 +74,7 @@ class Transfers {
 
   WorkerContext& context_;
   Sender& sender_;
-  std::function<void()> ended_;
+  Queued& channel_;
   std::list<Transfer> queue_;
   uint64_t started_ = 0;
   std::atomic<uint64_t> retired_{0};

@@ -3,7 +3,9 @@
 
 #include <optional>
 
+#include "opal/channel/epoch_rules.h"
 #include "opal/channel/loss.h"
+#include "opal/channel/work_queues.h"
 #include "opal/memory/control.h"
 #include "opal/memory/regions.h"
 #include "opal/wire/format.h"
@@ -43,6 +45,27 @@ class Refusals {
   std::atomic<uint64_t> word_{0};
 };
 
+// The channels that a flush of all targets must visit. Any thread may call anything.
+class ActiveList {
+ public:
+  void set(Queued& channel, bool active) {
+    const Guard guard(mutex_);
+    active ? list_.add(channel) : list_.remove(channel);
+    any_.store(!list_.empty(), std::memory_order_release);
+  }
+  bool any() const { return any_.load(std::memory_order_acquire); }
+  template <class Visit>
+  void for_each(Visit visit) const {
+    const Guard guard(mutex_);
+    for (Queued* each = list_.front(); each; each = decltype(list_)::next(*each)) visit(*each);
+  }
+
+ private:
+  mutable Mutex mutex_;
+  List<Queued, &Queued::active_link> list_;
+  std::atomic<bool> any_{false};
+};
+
 struct WindowState {
   ChannelConfig config;
   Rank rank = 0;
@@ -50,8 +73,10 @@ struct WindowState {
   Regions regions;             // under control->atomicity
   Refusals refusals;
   FirstLoss loss{};
+  ActiveList active{};
+  EpochRules* rules = nullptr;  // null for a front end that has no epochs
 
-  uint32_t fences_passed() const { return control->fences_passed.load(std::memory_order_acquire); }
+  uint32_t phase() const { return control->phase.load(std::memory_order_acquire); }
 };
 
 }  // namespace sluice

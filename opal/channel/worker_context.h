@@ -1,4 +1,4 @@
-// What the channels of one worker share: its interface, endpoints and buffers.
+// What the channels of one worker share: its lock, interface, endpoints, buffers and queues.
 #pragma once
 
 #include <unordered_map>
@@ -6,6 +6,7 @@
 #include "opal/base/host.h"
 #include "opal/channel/buffer_pools.h"
 #include "opal/channel/directory.h"
+#include "opal/channel/work_queues.h"
 
 namespace sluice {
 
@@ -17,6 +18,7 @@ struct WorkerContext {
 
   // Connects on first use, so not from inside the interface's callbacks.
   Endpoint& endpoint(ProcessName peer) {
+    SLUICE_ASSERT(mutex.held_here());
     Endpoint*& known = peers[peer].endpoint;
     if (!known) {
       const auto [address, same_node] = directory.contact(peer, index);
@@ -27,15 +29,15 @@ struct WorkerContext {
   }
 
   Host& host;
-  Transport& transport;
   const Directory& directory;
   size_t index;  // worker i talks only to worker i
   bool verbose;
   BufferPools pools;
-  std::unique_ptr<Interface> interface{};
+  std::unique_ptr<Interface> interface {};
   std::unordered_map<ProcessName, Peer> peers{};
   uint64_t batches_applied = 0;
-  uint64_t unfinished = 0;  // sends and transfers that the interface still has
+  WorkQueues queues{};
+  alignas(kCacheLine) Mutex mutex{LockLevel::kWorker};  // over all of the above, and the channels
 };
 
 }  // namespace sluice

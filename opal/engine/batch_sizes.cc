@@ -23,8 +23,7 @@ uint32_t longest_batch(const Settings& settings, uint32_t workers) {
   return std::min(affordable, std::clamp<uint64_t>(affordable / kSpare, kUsual, kLong));
 }
 
-BatchLimits batch_limits(const Settings& settings, const Endpoint& endpoint) {
-  const LinkKind link = endpoint.link();
+BatchLimits batch_limits(const Settings& settings, LinkKind link) {
   if (link == LinkKind::kSameNode) return {kSharedSegment, kSharedSegment};
   if (settings.batch_bytes == Settings::kAuto) {
     return {kUsual, link == LinkKind::kMessages ? kLong : kUsual};

@@ -10,6 +10,6 @@ namespace sluice {
 uint32_t longest_batch(const Settings& settings, uint32_t workers);
 
 // A window's terms may lower these.
-BatchLimits batch_limits(const Settings& settings, const Endpoint& endpoint);
+BatchLimits batch_limits(const Settings& settings, LinkKind link);
 
 }  // namespace sluice

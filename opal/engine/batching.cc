@@ -21,14 +21,13 @@ size_t head_bytes(OpKind kind) { return kind.fetches() ? kFetchHead : kRecordHea
 
 Need need_for(OpKind kind, uint64_t left) {
   const uint64_t least = std::min(left, kUncutBytes);
-  return {head_bytes(kind) + kind.operand_bytes(least),
-          head_bytes(kind) + kind.operand_bytes(left), kind.fetches() ? least : 0,
-          kind.fetches() ? left : 0};
+  return {head_bytes(kind) + kind.operand_bytes(least), head_bytes(kind) + kind.operand_bytes(left),
+          kind.fetches() ? least : 0, kind.fetches() ? left : 0};
 }
 
-// Returns whether the operands were lent, and not copied.
+// Returns whether the operands were sent without a copy.
 bool append_piece(Channel& channel, const Operation& operation, Pieces& pieces, wire::Form form) {
-  wire::Writer& writer = channel.outbox.writer;
+  wire::Writer& writer = channel.writer();
   const OpKind kind = operation.kind;
   uint64_t most = pieces.left();
   if (kind.has_operand()) most = std::min<uint64_t>(most, writer.room() - head_bytes(kind));
@@ -40,10 +39,9 @@ bool append_piece(Channel& channel, const Operation& operation, Pieces& pieces, 
   const bool contiguous = !kind.fetches() && !operation.operand_shape.layout;
   const Run run = pieces.next(most);
   std::byte* const operands = writer.add(kind, run, form);
-  if (contiguous && channel.outbox.may_zero_copy(run.bytes())) {
-    channel.outbox.set_payload(pieces.skip_operands(run.bytes()));
-    // The acknowledgement ends the loan, and spares a flush its own message.
-    channel.seal(pieces.left() == 0 ? wire::kWantAck : 0);
+  if (contiguous && channel.outbox().may_zero_copy(run.bytes())) {
+    // The acknowledgement frees the application's buffer, and spares a flush its own message.
+    channel.seal(pieces.left() == 0 ? wire::kWantAck : 0, pieces.skip_operands(run.bytes()));
     return true;
   }
   pieces.gather_operands(operands, run.bytes());
@@ -56,7 +54,6 @@ bool append_piece(Channel& channel, const Operation& operation, Pieces& pieces, 
 }
 
 bool append_pieces(Window& window, Channel& channel, const Operation& operation, wire::Form form) {
-  Outbox& outbox = channel.outbox;
   Pieces pieces(operation);
   Need need = need_for(operation.kind, pieces.left());
   for (bool zero_copy = false;;) {
@@ -65,20 +62,20 @@ bool append_pieces(Window& window, Channel& channel, const Operation& operation,
       do {
         zero_copy |= append_piece(channel, operation, pieces, form);
         if (pieces.left() == 0) {
-          outbox.count_operation();
+          channel.count_operation();
           return zero_copy;
         }
         need = need_for(operation.kind, pieces.left());
-      } while (outbox.writer.room() >= need.least &&
-               outbox.writer.reply_room() >= need.least_reply);
+      } while (channel.writer().room() >= need.least &&
+               channel.writer().reply_room() >= need.least_reply);
     }
     // Earlier chunks move on, and replies come in, while the next is copied.
-    window.process.poll();
+    window.process.workers.poll();
   }
 }
 
 void append_checks(Window& window, Channel& channel, const Operation& operation) {
-  wire::Writer& writer = channel.outbox.writer;
+  wire::Writer& writer = channel.writer();
   wire::Form form = wire::Form::kFirstCheck;
   for (Pieces pieces(operation); pieces.left() > 0;) {
     const auto lock = await_room(window, channel, {kRecordHead, kRecordHead, 0});
@@ -92,11 +89,11 @@ void append_checks(Window& window, Channel& channel, const Operation& operation)
 class TurnToCheck {
  public:
   TurnToCheck(Window& window, Channel& channel) : channel_(channel) {
-    wait_until(window, {Counter::kCreditWaitNs, channel.peer, "another thread's operation"},
-               [&] { return !channel.checking.exchange(true, std::memory_order_acquire); });
+    wait_until(window, {Counter::kCreditWaitNs, channel.peer(), "another thread's operation"},
+               [&] { return !channel.checking().exchange(true, std::memory_order_acquire); });
   }
   TurnToCheck(const TurnToCheck&) = delete;
-  ~TurnToCheck() { channel_.checking.store(false, std::memory_order_release); }
+  ~TurnToCheck() { channel_.checking().store(false, std::memory_order_release); }
 
  private:
   Channel& channel_;
@@ -105,15 +102,17 @@ class TurnToCheck {
 }  // namespace
 
 std::unique_lock<Mutex> await_room(Window& window, Channel& channel, Need need) {
-  std::unique_lock lock(channel.mutex, std::defer_lock);
-  wait_until(window, {Counter::kCreditWaitNs, channel.peer, "a credit or a buffer"}, [&] {
+  std::unique_lock lock(channel.mutex(), std::defer_lock);
+  wait_until(window, {Counter::kCreditWaitNs, channel.peer(), "a credit or a buffer"}, [&] {
     lock.lock();
     bool ready = false;
     try {
-      ready = channel.make_room(need);
+      const Outbox::Room room = channel.make_room(need);
+      if (room == Outbox::Room::kNoBuffer) window.process.workers[channel.worker_index()].reclaim();
+      ready = room == Outbox::Room::kReady;
     } catch (const std::exception&) {
       // The operation may be half issued, and its target would never get the rest.
-      window.channels.state.loss.note(
+      window.state().loss.note(
           {window.rank(), Loss::Kind::kFailedItself, current_failure().what()});
     }
     if (!ready) lock.unlock();
@@ -125,8 +124,8 @@ std::unique_lock<Mutex> await_room(Window& window, Channel& channel, Need need) 
 bool append_in_batches(Window& window, Channel& channel, const Operation& operation) {
   if (operation.contiguous() && operation.bytes <= kUncutBytes) {
     const auto lock = await_room(window, channel, need_for(operation.kind, operation.bytes));
-    channel.outbox.append(operation.kind, operation.offset, operation.operands, operation.results,
-                          operation.bytes, copy_bytes);
+    channel.writer().append(operation.kind, operation.offset, operation.operands, operation.results,
+                            operation.bytes);
     return false;
   }
   if (!window.dynamic() || !operation.kind.has_operand()) {

@@ -11,7 +11,8 @@ namespace sluice {
 // Waits for credits and buffers. Returns holding the channel's lock, with the room in its writer.
 std::unique_lock<Mutex> await_room(Window& window, Channel& channel, Need need);
 
-// Returns whether some operands are on loan to a batch, until a local flush. The rest are copied.
+// Returns whether some operands are sent without a copy, and so in use until a local flush. The
+// rest are copied.
 bool append_in_batches(Window& window, Channel& channel, const Operation& operation);
 
 }  // namespace sluice

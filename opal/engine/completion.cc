@@ -13,14 +13,14 @@ struct Pending {
 
 template <class Begin>
 Pending begin_on(Channel& channel, Begin begin) {
-  const Guard guard(channel.mutex);
+  const Guard guard(channel.mutex());
   return {&channel, std::invoke(begin, channel)};
 }
 
 bool reached(const Pending& pending) { return pending.channel->reached(pending.ticket); }
 
 void finish(Window& window, const Pending& pending) {
-  wait_until(window, {Counter::kFlushWaitNs, pending.channel->peer, "operations to complete"},
+  wait_until(window, {Counter::kFlushWaitNs, pending.channel->peer(), "operations to complete"},
              [&] { return reached(pending); });
 }
 
@@ -40,10 +40,6 @@ void complete_one(Window& window, Channel& channel, Begin begin) {
   reached(pending) ? window.maybe_poll() : finish(window, pending);
 }
 
-Ticket flush_transfers(Channel& channel) {
-  return {channel.outbox.retired(), channel.transfers.flush()};
-}
-
 void drain(Window& window, Rank peer, const Sender& sender) {
   wait_until(window, {Counter::kEpochWaitNs, peer, "the network to take a message"},
              [&] { return sender.drained(); });
@@ -51,10 +47,10 @@ void drain(Window& window, Rank peer, const Sender& sender) {
 
 void barrier_in_memory(Window& window, uint32_t number) {
   const NodeMemory& node = window.node;
-  node.arrivals(node.own_place()).barriers.store(number, std::memory_order_release);
+  node.arrivals(node.own_place()).count.store(number, std::memory_order_release);
   for (size_t place = 0; place < node.size(); ++place) {
     wait_until(window, {Counter::kEpochWaitNs, node.rank_at(place), "it to make the same call"},
-               [&] { return at_least(node.arrivals(place).barriers, number); });
+               [&] { return at_least(node.arrivals(place).count, number); });
   }
 }
 
@@ -85,7 +81,8 @@ void flush_channels(Window& window) {
 
 void flush_local(Window& window, const Target& target) {
   order_mapped_accesses();
-  target.channel ? complete_one(window, *target.channel, &Channel::flush_local) : window.maybe_poll();
+  target.channel ? complete_one(window, *target.channel, &Channel::flush_local)
+                 : window.maybe_poll();
 }
 
 void flush_local_all(Window& window) {
@@ -97,45 +94,44 @@ void flush_local_all(Window& window) {
 }
 
 void settle_transfers(Window& window, Channel& channel) {
-  finish(window, begin_on(channel, flush_transfers));
+  finish(window, begin_on(channel, &Channel::flush_transfers));
 }
 
 void order_channel(Window& window, Channel& channel) {
   finish(window, begin_on(channel, [](Channel& locked) {
-           locked.outbox.writer.end_group();
-           return flush_transfers(locked);
+           locked.writer().end_group();
+           return locked.flush_transfers();
          }));
 }
 
 void await_grant(Window& window, Channel& channel) {
-  wait_until(window, {Counter::kLockWaitNs, channel.peer, "its lock, post or fence"}, [&] {
-    const Guard guard(channel.mutex);
-    if (channel.outbox.granted()) return true;
+  wait_until(window, {Counter::kLockWaitNs, channel.peer(), "its lock, post or fence"}, [&] {
+    const Guard guard(channel.mutex());
+    if (channel.outbox().granted()) return true;
     channel.request_grant();
     return false;
   });
 }
 
 void close_epoch(Window& window, std::span<Channel* const> channels, wire::Flags flags) {
-  // An acknowledgement says nothing of RDMA, so that lands before the ending leaves.
-  complete_each(window, channels, flush_transfers);
+  // An acknowledgement says nothing of RDMA, so that lands before the close leaves.
+  complete_each(window, channels, &Channel::flush_transfers);
   complete_each(window, channels, [=](Channel& channel) { return channel.close_epoch(flags); });
   if (flags & wire::kWantAck) return;
-  // Endings need no credit, so this is what keeps an origin from running ahead without bound.
-  const uint32_t credits = window.channels.state.config.credits;
+  // A close needs no credit, so this is what keeps an origin from running ahead without bound.
+  const uint32_t credits = window.state().config.credits;
   for (Channel* channel : channels) {
-    wait_until(window, {Counter::kCreditWaitNs, channel->peer, "a credit"}, [&] {
-      const Guard guard(channel->mutex);
-      return channel->outbox.in_flight() <= credits;
+    wait_until(window, {Counter::kCreditWaitNs, channel->peer(), "a credit"}, [&] {
+      const Guard guard(channel->mutex());
+      return channel->outbox().in_flight() <= credits;
     });
-    drain(window, channel->peer, channel->sender);
+    drain(window, channel->peer(), channel->sender());
   }
 }
 
 void barrier(Window& window) {
   const uint32_t number = ++window.barriers;
-  window.group.all_local ? barrier_in_memory(window, number)
-                               : barrier_by_signals(window, number);
+  window.group.all_local ? barrier_in_memory(window, number) : barrier_by_signals(window, number);
 }
 
 void close_window(Window& window) {
@@ -144,7 +140,7 @@ void close_window(Window& window) {
   if (window.channels.any_active()) flush_channels(window);
   barrier(window);
   for (Channel* channel : window.channels.channels())
-    drain(window, channel->peer, channel->sender);
+    drain(window, channel->peer(), channel->sender());
 }
 
 }  // namespace sluice

@@ -29,10 +29,10 @@ void settle_transfers(Window& window, Channel& channel);
 // The same, and the target's CPUs see all that follows in batches after all that came before.
 void order_channel(Window& window, Channel& channel);
 
-// Until the target has let this rank through all its gates.
+// Until the target has granted every epoch that this rank has opened.
 void await_grant(Window& window, Channel& channel);
 
-// Ends an epoch on each channel with `flags`, behind all that was issued. With wire::kWantAck it
+// Closes an epoch on each channel with `flags`, behind all that was issued. With wire::kWantAck it
 // returns once the targets have applied that; otherwise once it is on its way and results are in.
 void close_epoch(Window& window, std::span<Channel* const> channels, wire::Flags flags);
 

@@ -26,11 +26,13 @@ class Maker {
       fail(Cause::kArgument, "a window has at most ", kMaxRanks, " ranks");
     }
     attempt([&] {
-      if (comm_.threads()) process_.expect_threads();
+      if (comm_.threads()) process_.workers.expect_threads();
     });
     if (plan_.flavor == Flavor::kAllocate || plan_.flavor == Flavor::kShared) socket_.emplace();
     const std::span<const CreationInfo> infos = exchange_infos();
     WindowGroup group(infos, comm_.rank(), plan_.flavor, unshared_);
+    if (plan_.front_end_bytes)
+      group.front_end_bytes = plan_.front_end_bytes(group.local_ranks.size());
     optional_segments_ = group.any_segment && plan_.flavor == Flavor::kAllocate;
     Descriptor segment;
     if (group.any_segment) segment = share_segment(group, infos);
@@ -44,10 +46,10 @@ class Maker {
     Readiness own{};
     attempt([&] {
       if (group.needs_transport()) {
-        process_.start_transport();
-        process_.directory.note_on_node(group.on_node);
-        own.address_bytes = process_.address_list().size();
-        own.lacks_addresses = !process_.directory.knows_all(group.names);
+        process_.workers.start();
+        process_.workers.directory().note_on_node(group.on_node);
+        own.address_bytes = process_.workers.address_list().size();
+        own.lacks_addresses = !process_.workers.directory().knows_all(group.names);
         // TCP takes up to two for each peer that it meets, and the program may open some.
         constexpr uint32_t kMostCounted = 1024;
         const uint32_t needed = std::min(2 * group.size() * group.workers + 64, kMostCounted);
@@ -57,13 +59,13 @@ class Maker {
           group.local_ranks.size() > 1
               ? NodeMemory(group, segment, !process_.settings.backing_directory.empty())
               : NodeMemory(group, plan_.base);
-      window =
-          std::make_unique<Window>(process_, std::move(group), std::move(node), plan_.label);
+      window = std::make_unique<Window>(process_, std::move(group), std::move(node), plan_.label);
+      window->open(plan_.make_rules ? plan_.make_rules(*window) : nullptr);
     });
     const Readiness most = agree_on_readiness(own);
     if (most.few_descriptors) process_.peers_short_of_descriptors = true;
     if (most.lacks_addresses) exchange_addresses(window->group, most.address_bytes);
-    process_.add(*window);
+    process_.windows.add(*window);
     return window;
   }
 
@@ -120,9 +122,9 @@ class Maker {
     own.bytes = plan_.bytes;
     own.key = process_.draw_window_key();
     own.unit = plan_.unit;
-    own.batch_bytes = process_.batch_bytes;
+    own.batch_bytes = process_.workers.batch_bytes();
     own.alignment_log2 = std::countr_zero(plan_.alignment);
-    own.workers = process_.worker_count;
+    own.workers = process_.workers.planned();
     own.version = wire::kVersion;
     own.shares_memory = process_.settings.shared_memory != 0;
     own.scattered = plan_.scattered;
@@ -140,8 +142,7 @@ class Maker {
     Descriptor segment;
     attempt([&] {
       if (maker != group.rank || group.local_ranks.size() == 1) return;
-      segment =
-          make_segment(process_.settings.backing_directory, NodeMemory::segment_bytes(group));
+      segment = make_segment(process_.settings.backing_directory, NodeMemory::segment_bytes(group));
       own.handle = handle_of(segment);
       for (const Rank other : group.local_ranks) {
         if (other != maker) SegmentSocket::send(segment, infos[other].socket);
@@ -162,10 +163,10 @@ class Maker {
   }
 
   void exchange_addresses(const WindowGroup& group, size_t address_bytes) {
-    std::vector<std::byte> address_list = process_.address_list();
+    std::vector<std::byte> address_list = process_.workers.address_list();
     address_list.resize(address_bytes);
     const Gathered address_lists = comm_.allgather(address_list);
-    attempt([&] { process_.directory.learn(group.names, address_lists); });
+    attempt([&] { process_.workers.directory().learn(group.names, address_lists); });
     agree_on_readiness({});  // nobody sends before everybody can answer
   }
 

@@ -4,7 +4,7 @@
 #include "opal/engine/completion.h"
 #include "opal/engine/load_store.h"
 #include "opal/engine/native_atomics.h"
-#include "opal/engine/rdma.h"
+#include "opal/engine/one_sided.h"
 
 namespace sluice {
 namespace {
@@ -20,7 +20,7 @@ void limit_accumulates(Window& window, Target& target) {
   }
 }
 
-// One block, wherever it lies, needs no layout.
+// Turns a derived type that is one contiguous block into a plain offset.
 template <class Start>
 void flatten(Shape& shape, Start& start) {
   if (!shape.layout || shape.layout->steps().size() != 1) return;
@@ -34,21 +34,21 @@ void flatten(Shape& shape, Start& start) {
   }
 }
 
-bool route(Window& window, Target& target, const Operation& operation) {
+bool take_path(Window& window, Target& target, const Operation& operation) {
   const OpKind kind = operation.kind;
-  if (kind.atomic() && window.group.native_atomics &&
-      issue_natively(window, target, operation)) {
+  const Extent extent = operation.contiguous() ? Extent::kContiguous : Extent::kScattered;
+  const Path path = choose_path(target.route, kind, operation.bytes, extent);
+  if (path == Path::kSingleCopy && copy_by_kernel(window, target, operation)) return false;
+  if (path == Path::kRdma && copy_by_rdma(window, target, operation)) return true;
+  if (path == Path::kNativeAtomic && issue_natively(window, target, operation)) {
     limit_accumulates(window, target);
     return kind.fetches();
   }
   if (target.direct()) {
     load_and_store(window, target, operation);
-    if (kind.fetches()) window.maybe_poll(target.operations[Target::kind_of(kind.action)].read());
+    if (kind.fetches())
+      window.maybe_poll(target.operations[Target::counter_of(kind.action)].read());
     return false;
-  }
-  if (!kind.atomic() && operation.contiguous() && operation.bytes >= target.rdma_threshold &&
-      copy_one_sidedly(window, target, operation)) {
-    return true;
   }
   const bool zero_copy = append_in_batches(window, *target.channel, operation);
   if (kind.atomic()) limit_accumulates(window, target);
@@ -63,7 +63,7 @@ bool issue(Window& window, Target& target, const Operation& operation) {
   if (!is_padded(plain.kind.element)) flatten(plain.target_shape, plain.offset);
   flatten(plain.operand_shape, plain.operands);
   flatten(plain.result_shape, plain.results);
-  return route(window, target, plain);
+  return take_path(window, target, plain);
 }
 
 void prepare_target(Window& window, Target& target) {
@@ -71,7 +71,7 @@ void prepare_target(Window& window, Target& target) {
 }
 
 void notify_when_done(Target& target, Request* request) {
-  const Guard guard(target.channel->mutex);
+  const Guard guard(target.channel->mutex());
   target.channel->notify(request);
 }
 

@@ -1,5 +1,5 @@
-// Where every operation enters the engine. The path of a small one is inline: no virtual call,
-// allocation, search or system call.
+// Where every operation enters the engine: by the fast path if it is contiguous and need not wait,
+// and otherwise by the general one.
 #pragma once
 
 #include "opal/engine/operation.h"
@@ -7,10 +7,11 @@
 
 namespace sluice {
 
-// Called when the front end has set an epoch's gates and before it issues anything.
+// Called when the front end has opened an epoch, before it issues anything.
 void prepare_target(Window& window, Target& target);
 
-// Returns whether the origin's buffers are still in use, until a local flush or a request.
+// The general path. Returns whether the origin's buffers are still in use, until a local flush or a
+// request.
 bool issue(Window& window, Target& target, const Operation& operation);
 
 // Ends `request` through the host once all issued to the target has completed locally.
@@ -18,69 +19,19 @@ void notify_when_done(Target& target, Request* request);
 
 namespace detail {
 
-// No atomic holds the target's lock for more bytes than this. Each hold also
-// drains the CPU's pipeline, which a quarter of this would make a twentieth of the time.
-inline constexpr uint64_t kLongestHold = uint64_t{256} * 1024;
-
 [[gnu::always_inline]] inline void count(bool threads, Target& target, Action action,
                                          uint64_t bytes) {
-  const size_t kind = Target::kind_of(action);
-  if (threads) [[unlikely]] {
-    target.operations[kind].add_concurrently(1);
-    target.moved[kind].add_concurrently(bytes);
+  const size_t counter = Target::counter_of(action);
+  if (threads) {
+    target.operations[counter].add_concurrently(1);
+    target.moved[counter].add_concurrently(bytes);
   } else {
-    target.operations[kind].add(1);
-    target.moved[kind].add(bytes);
+    target.operations[counter].add(1);
+    target.moved[counter].add(bytes);
   }
 }
 
-// The caller holds either lock of the outbox. `copy` moves `bytes` of operands.
-template <class Copy>
-[[gnu::always_inline]] inline bool append_if_fits(bool threads, Target& target, Outbox& outbox,
-                                                  OpKind kind, uint64_t offset,
-                                                  const std::byte* operands, std::byte* results,
-                                                  uint64_t bytes, Copy copy) {
-  if (!outbox.writer.fits(kind, bytes)) [[unlikely]] {
-    return false;
-  }
-  count(threads, target, kind.action, bytes);
-  outbox.append(kind, offset, operands, results, bytes, copy);
-  return true;
-}
-
-[[gnu::always_inline]] inline bool try_append(bool threads, Target& target, OpKind kind,
-                                              uint64_t offset, const std::byte* operands,
-                                              std::byte* results, uint64_t bytes) {
-  if (!kind.atomic() && bytes >= target.rdma_threshold) return false;
-  Channel& channel = *target.channel;
-  Outbox& outbox = channel.outbox;
-  if (!(threads ? channel.mutex.grab() : outbox.appending.try_enter())) return false;
-  const bool done =
-      append_if_fits(threads, target, outbox, kind, offset, operands, results, bytes, copy_bytes);
-  threads ? channel.mutex.unlock() : outbox.appending.leave();
-  return done;
-}
-
-// Programs spin on fetching atomics, so now and then one takes the path that polls.
-[[gnu::always_inline]] inline bool try_begin_atomic(const Window& window, Target& target,
-                                                    OpKind kind) {
-  const Tally& issued = target.operations[Target::kind_of(kind.action)];
-  return !(kind.fetches() && window.process.poll_due(issued.read() + 1)) &&
-         target.control->atomicity.grab();
-}
-
-[[gnu::always_inline]] inline bool try_apply(const Window& window, Target& target, OpKind kind,
-                                             uint64_t offset, const std::byte* operands,
-                                             std::byte* results, uint64_t bytes) {
-  if (bytes > kLongestHold || (kind.atomic() && !try_begin_atomic(window, target, kind)))
-    return false;
-  count(window.threads, target, kind.action, bytes);
-  apply(kind, target.base + offset, operands, results, bytes);
-  if (kind.atomic()) target.control->atomicity.unlock();
-  return true;
-}
-
-// Out of line, as it alone needs a stack frame.
+// Out of line, so that the fast path keeps no register across a call, and needs no stack frame.
 [[gnu::noinline]] inline void reduce_and_unlock(std::byte* cells, const std::byte* operands,
                                                 size_t bytes, Kernel kernel,
                                                 Mutex& mutex) noexcept {
@@ -88,59 +39,56 @@ template <class Copy>
   mutex.unlock();
 }
 
-[[gnu::always_inline]] inline bool try_apply_short(const Window& window, Target& target,
-                                                   OpKind kind, uint64_t offset,
-                                                   const std::byte* operands, std::byte* results,
-                                                   uint64_t bytes) {
-  if (kind.atomic() && !try_begin_atomic(window, target, kind)) return false;
-  count(false, target, kind.action, bytes);
+}  // namespace detail
+
+// The fast path, for contiguous buffers of an element without padding. It makes no virtual call,
+// allocation, search or system call. If it would have to wait, it does nothing and returns false.
+[[gnu::always_inline]] inline bool try_issue(bool threads, const Window& window, Target& target,
+                                             OpKind kind, uint64_t offset,
+                                             const std::byte* operands, std::byte* results,
+                                             uint64_t bytes) {
+  const FastPath& path = target.fast_path(kind);
+  if (bytes > path.most_bytes) [[unlikely]] {
+    return false;
+  }
+  if (Channel* channel = path.channel) {
+    if (!(threads ? channel->mutex().try_lock() : channel->append_lock().try_enter())) return false;
+    const bool fits = channel->writer().fits(kind, bytes);
+    if (fits) [[likely]] {
+      detail::count(threads, target, kind.action, bytes);
+      channel->writer().append(kind, offset, operands, results, bytes);
+    }
+    threads ? channel->mutex().unlock() : channel->append_lock().leave();
+    return fits;
+  }
+
+  if (kind.atomic()) {
+    // Programs spin on fetching atomics, so now and then one takes the general path, which polls.
+    const Tally& issued = target.operations[Target::counter_of(kind.action)];
+    if (kind.fetches() && window.process.workers.poll_due(issued.read() + 1)) return false;
+    if (!target.control->atomicity.try_lock()) return false;
+  }
+  detail::count(threads, target, kind.action, bytes);
   std::byte* cells = target.base + offset;
-  if (kind.fetches()) copy_short(results, cells, bytes);
+  if (kind.fetches()) copy_bytes(results, cells, bytes);
   if (kind.action == Action::kPut) {
-    copy_short(cells, operands, bytes);
+    copy_bytes(cells, operands, bytes);
   } else if (kind.action == Action::kCompareSwap) {
-    if (same_bytes(cells, operands + bytes, bytes)) copy_short(cells, operands, bytes);
+    if (same_bytes(cells, operands + bytes, bytes)) copy_bytes(cells, operands, bytes);
     target.control->atomicity.unlock();
   } else if (kind.atomic()) {
-    reduce_and_unlock(cells, operands, bytes, kernel_for(kind, bytes), target.control->atomicity);
+    detail::reduce_and_unlock(cells, operands, bytes, kernel_for(kind, bytes),
+                              target.control->atomicity);
   }
   return true;
 }
 
-}  // namespace detail
-
-// These two are for contiguous buffers of an element without padding.
-
-// The commonest cases, which cannot fail or wait. False, with nothing done, for all others.
-[[gnu::always_inline]] inline bool try_issue_short(const Window& window, Target& target,
-                                                   OpKind kind, uint64_t offset,
-                                                   const std::byte* operands, std::byte* results,
-                                                   uint64_t bytes) {
-  if (!is_short(bytes)) [[unlikely]] {
-    return false;
-  }
-  const Shortcut& shortcut = target.shortcut(kind);
-  if (Outbox* outbox = shortcut.outbox) {
-    if (!outbox->appending.try_enter()) return false;
-    const bool done = detail::append_if_fits(false, target, *outbox, kind, offset, operands,
-                                             results, bytes, copy_short);
-    outbox->appending.leave();
-    return done;
-  }
-  return shortcut.direct &&
-         detail::try_apply_short(window, target, kind, offset, operands, results, bytes);
-}
-
+// Tries the fast path, and then takes the general one.
 [[gnu::always_inline]] inline void issue_contiguous(Window& window, Target& target, OpKind kind,
                                                     uint64_t offset, const std::byte* operands,
                                                     std::byte* results, uint64_t bytes) {
-  const Route route = target.route(kind);
-  const bool done =
-      route == Route::kDirect
-          ? detail::try_apply(window, target, kind, offset, operands, results, bytes)
-          : route == Route::kBatched && detail::try_append(window.threads, target, kind, offset,
-                                                           operands, results, bytes);
-  if (!done) [[unlikely]] {
+  if (!try_issue(target.threads, window, target, kind, offset, operands, results, bytes))
+      [[unlikely]] {
     issue(window, target, {kind, offset, bytes, operands, results});
   }
 }

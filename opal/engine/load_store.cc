@@ -2,7 +2,6 @@
 
 #include <mutex>
 
-#include "opal/engine/issue.h"
 #include "opal/engine/pieces.h"
 #include "opal/engine/wait.h"
 #include "opal/memory/apply_run.h"
@@ -18,8 +17,7 @@ void require_attached(Window& window, const Operation& operation) {
   const Guard guard(window.control().atomicity);
   for (Pieces pieces(operation); pieces.left() > 0;) {
     const Run run = pieces.next(pieces.left());
-    if (!window.channels.state.regions.covers(
-            run, is_padded(element) ? footprint(element) : run.block)) {
+    if (!window.state().regions.covers(run, is_padded(element) ? footprint(element) : run.block)) {
       fail(Cause::kRange, "the access at ", reinterpret_cast<void*>(run.offset),
            " reaches outside this rank's attached memory");
     }
@@ -34,7 +32,7 @@ void load_and_store(Window& window, const Target& target, const Operation& opera
   const bool stage_operands = kind.has_operand() && operation.operand_shape.layout;
   const bool stage_results = kind.fetches() && operation.result_shape.layout;
   const uint64_t most = stage_operands || stage_results ? kStageBytes
-                        : kind.atomic()               ? detail::kLongestHold
+                        : kind.atomic()                 ? kLongestHold
                                                         : operation.bytes;
   std::array<std::byte, kStageBytes> operands;
   std::array<std::byte, kStageBytes> results;

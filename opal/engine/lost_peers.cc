@@ -11,7 +11,7 @@ namespace {
 constexpr Nanos kProbeAfter = 2 * kSecond;
 
 std::string describe_loss(const Window& window) {
-  const FirstLoss& loss = window.channels.state.loss;
+  const FirstLoss& loss = window.state().loss;
   const bool suspect =
       loss->kind == Loss::Kind::kUnreachable && window.process.peers_short_of_descriptors;
   return text(
@@ -21,15 +21,14 @@ std::string describe_loss(const Window& window) {
 
 // Channels may still be made after a loss, so this is repeated.
 void disconnect_channels(Window& window) {
-  const Rank lost = window.channels.state.loss->rank;
+  const Rank lost = window.state().loss->rank;
   const bool first = !window.loss_announced.exchange(true);
   if (first && window.channels.signals()) window.channels.signals()->announce_loss();
   bool fails_requests = false;
   for (Channel* channel : window.channels.channels()) {
-    const Guard guard(channel->mutex);
+    const Guard guard(channel->mutex());
     // A rank that has run out of descriptors can use no other connection.
-    if (first && lost == window.rank() && channel->sender.connected())
-      channel->sender.send_loss();
+    if (first && lost == window.rank() && channel->sender().connected()) channel->send_loss();
     fails_requests |= channel->requests_waiting_since().has_value();
     channel->disconnect();
   }
@@ -40,33 +39,34 @@ void disconnect_channels(Window& window) {
 
 // Shared memory tells of no death, but neither does a dead local peer touch a buffer.
 bool released_buffers(Window& window, Channel& channel) {
-  const std::vector<ProcessName> dead = window.process.dead();
-  const Guard guard(channel.mutex);
+  const std::vector<ProcessName> dead = window.process.deaths.names();
+  const Guard guard(channel.mutex());
   if (!channel.uses_buffers()) return true;
   channel.check_peer(true);
-  return channel.sender.endpoint().link() == LinkKind::kSameNode &&
-         std::ranges::count(dead, window.group.names[channel.peer]) > 0;
+  return channel.endpoint().link() == LinkKind::kSameNode &&
+         std::ranges::count(dead, window.group.names[channel.peer()]) > 0;
 }
 
 }  // namespace
 
 void check_launcher_and_workers(Window& window) {
-  FirstLoss& loss = window.channels.state.loss;
-  for (const ProcessName dead : window.process.dead()) {
+  FirstLoss& loss = window.state().loss;
+  for (const ProcessName dead : window.process.deaths.names()) {
     for (Rank member = 0; member < window.size(); ++member) {
       if (window.group.names[member] != dead) continue;
       loss.note({member, Loss::Kind::kUnreachable, "the launcher reports that it has died"});
     }
   }
   if (!window.group.needs_transport()) return;
-  if (const Shortage shortage = window.process.transport().shortage(); shortage != Shortage::kNone) {
+  if (const Shortage shortage = window.process.workers.transport().shortage();
+      shortage != Shortage::kNone) {
     loss.note({window.rank(),
                shortage == Shortage::kDescriptors ? Loss::Kind::kNoDescriptors
                                                   : Loss::Kind::kFailedItself,
                "it is " + describe(shortage)});
   }
-  for (const auto& worker : window.process.workers()) {
-    const Guard guard(worker->mutex);
+  for (const auto& worker : window.process.workers.all()) {
+    const Guard guard(worker->mutex());
     if (worker->failure().empty()) continue;
     loss.note({window.rank(), Loss::Kind::kFailedItself, "a worker failed: " + worker->failure()});
   }
@@ -75,10 +75,11 @@ void check_launcher_and_workers(Window& window) {
 void check_connected_peers(Window& window) {
   if (!window.channels.signals()) return;
   window.channels.signals()->check_peers(false);
+  const EpochRules* rules = window.rules();
   for (Channel* channel : window.channels.channels()) {
-    const Guard guard(channel->mutex);
-    // A holder of this rank's lock may have been sent nothing so far.
-    if (channel->sender.connected() || channel->inbox.holds() != LockMode::kNone) {
+    const Guard guard(channel->mutex());
+    // An origin that holds up others may have been sent nothing so far.
+    if (channel->sender().connected() || (rules && rules->holds_grant(channel->peer()))) {
       channel->check_peer(false);
     }
   }
@@ -91,18 +92,17 @@ void check_awaited_peer(Window& window, Rank peer, Nanos waited) {
   if (probe) window.channels.signals()->check_peers(true);
   if (window.node.place_of(peer) && !window.group.native_atomics) return;
   Channel& channel = window.channels.channel(peer);
-  const Guard guard(channel.mutex);
+  const Guard guard(channel.mutex());
   channel.check_peer(probe);
 }
 
 // Connections are not looked at otherwise: they also end when a peer leaves a window unfreed.
 void watch_for_others(Window& window, Nanos now) {
-  Signals* signals = window.channels.signals();
-  if (!signals) return;
+  if (!window.channels.signals()) return;
   check_launcher_and_workers(window);
-  bool awaited = window.control().lock.census().waiting() > 0 || signals->mode_unsettled();
+  bool awaited = window.rules() && window.rules()->awaited();
   for (Channel* channel : window.channels.active()) {
-    const Guard guard(channel->mutex);
+    const Guard guard(channel->mutex());
     const auto since = channel->requests_waiting_since();
     if (since) channel->check_peer(now - *since >= kProbeAfter);
     awaited |= since.has_value();
@@ -115,7 +115,7 @@ void give_up(Window& window) {
   disconnect_channels(window);
   for (Channel* channel : window.channels.channels()) {
     if (released_buffers(window, *channel)) continue;
-    Waiter waiter(window, {Counter::kFlushWaitNs, channel->peer, "transfers to end"},
+    Waiter waiter(window, {Counter::kFlushWaitNs, channel->peer(), "transfers to end"},
                   Waiter::OnLoss::kGoOn);
     while (!released_buffers(window, *channel)) waiter.spin();
   }

@@ -1,8 +1,8 @@
 #include "opal/engine/native_atomics.h"
 
 #include "opal/engine/completion.h"
+#include "opal/engine/one_sided.h"
 #include "opal/engine/pieces.h"
-#include "opal/engine/rdma.h"
 
 namespace sluice {
 namespace {
@@ -10,7 +10,7 @@ namespace {
 bool has_native_form(OpKind kind) {
   if (kind.action == Action::kCompareSwap || kind.op >= Op::kReplace) return true;
   return is_integer(kind.element) && (kind.op == Op::kSum || kind.op == Op::kBitAnd ||
-                                        kind.op == Op::kBitOr || kind.op == Op::kBitXor);
+                                      kind.op == Op::kBitOr || kind.op == Op::kBitXor);
 }
 
 class Cell {
@@ -22,8 +22,7 @@ class Cell {
   void start(const NativeAtomic& atomic, std::byte* result) {
     const uint64_t most = window_.atomics_ordered ? 1 : Transfers::kMostInFlight;
     const auto lock = await_transfer_slot(window_, channel_, most);
-    channel_.transfers.atomic(atomic, result, region_, offset_);
-    channel_.activate();
+    channel_.start_atomic(atomic, result, region_, offset_);
   }
 
   uint64_t fetch(const NativeAtomic& atomic) {
@@ -66,7 +65,6 @@ bool reaches_every_cell(const RemoteRegion& region, const Operation& operation, 
 bool issue_natively(Window& window, Target& target, const Operation& operation) {
   const OpKind kind = operation.kind;
   const uint32_t width = packed_bytes(kind.element);
-  if (width != sizeof(uint32_t) && width != sizeof(uint64_t)) return false;
   const RemoteRegion region = remote_region(window, target, Pieces(operation).next(width).offset);
   if (!reaches_every_cell(region, operation, width)) return false;
 
@@ -88,10 +86,9 @@ bool issue_natively(Window& window, Target& target, const Operation& operation) 
       pieces.results().scatter(operation.results, reinterpret_cast<const std::byte*>(&seen), width);
     }
   }
-  const Guard guard(channel.mutex);
-  channel.outbox.count_operation();
-  channel.transfers.operations.add(1);
-  channel.transfers.bytes.add(operation.bytes);
+  const Guard guard(channel.mutex());
+  channel.count_operation();
+  channel.count_one_sided(operation.bytes);
   return true;
 }
 

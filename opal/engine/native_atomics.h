@@ -7,7 +7,7 @@
 
 namespace sluice {
 
-// False for cells that no rank can serve so: of another width, misaligned, or not registered.
+// False for cells that no rank can serve so: misaligned, or not registered.
 bool issue_natively(Window& window, Target& target, const Operation& operation);
 
 }  // namespace sluice

@@ -11,10 +11,17 @@ constexpr uint64_t kSurelyGranted = uint64_t{64} << 20;
 
 }  // namespace
 
-// A segment holds the controls, the arrivals, the pairs, and then each
-// local peer's memory.
-uint64_t NodeMemory::head_bytes(size_t local_ranks) {
-  return local_ranks * (sizeof(Control) + sizeof(Arrivals)) + pairs_among(local_ranks) * sizeof(Pair);
+// A segment's head holds the controls, the arrivals and the front end's memory. Each rank's part of
+// the window follows.
+uint64_t NodeMemory::head_bytes(const WindowGroup& group) {
+  return round_up(group.local_ranks.size() * (sizeof(Control) + sizeof(Arrivals)), kCacheLine) +
+         round_up(group.front_end_bytes, kCacheLine);
+}
+
+void NodeMemory::find_in_head(std::byte* head) {
+  controls_ = reinterpret_cast<Control*>(head);
+  arrivals_ = reinterpret_cast<Arrivals*>(controls_ + size());
+  front_end_memory_ = head + round_up(size() * (sizeof(Control) + sizeof(Arrivals)), kCacheLine);
 }
 
 // Where each local peer's memory starts, and last where the segment ends.
@@ -22,7 +29,7 @@ std::vector<uint64_t> NodeMemory::plan(const WindowGroup& group) {
   constexpr uint64_t kAddressSpace = uint64_t{1} << 56;
   const uint64_t alignment = std::max(group.alignment, page_bytes());
   const bool touching = group.flavor == Flavor::kShared && !group.scattered;
-  std::vector<uint64_t> starts{round_up(head_bytes(group.local_ranks.size()), alignment)};
+  std::vector<uint64_t> starts{round_up(head_bytes(group), alignment)};
   for (const Rank rank : group.local_ranks) {
     const uint64_t bytes = std::min(group.bytes[rank], kAddressSpace);
     const uint64_t end = starts.back() + bytes;
@@ -35,10 +42,8 @@ std::vector<uint64_t> NodeMemory::plan(const WindowGroup& group) {
 uint64_t NodeMemory::segment_bytes(const WindowGroup& group) { return plan(group).back(); }
 
 NodeMemory::NodeMemory(const WindowGroup& group, std::byte* given)
-    : ranks_{group.rank}, bases_{given}, private_(std::make_unique<Private>()) {
-  controls_ = &private_->control;
-  arrivals_ = &private_->arrivals;
-  pairs_ = &private_->pair;
+    : ranks_{group.rank}, bases_{given}, private_head_(head_bytes(group) / kCacheLine) {
+  find_in_head(reinterpret_cast<std::byte*>(private_head_.data()));
   if (group.flavor != Flavor::kAllocate && group.flavor != Flavor::kShared) return;
   allocate(group.bytes[group.rank], std::max(group.alignment, kCacheLine));
   bases_[0] = allocated_.get();
@@ -55,7 +60,7 @@ NodeMemory::NodeMemory(const WindowGroup& group, const Descriptor& segment, bool
     : ranks_(group.local_ranks), own_place_(*place_of(group.rank)) {
   const std::vector<uint64_t> starts = plan(group);
   if (reserve) {
-    if (own_place_ == 0) commit_pages(segment, 0, head_bytes(size()));
+    if (own_place_ == 0) commit_pages(segment, 0, head_bytes(group));
     commit_pages(segment, starts[own_place_], group.bytes[group.rank]);
   } else if (group.bytes[group.rank] >= kSurelyGranted) {
     // The kernel grants a sparse file of any size, and kills whoever fills it. Malloc is judged
@@ -64,9 +69,7 @@ NodeMemory::NodeMemory(const WindowGroup& group, const Descriptor& segment, bool
     allocated_.reset();
   }
   segment_ = Mapping(starts.back(), group.alignment, segment);
-  controls_ = reinterpret_cast<Control*>(segment_.start());
-  arrivals_ = reinterpret_cast<Arrivals*>(controls_ + size());
-  pairs_ = reinterpret_cast<Pair*>(arrivals_ + size());
+  find_in_head(segment_.start());
   for (size_t place = 0; place < size(); ++place)
     bases_.push_back(segment_.start() + starts[place]);
 }

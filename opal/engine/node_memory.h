@@ -32,30 +32,19 @@ class NodeMemory {
   std::byte* base(size_t place) const { return bases_[place]; }
   Control& control(size_t place) const { return controls_[place]; }
   Arrivals& arrivals(size_t place) const { return arrivals_[place]; }
-  Handshake handshake(size_t target, size_t origin) const {
-    Pair& pair = pairs_[pairs_among(std::max(target, origin)) + std::min(target, origin)];
-    const bool way = target < origin;
-    return {&pair.posts[way], &pair.completes[way]};
-  }
+  // WindowGroup::front_end_bytes of zeros at first, from the start of a cache line.
+  std::byte* front_end_memory() const { return front_end_memory_; }
 
  private:
-  // Two ranks' handshakes with each other. They lie together for the same reason as Arrivals.
-  struct Pair {
-    std::array<std::atomic<uint32_t>, 2> posts{};
-    std::array<std::atomic<uint32_t>, 2> completes{};
-  };
-  struct Private {
-    Control control;
-    Arrivals arrivals;
-    Pair pair;
+  struct alignas(kCacheLine) Line {
+    std::array<std::byte, kCacheLine> bytes{};
   };
   struct Freer {
     void operator()(std::byte* memory) const { std::free(memory); }
   };
 
-  // A rank also pairs with itself.
-  static constexpr size_t pairs_among(size_t ranks) { return ranks * (ranks + 1) / 2; }
-  static uint64_t head_bytes(size_t local_ranks);
+  static uint64_t head_bytes(const WindowGroup& group);
+  void find_in_head(std::byte* head);
   static std::vector<uint64_t> plan(const WindowGroup& group);
   void allocate(uint64_t bytes, uint64_t alignment);
 
@@ -64,10 +53,10 @@ class NodeMemory {
   std::vector<std::byte*> bases_;
   Control* controls_ = nullptr;
   Arrivals* arrivals_ = nullptr;
-  Pair* pairs_ = nullptr;
+  std::byte* front_end_memory_ = nullptr;
 
   Mapping segment_;
-  std::unique_ptr<Private> private_;
+  std::vector<Line> private_head_;  // without a segment
   std::unique_ptr<std::byte, Freer> allocated_;
 };
 

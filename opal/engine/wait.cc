@@ -26,17 +26,18 @@ Waiter::Waiter(Window& window, Awaited awaited, OnLoss on_loss)
   // A program that spins on a remote word makes many waits, none of them long.
   if (on_loss == OnLoss::kFail) window.watch(since_);
   if (window.process.identity.crowded) begin_yielding();
-  window.process.begin_wait(since_);
+  WorkerPool& workers = window.process.workers;
+  if (!workers.all().empty()) workers.heartbeat().begin_wait(since_);
 }
 
 void Waiter::begin_yielding() {
   yielding_ = true;
-  window_.process.begin_yielding();
+  window_.process.workers.heartbeat().begin_yielding();
 }
 
 // A wait in shared memory alone that ends before its first look at the clock is too short to time.
 Waiter::~Waiter() {
-  if (yielding_) window_.process.end_yielding();
+  if (yielding_) window_.process.workers.heartbeat().end_yielding();
   if (spins_ < spins_per_host_poll() && !window_.group.needs_transport()) return;
   window_.waits[awaited_.timer].add_concurrently(window_.process.host.now() - since_);
 }
@@ -44,14 +45,15 @@ Waiter::~Waiter() {
 // The host's progress has costs of its own, which would delay the end of a short wait.
 uint32_t Waiter::spins_per_host_poll() const {
   if (yielding_) return 4;
-  return window_.process.workers().empty() ? 256 : 32;
+  return window_.process.workers.all().empty() ? 256 : 32;
 }
 
 void Waiter::spin() {
   // Longer than any round trip: the thread that we wait for may need this core.
   constexpr Nanos kYieldAfter = 100 * kMicrosecond;
+  SLUICE_ASSERT(holds_no_lock());
   Process& process = window_.process;
-  if (process.poll() == 0 && yielding_) process.host.yield();
+  if (process.workers.poll() == 0 && yielding_) process.host.yield();
   if ((++spins_ & (spins_per_host_poll() - 1)) != 0) return;
   process.host.poll();
   const Nanos now = process.host.now();
@@ -67,7 +69,7 @@ void Waiter::spin() {
 // Time that the program spends computing between two tests is no stall.
 void Tests::missed(Window& window, Awaited awaited) {
   constexpr Nanos kLongestSpin = kMillisecond;
-  const std::unique_lock lock(mutex_, std::try_to_lock);
+  std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) return;
   const Nanos now = window.process.host.now();
   if (!running_.exchange(true, std::memory_order_relaxed)) {
@@ -83,6 +85,7 @@ void Tests::missed(Window& window, Awaited awaited) {
     check_awaited_peer(window, awaited.peer, now - since_);
     reported_ = reported_ || report_stall(window, awaited, spun_);
   }
+  lock.unlock();
   window.watch(now);
 }
 

@@ -50,7 +50,7 @@ class Tests {
 
  private:
   std::atomic<bool> running_{false};
-  Mutex mutex_;
+  Mutex mutex_{LockLevel::kTestLoop};
   Nanos since_ = 0;
   Nanos last_ = 0;
   Nanos next_watch_ = 0;

@@ -1,6 +1,7 @@
 #include "opal/engine/window.h"
 
 #include "opal/engine/batch_sizes.h"
+#include "opal/engine/load_store.h"
 #include "opal/engine/lost_peers.h"
 
 namespace sluice {
@@ -9,30 +10,25 @@ namespace {
 std::unique_ptr<ChannelSet> make_channels(const Process& process, const WindowGroup& group,
                                           const NodeMemory& node) {
   const ChannelConfig config{group.key, group.batch_bytes,
-                    static_cast<uint32_t>(process.settings.max_outstanding_batches),
-                    process.settings.first_sequence};
+                             static_cast<uint32_t>(process.settings.max_outstanding_batches),
+                             process.settings.first_sequence};
   const size_t own = node.own_place();
   Regions regions = group.flavor == Flavor::kDynamic
                         ? Regions()
                         : Regions({node.base(own), group.bytes[group.rank]});
   return std::make_unique<ChannelSet>(
       config, group.rank, node.control(own), std::move(regions), group.names,
-      process.workers().first(group.needs_transport() ? group.workers : 0));
+      process.workers.contexts(group.needs_transport() ? group.workers : 0));
 }
 
-Shortcut shortcut_along(Route route, const Target& target) {
-  return {route == Route::kBatched ? &target.channel->outbox : nullptr, route == Route::kDirect};
-}
-
-uint64_t default_rdma_threshold(LinkKind link) {
-  constexpr uint64_t kKi = 1024;
-  if (link == LinkKind::kRdma) return 16 * kKi;
-  return link == LinkKind::kSameNode ? 32 * kKi : Settings::kNever;
+Locality locality_of(LinkKind link) {
+  if (link == LinkKind::kSameNode) return Locality::kSameNode;
+  return link == LinkKind::kRdma ? Locality::kRdmaNetwork : Locality::kMessageNetwork;
 }
 
 Traffic traffic_to(const Target& target) {
   Traffic traffic;
-  for (size_t kind = 0; kind < Target::kKinds; ++kind) {
+  for (size_t kind = 0; kind < Target::kCounted; ++kind) {
     traffic.operations += target.operations[kind].read();
     traffic.bytes += target.moved[kind].read();
   }
@@ -41,25 +37,46 @@ Traffic traffic_to(const Target& target) {
 
 }  // namespace
 
-Window::Window(Process& owner, WindowGroup members, NodeMemory node, Label window_label)
+Window::Window(Process& owner, WindowGroup members, NodeMemory memory, Label window_label)
     : process(owner),
-      threads(owner.threads()),
+      threads(owner.workers.threads()),
       group(std::move(members)),
-      node(std::move(node)),
+      node(std::move(memory)),
       label(window_label),
       owned_channels_(make_channels(process, group, node)),
       channels(*owned_channels_),
-      targets_(size()),
+      targets_(size(), LockLevel::kTargetTable),
       made_at_(process.host.now()),
-      next_watch_(made_at_ + kWatchInterval) {
-  channels.lone_copies_by_rdma = !dynamic() && process.settings.rdma_threshold != Settings::kNever;
-  channels.open();
-}
+      next_watch_(made_at_ + kWatchInterval) {}
 
 Window::~Window() {
-  process.remove(*this);
-  const bool released = channels.close();
-  process.after_close(released ? nullptr : std::move(owned_channels_));
+  process.windows.remove(*this);
+  for (const auto& worker : workers()) {
+    const Guard guard(worker->mutex());
+    worker->remove_window(channels);
+  }
+  if (!channels.close()) process.workers.keep(std::move(owned_channels_));
+  if (!process.workers.all().empty()) process.workers.transport().forget_unmapped();
+}
+
+std::span<const std::unique_ptr<Worker>> Window::workers() const {
+  return process.workers.all().first(group.needs_transport() ? group.workers : 0);
+}
+
+void Window::open(std::unique_ptr<EpochRules> epoch_rules) {
+  rules_ = std::move(epoch_rules);
+  state().rules = rules_.get();
+  for (const auto& worker : workers()) {
+    const Guard guard(worker->mutex());
+    worker->add_window(channels);
+  }
+}
+
+void Window::retry_stalled() {
+  for (const auto& worker : workers()) {
+    const Guard guard(worker->mutex());
+    worker->retry_stalled();
+  }
 }
 
 std::string Window::title() const { return "window " + quote(label.name); }
@@ -70,7 +87,9 @@ std::string Window::peer_name(Rank peer) const {
 }
 
 void Window::poll_and_watch() {
-  process.poll_and_yield();
+  const unsigned events = process.workers.poll();
+  process.host.poll();
+  if (process.identity.crowded && events == 0) process.host.yield();
   watch(process.host.now());
 }
 
@@ -88,48 +107,56 @@ Target& Window::make_target(Rank rank) {
     target->rank = rank;
     target->unit = group.units[rank];
     target->bytes = dynamic() ? INT64_MAX : group.bytes[rank];
-    const Settings& settings = process.settings;
+    target->threads = threads;
+    target->route = {Locality::kMapped, dynamic(), group.native_atomics,
+                     process.settings.rdma_threshold};
     if (const auto place = node.place_of(rank)) {
       target->base = node.base(*place);
       target->control = &node.control(*place);
-      target->arrivals = &node.arrivals(*place);
-      target->handshake = node.handshake(*place, node.own_place());
-      target->copy_route = target->atomic_route = dynamic() ? Route::kSpecial : Route::kDirect;
-    } else if (!settings.enable_nonblocking_accumulate ||
-               settings.outstanding_ops_flush_threshold > 0) {
-      target->atomic_route = Route::kSpecial;
+      target->place = *place;
     }
-    if (group.native_atomics) target->atomic_route = Route::kSpecial;
     if (group.native_atomics || !target->direct()) connect(*target);
-    if (!threads) {
-      target->copy_shortcut = shortcut_along(target->copy_route, *target);
-      target->atomic_shortcut = shortcut_along(target->atomic_route, *target);
-      if (target->rdma_threshold <= kLongestShort) target->copy_shortcut.outbox = nullptr;
-    }
-    target->plain_local_peer = !threads && !target->channel && rank != group.rank;
+    target->for_copies = fast_path_to(*target, {Action::kPut});
+    target->for_atomics = fast_path_to(*target, {Action::kAccumulate, Element::kUint64});
     return target;
   });
 }
 
 void Window::connect(Target& target) {
-  target.channel = &channels.channel(target.rank);
-  const Guard guard(target.channel->mutex);
-  const Endpoint& endpoint = target.channel->sender.endpoint();
-  target.link = endpoint.link();
-  target.least_zero_copy = target.channel->sender.least_zero_copy();
-  target.channel->outbox.limit_batches(batch_limits(process.settings, endpoint));
-  const int64_t chosen = process.settings.rdma_threshold;
-  target.rdma_threshold = chosen == Settings::kAuto ? default_rdma_threshold(target.link) : chosen;
+  Channel& channel = *(target.channel = &channels.channel(target.rank));
+  const Guard guard(channel.mutex());
+  const Endpoint& endpoint = channel.endpoint();
+  if (!target.direct()) target.route.locality = locality_of(endpoint.link());
+  target.least_zero_copy = endpoint.least_zero_copy();
+  channel.configure(batch_limits(process.settings, endpoint.link()),
+                    choose_path(target.route, {Action::kPut}, 1, Extent::kLone) == Path::kRdma);
+}
+
+// The general path checks an access to the rank's own dynamic window, and flushes after accumulates
+// where the settings ask for that.
+FastPath Window::fast_path_to(const Target& target, OpKind kind) const {
+  const Settings& settings = process.settings;
+  const Path path = choose_path(target.route, kind, 1, Extent::kContiguous);
+  if (path == Path::kLoadStore && !dynamic()) return {kind.atomic() ? kLongestHold : UINT64_MAX};
+  if (path != Path::kBatch) return {};
+  if (!kind.atomic()) return {least_one_sided(target.route) - 1, target.channel};
+  const bool flushes =
+      !settings.enable_nonblocking_accumulate || settings.outstanding_ops_flush_threshold > 0;
+  return {flushes ? 0 : UINT64_MAX, target.channel};
 }
 
 void Window::attach(std::span<std::byte> memory) {
   const Guard guard(control().atomicity);
-  channels.state.regions.attach(memory);
+  state().regions.attach(memory);
 }
 
 void Window::detach(const std::byte* start) {
-  const Guard guard(control().atomicity);
-  channels.state.regions.detach(start);
+  std::unique_lock lock(control().atomicity);
+  const Regions::Registrations registrations = state().regions.detach(start);
+  lock.unlock();
+  for (const auto& registration : registrations) {
+    if (registration) registration->cancel();
+  }
 }
 
 void Window::fail_for(Refusals::Refusal refusal) {
@@ -147,11 +174,10 @@ Totals Window::totals() const {
   for (const Target* target : targets()) {
     Traffic rdma;
     if (target->channel) {
-      rdma = {target->channel->transfers.operations.read(),
-              target->channel->transfers.bytes.read()};
+      rdma = {target->channel->one_sided_operations(), target->channel->one_sided_bytes()};
     }
     const Traffic all = traffic_to(*target);
-    for (size_t kind = 0; kind < Target::kKinds; ++kind) {
+    for (size_t kind = 0; kind < Target::kCounted; ++kind) {
       totals.all[static_cast<size_t>(Counter::kPuts) + kind] += target->operations[kind].read();
       totals.all[static_cast<size_t>(Counter::kPutBytes) + kind] += target->moved[kind].read();
     }

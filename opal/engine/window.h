@@ -1,5 +1,5 @@
 // A group of ranks and the memory that they expose to each other. It knows no epochs: a front end
-// builds those from gates, endings, flushes and barriers.
+// builds those from its EpochRules, flushes and barriers.
 #pragma once
 
 #include "opal/engine/node_memory.h"
@@ -15,16 +15,23 @@ struct Label {
 
 class Window {
  public:
-  Window(Process& owner, WindowGroup members, NodeMemory node, Label window_label);
+  Window(Process& owner, WindowGroup members, NodeMemory memory, Label window_label);
   Window(const Window&) = delete;
   // Local: tells no peer. close_window() comes first, unless the job is ending.
   ~Window();
+
+  // From here on the window's messages are served. `epoch_rules` may be null.
+  void open(std::unique_ptr<EpochRules> epoch_rules);
+  // The front end has made some grant possible: lets through the batches that waited for it.
+  void retry_stalled();
 
   Rank rank() const { return group.rank; }
   Rank size() const { return group.size(); }
   bool dynamic() const { return group.flavor == Flavor::kDynamic; }
   std::byte* base() const { return node.base(node.own_place()); }
-  Control& control() const { return *channels.state.control; }
+  WindowState& state() const { return channels.state(); }
+  Control& control() const { return *state().control; }
+  EpochRules* rules() const { return rules_.get(); }
   std::string title() const;
   std::string peer_name(Rank peer) const;
 
@@ -38,7 +45,7 @@ class Window {
   void attach(std::span<std::byte> memory);
   void detach(const std::byte* start);
 
-  bool lost() const { return channels.state.loss.noted(); }
+  bool lost() const { return state().loss.noted(); }
   void require_peers() {
     if (lost()) [[unlikely]] {
       fail_lost();
@@ -54,7 +61,7 @@ class Window {
   // Fails after a loss, or if an owner has refused an operation since this last failed.
   void raise_errors() {
     require_peers();
-    if (const auto refusal = channels.state.refusals.take()) [[unlikely]] {
+    if (const auto refusal = state().refusals.take()) [[unlikely]] {
       fail_for(*refusal);
     }
   }
@@ -62,7 +69,7 @@ class Window {
   // For calls that programs spin on, given how often that call has been made. Polls now and then,
   // and fails after a loss.
   void maybe_poll(uint64_t calls) {
-    if (process.poll_due(calls)) [[unlikely]] {
+    if (process.workers.poll_due(calls)) [[unlikely]] {
       poll_and_watch();
     }
   }
@@ -70,12 +77,6 @@ class Window {
   void maybe_poll() {
     idle_calls_.add(1);
     maybe_poll(idle_calls_.read());
-  }
-  // The same if no poll is due. Else false, with nothing done.
-  bool skip_poll() {
-    if (process.poll_due(idle_calls_.read() + 1)) return false;
-    idle_calls_.add(1);
-    return true;
   }
 
   Totals totals() const;
@@ -103,11 +104,14 @@ class Window {
  private:
   Target& make_target(Rank rank);
   void connect(Target& target);
+  FastPath fast_path_to(const Target& target, OpKind kind) const;
+  std::span<const std::unique_ptr<Worker>> workers() const;
   void poll_and_watch();
   void look_for_loss(Nanos now);
   [[noreturn]] void fail_lost();
   [[noreturn]] static void fail_for(Refusals::Refusal refusal);
 
+  std::unique_ptr<EpochRules> rules_;
   RankTable<Target> targets_;
   Tally idle_calls_;
   Nanos made_at_;

@@ -22,12 +22,12 @@ bool any_two_share_a_node(std::span<const CreationInfo> infos) {
 }  // namespace
 
 WindowGroup::WindowGroup(std::span<const CreationInfo> infos, Rank own_rank, Flavor window_flavor,
-               std::string why_unshared)
+                         std::string why_unshared)
     : flavor(window_flavor),
       rank(own_rank),
       names(infos.size(), [&](size_t i) { return infos[i].name; }),
       bytes(infos.size(), [&](size_t i) { return infos[i].bytes; }),
-      units(infos.size(), [&](size_t i) { return uint64_t{infos[i].unit}; }),
+      units(infos.size(), [&](size_t i) { return infos[i].unit; }),
       key(infos[0].key),
       batch_bytes(infos[0].batch_bytes),
       workers(infos[0].workers),

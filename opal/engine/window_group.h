@@ -17,8 +17,8 @@ struct CreationInfo {
   uint64_t socket;  // at which it takes a segment
   uint64_t bytes;
   uint64_t key;
+  uint64_t unit;
   uint32_t node;
-  uint32_t unit;
   uint32_t batch_bytes;
   uint8_t alignment_log2;
   uint8_t workers;
@@ -27,13 +27,13 @@ struct CreationInfo {
   bool scattered;  // a shared window's parts need not touch
   bool native_atomics;
   bool failed;
-  std::array<uint8_t, 5> unused;
+  uint8_t unused;
 };
 
 // The same on every rank, except for the local peers.
 struct WindowGroup {
   WindowGroup(std::span<const CreationInfo> infos, Rank own_rank, Flavor window_flavor,
-         std::string why_unshared);
+              std::string why_unshared);
 
   Rank size() const { return names.size(); }
   bool needs_transport() const { return !all_local || native_atomics; }
@@ -53,9 +53,10 @@ struct WindowGroup {
   std::string unshared;  // why the window has no segments, if making them failed
 
   std::vector<ProcessName> on_node;  // those that messages reach through shared memory
-  std::vector<Rank> local_ranks;      // whose memory this rank maps, itself included; ascending
+  std::vector<Rank> local_ranks;     // whose memory this rank maps, itself included; ascending
   bool all_local;
-  bool any_segment;  // some node has several ranks that map each other
+  uint64_t front_end_bytes = 0;  // that the local ranks share for the front end
+  bool any_segment;              // some node has several ranks that map each other
 };
 
 }  // namespace sluice

@@ -26,8 +26,10 @@ void Pool::add_slab() {
   Mapping own = shared() ? Mapping() : Mapping(slab_bytes_);
   own.keep_pages_small();
   std::byte* start = shared() ? shared_.start() + slabs_.size() * slab_bytes_ : own.start();
-  slab_offsets_[start] = slabs_.size() * slab_bytes_;
-  slabs_.push_back({std::move(own), start});
+  const uint64_t offset = slab_offsets_[start] = slabs_.size() * slab_bytes_;
+  const Buffer usable(start, std::min(slab_bytes_, capacity_ - offset));
+  slabs_.push_back(
+      {std::move(own), start, std::make_shared<LazyRegistration>(usable, AccessMethod::kRdma)});
 }
 
 Buffer Pool::take(uint64_t bytes) {
@@ -48,6 +50,8 @@ Buffer Pool::take(uint64_t bytes) {
 
 void Pool::give(Buffer buffer) {
   const size_t order = order_of(buffer.size());
+  SLUICE_ASSERT(buffer.size() <= in_use_ && buffer.data() != sizes_[order].spare &&
+                free_order_[offset_of(buffer.data()) / kSmallest] == 0);
   in_use_ -= buffer.size();
   if (std::byte* older = std::exchange(sizes_[order].spare, buffer.data())) {
     merge_back(older, order);
@@ -97,17 +101,6 @@ void Pool::merge_back(std::byte* block, size_t order) {
 void Pool::mark_free(uint64_t offset, size_t order) {
   free_order_[offset / kSmallest] = order + 1;
   sizes_[order].free.insert_after(nullptr, *new (address_of(offset)) Free);
-}
-
-const Registration* Pool::registration(Buffer buffer, Registrar& registrar) {
-  const uint64_t index = offset_of(buffer.data()) / slab_bytes_;
-  Slab& slab = slabs_[index];
-  if (!std::exchange(slab.tried, true)) {
-    const uint64_t offset = index * slab_bytes_;
-    slab.registration = registrar.register_memory(
-        {address_of(offset), std::min(slab_bytes_, capacity_ - offset)}, AccessMethod::kRdma);
-  }
-  return slab.registration.get();
 }
 
 }  // namespace sluice

@@ -31,8 +31,10 @@ class Pool {
   // All slabs, if local peers can map it, or else null.
   const SharedMemory* shared() const { return shared_.start() ? &shared_ : nullptr; }
 
-  // Each slab is registered once. Null if that failed.
-  const Registration* registration(Buffer buffer, Registrar& registrar);
+  // Of the slab that holds the buffer. It may have yet to be run.
+  const std::shared_ptr<LazyRegistration>& registration(Buffer buffer) const {
+    return slabs_[offset_of(buffer.data()) / slab_bytes_].registration;
+  }
 
  private:
   struct Free {
@@ -43,10 +45,9 @@ class Pool {
     std::byte* spare = nullptr;  // kept unmerged, as the same size is usually asked for next
   };
   struct Slab {
-    Mapping own;  // unless the slab is part of the offered memory
+    Mapping own;  // unless the slab is part of the shared memory
     std::byte* start;
-    bool tried = false;
-    std::unique_ptr<Registration> registration{};
+    std::shared_ptr<LazyRegistration> registration;
   };
 
   std::byte* address_of(uint64_t offset) const;

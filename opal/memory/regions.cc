@@ -29,18 +29,24 @@ void Regions::attach(std::span<std::byte> memory) {
   regions_.emplace(start, Region{memory.size()});
 }
 
-void Regions::detach(const std::byte* start) {
+Regions::Registrations Regions::detach(const std::byte* start) {
   const auto address = reinterpret_cast<uint64_t>(start);
   if (const auto empty = empty_.find(address); empty != empty_.end()) {
     if (--empty->second == 0) empty_.erase(empty);
-  } else if (regions_.erase(address) == 0) {
-    fail(Cause::kRange, "no region is attached at ", static_cast<const void*>(start));
+    return {};
   }
+  const auto region = regions_.extract(address);
+  if (!region) fail(Cause::kRange, "no region is attached at ", static_cast<const void*>(start));
   recent_ = {};
+  return region.mapped().by_method;
 }
 
-void Regions::forget_registrations() {
-  for (auto& [start, region] : regions_) region.by_method = {};
+void Regions::cancel_registrations() {
+  for (const auto& [start, region] : regions_) {
+    for (const auto& registration : region.by_method) {
+      if (registration) registration->cancel();
+    }
+  }
 }
 
 Regions::Map::iterator Regions::around(uint64_t offset) {
@@ -75,20 +81,13 @@ bool Regions::covers(const Run& run, uint64_t footprint) {
   return true;
 }
 
-RegionInfo Regions::describe(uint64_t offset, AccessMethod method, Registrar& registrar) {
+std::shared_ptr<LazyRegistration> Regions::registration(uint64_t offset, AccessMethod method) {
   const auto region = around(offset);
-  if (region == regions_.end()) return {};
+  if (region == regions_.end()) return nullptr;
+  auto& known = region->second.by_method[static_cast<size_t>(method)];
   const std::span memory(displaced(base_, region->first), region->second.bytes);
-  auto& [tried, registration] = region->second.by_method[static_cast<size_t>(method)];
-  if (!tried) registration = registrar.register_memory(memory, method);
-  tried = true;
-  RegionInfo info{reinterpret_cast<uint64_t>(memory.data()), memory.size()};
-  if (registration && registration->key().size() <= info.key.size()) {
-    const Bytes key = registration->key();
-    info.key_bytes = key.size();
-    std::copy(key.begin(), key.end(), info.key.begin());
-  }
-  return info;
+  if (!known) known = std::make_shared<LazyRegistration>(memory, method);
+  return known;
 }
 
 }  // namespace sluice

@@ -16,8 +16,11 @@ class Regions {
   explicit Regions(std::span<std::byte> memory);
 
   void attach(std::span<std::byte> memory);
-  void detach(const std::byte* start);
-  void forget_registrations();
+  // By access method. The caller cancels those that it is given, once it has dropped the lock.
+  using Registrations = std::array<std::shared_ptr<LazyRegistration>, 2>;
+  Registrations detach(const std::byte* start);
+  // Needs no lock, as nothing else uses the regions any more.
+  void cancel_registrations();
 
   std::byte* base() const { return base_; }
 
@@ -37,8 +40,8 @@ class Regions {
   // Each block has `footprint` bytes. Blocks may lie in different regions.
   bool covers(const Run& run, uint64_t footprint);
 
-  // Registers the region around `offset` on first use.
-  RegionInfo describe(uint64_t offset, AccessMethod method, Registrar& registrar);
+  // Of the region around `offset`, or null if there is none. It may have yet to be run.
+  std::shared_ptr<LazyRegistration> registration(uint64_t offset, AccessMethod method);
 
  private:
   struct Interval {
@@ -49,13 +52,9 @@ class Regions {
       return offset - start <= bytes && length <= bytes - (offset - start);
     }
   };
-  struct Registered {
-    bool tried = false;
-    std::unique_ptr<Registration> registration;
-  };
   struct Region {
     uint64_t bytes;
-    std::array<Registered, 2> by_method{};
+    Registrations by_method{};
   };
   using Map = std::map<uint64_t, Region>;
 

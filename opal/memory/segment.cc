@@ -148,6 +148,7 @@ Mapping map_shared(const SegmentHandle& handle, uint64_t bytes) {
   // In another PID namespace that path is a stranger's file, which must not even be opened.
   struct stat status {};
   if (stat(path.c_str(), &status) != 0 || !is_segment(status, handle)) return {};
+  if (static_cast<uint64_t>(status.st_size) < bytes) return {};
   const Descriptor file(open(path.c_str(), O_RDWR | O_CLOEXEC));
   try {
     return file.number() < 0 ? Mapping() : Mapping(bytes, 1, file);

@@ -58,7 +58,7 @@ class SharedMemory {
   uint64_t bytes_ = 0;
 };
 
-// Opens it through /proc. Maps nothing if the offer cannot be taken.
+// Opens it through /proc. Maps nothing if that fails, or if the segment is shorter.
 Mapping map_shared(const SegmentHandle& handle, uint64_t bytes);
 
 }  // namespace sluice

@@ -77,7 +77,7 @@ Assist::Assist(Host& host, const Settings& settings,
   event_add(alarm_.get(), nullptr);
   event_add(bell_.get(), nullptr);
   for (const auto& worker : workers) {
-    interfaces_.push_back(make_event(worker->context.interface->descriptor()));
+    interfaces_.push_back(make_event(worker->context().interface->descriptor()));
   }
   BiasedLock::prepare();
   const SignalsBlocked blocked;
@@ -91,8 +91,8 @@ Assist::~Assist() {
   eventfd_write(doorbell_.number(), 1);
   thread_.join();
   for (const auto& worker : workers_) {
-    const Guard guard(worker->mutex);
-    worker->park_assist(-1);
+    const Guard guard(worker->mutex());
+    worker->context().queues.assist_doorbell = -1;
   }
 }
 
@@ -146,31 +146,38 @@ void Assist::turn() {
     // It changes nothing that it cannot do again the next time.
   }
   Sleep deepest = Sleep::kParked;
-  for (const auto& worker : workers_) deepest = std::max(deepest, serve(*worker, now));
+  for (const auto& worker : workers_) {
+    std::unique_lock lock(worker->mutex());
+    deepest = std::max(deepest, serve(*worker, now));
+    if (worker->unlock_and_register(lock)) deepest = Sleep::kNot;
+  }
   listen(deepest <= Sleep::kTicking);
   constexpr std::array<Nanos, 4> kLengths{kLongestSleep, kTick, kBackOff, 0};  // by Sleep
   heartbeat_.ring_in(kLengths[static_cast<size_t>(deepest)]);
 }
 
+// The caller holds the worker's lock.
 Assist::Sleep Assist::serve(Worker& worker, Nanos now) {
   constexpr int kPollsPerTurn = 8;  // then the lock is dropped and the heartbeat looked at
-  const Guard guard(worker.mutex);
-  const uint64_t applied = worker.context.batches_applied;
-  if (worker.needs_ticks()) last_work_ = now;
-  worker.park_assist(-1);
+  WorkerContext& context = worker.context();
+  const uint64_t applied = context.batches_applied;
+  if (context.queues.need_ticks()) last_work_ = now;
+  context.queues.assist_doorbell = -1;
   int polls = 0;
   while (polls < kPollsPerTurn && worker.poll(Worker::Poller::kAssist) > 0) ++polls;
-  tallies_[Counter::kAssistBatches].add(worker.context.batches_applied - applied);
+  tallies_[Counter::kAssistBatches].add(context.batches_applied - applied);
+
   if (polls == kPollsPerTurn) return Sleep::kNot;
-  if (!worker.context.interface->arm()) return polls > 0 ? Sleep::kNot : Sleep::kBriefly;
-  if (now - last_work_ <= kTicksAfterWork || worker.needs_ticks()) return Sleep::kTicking;
-  worker.park_assist(doorbell_.number());
+  if (!context.interface->arm()) return polls > 0 ? Sleep::kNot : Sleep::kBriefly;
+  if (now - last_work_ <= kTicksAfterWork || context.queues.need_ticks()) return Sleep::kTicking;
+  context.queues.assist_doorbell = doorbell_.number();
   return Sleep::kParked;
 }
 
 void Assist::listen(bool on) {
   if (std::exchange(listening_, on) == on) return;
-  for (const Event& interface : interfaces_) on ? event_add(interface.get(), nullptr) : event_del(interface.get());
+  for (const Event& interface : interfaces_)
+    on ? event_add(interface.get(), nullptr) : event_del(interface.get());
 }
 
 }  // namespace sluice

@@ -4,6 +4,7 @@
 
 #include <event2/event.h>
 
+#include <functional>
 #include <thread>
 
 #include "opal/base/settings.h"

@@ -59,9 +59,7 @@ inline Kernel kernel_for(OpKind kind, size_t bytes) {
   switch (kind.action) {
     case Action::kPut: copy_bytes(cells, operands, bytes); break;
     case Action::kGet: copy_bytes(result, cells, bytes); break;
-    case Action::kFetchAccumulate:
-      read_cells(kind.element, result, cells, bytes);
-      [[fallthrough]];
+    case Action::kFetchAccumulate: read_cells(kind.element, result, cells, bytes); [[fallthrough]];
     case Action::kAccumulate: kernel(cells, operands, bytes); break;
     case Action::kCompareSwap:
       copy_bytes(result, cells, bytes);

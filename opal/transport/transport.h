@@ -1,7 +1,7 @@
-// The network: UCX in production, a seeded simulation in tests.
+// What moves bytes between ranks: UCX and shared memory, or in tests a seeded simulation.
 //
-// Messages arrive whole and exactly once, in any order. Calls on an interface, and on its endpoints and
-// keys, are serialized by the caller. Receivers and completions run only inside those calls.
+// Messages arrive whole and exactly once, in any order. Calls on an interface, and on its endpoints
+// and keys, are serialized by the caller. Receivers and completions run only inside those calls.
 #pragma once
 
 #include <memory>
@@ -27,7 +27,8 @@ class Completion {
   ~Completion() = default;
 };
 
-// The bytes last only for the call. It must not call the interface.
+// Takes an interface's messages, which last only for the call and may be empty. It must not call
+// the interface.
 class Receiver {
  public:
   virtual void receive(Bytes message) = 0;
@@ -39,6 +40,11 @@ class Receiver {
 class RemoteKey {
  public:
   virtual ~RemoteKey() = default;
+  // A put or get by the kernel's single copy, which has landed on return. False if that cannot be
+  // done. It is the one call that needs no serializing.
+  virtual bool copy(Action /*action*/, std::span<std::byte> /*local*/, uint64_t /*address*/) const {
+    return false;
+  }
 };
 
 enum class LinkKind : uint8_t {
@@ -62,6 +68,17 @@ struct NativeAtomic {
 
 inline constexpr uint64_t kNoZeroCopy = ~uint64_t{0};
 
+// A message to send: `head`, and then `payload`.
+struct Outgoing {
+  Bytes head{};
+  // Memory of the application's, of at least the endpoint's least_zero_copy(), or empty.
+  Bytes payload{};
+  const Registration* registration = nullptr;  // covers `head`
+  // If set, `head` lies in it, and stays unchanged until the peer has received the message. A local
+  // peer may then read it in place. An interface's senders all give the same.
+  const SharedMemory* shared = nullptr;
+};
+
 // Buffers stay untouched until their call has ended.
 class Endpoint {
  public:
@@ -74,18 +91,9 @@ class Endpoint {
   // Called now and then during a long wait, for a transport that needs help to see a lost peer.
   virtual void probe() = 0;
 
-  // `registration` covers the message, or is null.
-  virtual Outcome send(Bytes message, const Registration* registration, Completion& done) = 0;
-  // Has a local peer read the message where it lies in `store`, or declines. Even after the call has
-  // ended, the message must stay unchanged until it has been received.
-  virtual std::optional<Outcome> send_in_place(Bytes /*message*/, const SharedMemory& /*store*/,
-                                               Completion& /*done*/) {
-    return {};
-  }
-  // The shortest loan that is worth sending from where it lies.
+  virtual Outcome send(const Outgoing& message, Completion& done) = 0;
+  // The shortest payload that is worth sending from where it lies.
   virtual uint64_t least_zero_copy() const = 0;
-  // One message of two parts. `payload` is any memory, and is free again once the message has arrived.
-  virtual Outcome send_zero_copy(Bytes head, Bytes payload, Completion& done) = 0;
 
   // Null if the memory cannot be reached that way.
   virtual std::unique_ptr<RemoteKey> unpack(Bytes key, AccessMethod method) = 0;
@@ -103,8 +111,8 @@ class Interface {
   virtual ~Interface() = default;
 
   virtual std::vector<std::byte> address() const = 0;
-  // The interface owns the endpoint. `address` may have padding after it. A peer that cannot be reached
-  // gives an endpoint that has failed.
+  // The interface owns the endpoint. `address` may have padding after it. A peer that cannot be
+  // reached gives an endpoint that has failed.
   virtual Endpoint& connect(Bytes address, bool same_node) = 0;
   // Returns how many events there were.
   virtual unsigned progress() = 0;

@@ -13,25 +13,20 @@ inline constexpr uint32_t kVersion = 5;
 
 enum class Kind : uint8_t {
   kBatch,
-  kReply,     // to the batch `sequence`
-  kAck,       // carries nothing but `applied`
-  kAckRequest,   // asks for an acknowledgement once `sequence` is applied
-  kResend,    // the owner had no room to hold `sequence`, and is ready for it now
-  kSignal,    // the round `sequence` of a barrier
-  kLockTree,  // a LockTree::Notice, in `flags`, `sequence` and `fences`
-  kLoss,      // the window has lost the rank `sequence`; `flags` says how
+  kReply,       // to the batch `sequence`
+  kAck,         // carries nothing but `applied`
+  kAckRequest,  // asks for an acknowledgement once `sequence` is applied
+  kResend,      // the owner had no room to hold `sequence`, and is ready for it now
+  kSignal,      // the round `sequence` of a barrier
+  kNotice,      // between the front ends, which give `flags`, `sequence` and `phase` their meaning
+  kLoss,        // the window has lost the rank `sequence`; `flags` says how
 };
 
 using Flags = uint8_t;
-// Gates, which must open before the batch is applied.
-inline constexpr Flags kLockShared = 1;
-inline constexpr Flags kLockExclusive = 2;
-inline constexpr Flags kAwaitPost = 4;
-inline constexpr Flags kOpenFlags = kLockShared | kLockExclusive | kAwaitPost;
-// Endings, which take effect after it.
-inline constexpr Flags kUnlock = 8;
-inline constexpr Flags kComplete = 16;
-inline constexpr Flags kFence = 32;
+// The front end gives these bits their meaning. A batch that opens an epoch waits until its owner
+// grants that. One that closes an epoch does so after it has been applied.
+inline constexpr Flags kOpenFlags = 1 | 2 | 4;
+inline constexpr Flags kCloseFlags = 8 | 16 | 32;
 inline constexpr Flags kWantAck = 64;
 
 enum class Fault : uint8_t { kNone, kRange, kMalformed };
@@ -41,7 +36,7 @@ struct Header {
   Rank source = 0;
   uint32_t sequence = 0;
   uint32_t applied = 0;  // the sender has applied all of the receiver's batches up to this one
-  uint32_t fences = 0;   // a batch waits until its target has passed this many fences
+  uint32_t phase = 0;    // the sender's; a batch waits until its target has reached it
   uint32_t reply_bytes = 0;
   Kind kind = Kind::kBatch;
   Flags flags = 0;

@@ -28,13 +28,8 @@ uint64_t block_footprint(const Pattern& pattern) {
 
 class Reader {
  public:
-  Reader(Bytes body, Regions& regions, Registrar& registrar, std::span<std::byte> reply,
-         bool& check_failed)
-      : body_(body),
-        reply_(reply),
-        regions_(regions),
-        registrar_(registrar),
-        check_failed_(check_failed) {}
+  Reader(Bytes body, Regions& regions, std::span<std::byte> reply, ReaderState& state)
+      : body_(body), reply_(reply), regions_(regions), state_(state) {}
 
   Fault read() {
     while (!body_.empty()) {
@@ -137,7 +132,7 @@ class Reader {
     // Work stays in proportion to the bytes that travel.
     malformed_ = operand_bytes == 0 && result_bytes == 0;
     if (malformed_ || !claim(operand_bytes, result_bytes, data)) return false;
-    const bool vetoed = pattern.form == Form::kChecked && check_failed_;
+    const bool vetoed = pattern.form == Form::kChecked && state_.check_failed;
     if (!vetoed && regions_.covers(run, block_footprint(pattern))) {
       apply_run(pattern.kind, regions_.base(), run, data.records, data.results);
     } else {
@@ -149,33 +144,37 @@ class Reader {
   bool check(const Pattern& pattern, const Run& run) {
     malformed_ = run.blocks == 0 || run.bytes() > kLongestCheck;
     if (malformed_) return false;
-    if (pattern.form == Form::kFirstCheck) check_failed_ = false;
-    check_failed_ |= !regions_.covers(run, block_footprint(pattern));
+    if (pattern.form == Form::kFirstCheck) state_.check_failed = false;
+    state_.check_failed |= !regions_.covers(run, block_footprint(pattern));
     return true;
   }
 
   bool read_key(Form form) {
     Claim claimed{};
     if (!claim(kOffsetBytes, sizeof(RegionInfo), claimed)) return false;
-    const AccessMethod reach = form == Form::kRdmaKey ? AccessMethod::kRdma : AccessMethod::kSingleCopy;
-    store(claimed.results, regions_.describe(load<uint64_t>(claimed.records), reach, registrar_));
+    const AccessMethod method =
+        form == Form::kRdmaKey ? AccessMethod::kRdma : AccessMethod::kSingleCopy;
+    auto registration = regions_.registration(load<uint64_t>(claimed.records), method);
+    if (registration && !registration->done()) {
+      state_.pending_keys.push_back({std::move(registration), claimed.results});
+    } else {
+      store(claimed.results, registration ? registration->info() : RegionInfo{});
+    }
     return true;
   }
 
   Bytes body_;
   std::span<std::byte> reply_;
   Regions& regions_;
-  Registrar& registrar_;
-  bool& check_failed_;
+  ReaderState& state_;
   Fault fault_ = Fault::kNone;
   bool malformed_ = false;
 };
 
 }  // namespace
 
-Fault apply_batch(Bytes body, Regions& regions, Registrar& registrar, std::span<std::byte> reply,
-                  bool& check_failed) {
-  return Reader(body, regions, registrar, reply, check_failed).read();
+Fault apply_batch(Bytes body, Regions& regions, std::span<std::byte> reply, ReaderState& state) {
+  return Reader(body, regions, reply, state).read();
 }
 
 }  // namespace sluice::wire

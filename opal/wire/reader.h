@@ -6,10 +6,21 @@
 
 namespace sluice::wire {
 
-// Applies the records in order, and fills all of `reply`. A record that reaches outside `regions`
-// touches nothing and fetches zeros; a malformed one ends the batch. The caller holds the
-// window's atomicity lock. `check_failed` lasts from one batch of a channel to the next.
-Fault apply_batch(Bytes body, Regions& regions, Registrar& registrar, std::span<std::byte> reply,
-                  bool& check_failed);
+// A request for a key to memory that is not registered yet, and the place for it in the reply.
+struct PendingKey {
+  std::shared_ptr<LazyRegistration> registration;
+  std::byte* answer;
+};
+
+// What lasts from one batch of a channel to the next.
+struct ReaderState {
+  bool check_failed = false;
+  std::vector<PendingKey> pending_keys;
+};
+
+// Applies the records in order, and fills `reply` but for pending keys. A record that reaches
+// outside `regions` touches nothing and fetches zeros; a malformed one ends the batch. The caller
+// holds the window's atomicity lock.
+Fault apply_batch(Bytes body, Regions& regions, std::span<std::byte> reply, ReaderState& state);
 
 }  // namespace sluice::wire

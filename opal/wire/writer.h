@@ -43,6 +43,14 @@ class Writer {
   [[gnu::always_inline]] std::byte* add(Pattern pattern, uint64_t offset) {
     return add_record(pattern, offset, pattern.kind.operand_bytes(pattern.block));
   }
+  // A whole contiguous operation, which fits().
+  [[gnu::always_inline]] void append(OpKind kind, uint64_t offset, const std::byte* operands,
+                                     std::byte* results, uint64_t bytes) {
+    std::byte* slot = add({kind, Form::kPlain, static_cast<uint32_t>(bytes)}, offset);
+    if (kind.fetches()) expect(results, bytes);
+    if (kind.has_operand()) copy_bytes(slot, operands, bytes);
+    if (kind.action == Action::kCompareSwap) copy_bytes(slot + bytes, operands + bytes, bytes);
+  }
   std::byte* add(OpKind kind, const Run& run, Form form = Form::kStrided);
 
   [[gnu::always_inline]] void expect(std::byte* into, uint32_t bytes) {

@@ -73,30 +73,31 @@ void* Space::pointer(const void* symmetric, int pe) {
 }
 
 // Only the batches of one channel keep their order. All else that went to the PE must land first.
-void Space::honour_fence(Window& window, Target& target, bool by_rdma) {
-  const uint64_t reached = stamp(by_rdma);
+void Space::honour_fence(Window& window, Target& target, bool one_sided) {
+  const uint64_t reached = stamp(one_sided);
   for (const Segment& other : segments_) {
     if (other.window.get() == &window || !other.window->channels.any_active()) continue;
     const Target* same_pe = other.window->find_target(target.rank);
     if (same_pe && same_pe->channel) flush_channel(*other.window, *same_pe->channel);
   }
   if (!target.direct()) {
-    by_rdma ? flush_channel(window, *target.channel) : order_channel(window, *target.channel);
+    one_sided ? flush_channel(window, *target.channel) : order_channel(window, *target.channel);
   }
-  if (target.access.open_in.exchange(reached) == 0) prepare_target(window, target);
+  if (target.open_in.exchange(reached) == 0) prepare_target(window, target);
 }
 
 void Space::quiet() {
   const auto busy = [](const Segment& segment) { return segment.window->channels.any_active(); };
   // The windows' round trips overlap.
-  if (std::count_if(segments_.begin(), segments_.end(), busy) > 1) process_.send_open_batches();
+  if (std::count_if(segments_.begin(), segments_.end(), busy) > 1)
+    process_.workers.send_open_batches();
   for (const Segment& segment : segments_) flush_all(*segment.window);
 }
 
 // A program that tests between its updates keeps its batches. One that only tests is waiting.
 void Space::missed() {
-  if (tests_.running()) process_.send_open_batches();
-  process_.poll();
+  if (tests_.running()) process_.workers.send_open_batches();
+  process_.workers.poll();
   heap().maybe_poll();
   tests_.missed(heap(), variable());
 }

@@ -25,16 +25,17 @@ class Space {
                                     bool blocking) {
     const auto [window, target, offset] = locate(symmetric, bytes, pe);
     const bool direct = target.direct();
-    const bool by_rdma = !direct && !kind.atomic() && bytes >= target.rdma_threshold;
-    if (target.access.open_in.load(std::memory_order_relaxed) < stamp(by_rdma)) [[unlikely]] {
-      honour_fence(window, target, by_rdma);
+    const bool one_sided =
+        !direct && choose_path(target.route, kind, bytes, Extent::kContiguous) != Path::kBatch;
+    if (target.open_in.load(std::memory_order_relaxed) < stamp(one_sided)) [[unlikely]] {
+      honour_fence(window, target, one_sided);
     }
     tests_.restart();
     issue_contiguous(window, target, kind, offset, static_cast<const std::byte*>(operands),
                      static_cast<std::byte*>(results), bytes);
     if (!blocking) return;
     if (direct ? kind.action == Action::kGet
-               : kind.fetches() || by_rdma || bytes >= target.least_zero_copy) {
+               : kind.fetches() || one_sided || bytes >= target.least_zero_copy) {
       flush_local(window, target);
     }
   }
@@ -82,10 +83,10 @@ class Space {
   }
 
   // A target whose `open_in` has reached this needs no wait. RDMA asks more than a batch does.
-  uint64_t stamp(bool by_rdma) const {
-    return 2 * fences_.load(std::memory_order_relaxed) + by_rdma;
+  uint64_t stamp(bool one_sided) const {
+    return 2 * fences_.load(std::memory_order_relaxed) + one_sided;
   }
-  void honour_fence(Window& window, Target& target, bool by_rdma);
+  void honour_fence(Window& window, Target& target, bool one_sided);
 
   void add_segment(Collectives& pes, Pages pages, const char* name, WindowPlan plan);
   Window& heap() const { return *segments_.front().window; }
@@ -105,7 +106,7 @@ class Space {
 template <class Done>
 void Space::wait(Done done) {
   if (done()) return;
-  process_.send_open_batches();
+  process_.workers.send_open_batches();
   wait_until(heap(), variable(), done);
 }
 

@@ -6,10 +6,6 @@ using namespace sluice;
 
 namespace {
 
-struct NoRegistrar final : Registrar {
-  std::unique_ptr<Registration> register_memory(std::span<std::byte>, AccessMethod) override { return nullptr; }
-};
-
 // No input can know an address, so two bytes and then "@@@@@@" stand for a place in the arena.
 void resolve_addresses(std::span<std::byte> body, const fuzz::Arena& arena) {
   for (size_t at = 0; at + sizeof(uint64_t) <= body.size(); ++at) {
@@ -42,8 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   std::vector<std::byte> reply(input.take<uint16_t>() % 1024);
   std::vector<std::byte> body = input.bytes(size);
   resolve_addresses(body, arena);
-  NoRegistrar registrar;
-  bool check_failed = false;
-  wire::apply_batch(body, regions, registrar, reply, check_failed);
+  wire::ReaderState state;
+  wire::apply_batch(body, regions, reply, state);
   return 0;
 }

@@ -14,16 +14,13 @@ inline const rma::Datatype& long_type() {
 
 // False leaves the call to communicate().
 inline bool try_plain(rma::Window& window, Action action, Op op, const void* origin, void* result,
-                      uint32_t elements, const rma::Datatype& type, int rank,
-                      int64_t displacement) {
-  const auto count = static_cast<int>(elements);
+                      int64_t count, const rma::Datatype& type, int rank, int64_t displacement) {
   const OpKind kind{action, type.element_for(action), op};
   rma::Plain plain;
-  if (Target* target = window.if_open(rank)) {
+  if (Target* target = window.access().if_open(rank)) {
     plain = rma::Window::check_plain(*target, action, op, count, type, displacement);
   }
   if (plain.target && window.try_short(kind, plain, origin, result)) return true;
-  if (!plain.target) plain = window.open_plain(kind, count, type, rank, displacement);
   if (plain.target) window.issue_plain(kind, plain, origin, result);
   return plain.target != nullptr;
 }

@@ -1,6 +1,11 @@
-AM_CPPFLAGS = -I$(top_srcdir)
 AM_CXXFLAGS = $(WARNINGS) -pthread
+if DEBUG
+AM_CPPFLAGS = -I$(top_srcdir)
 LDADD = libsim.la ../../ompi/librma.la ../../opal/libengine.la
+else
+AM_CPPFLAGS = -I$(top_srcdir) -DSLUICE_DEBUG
+LDADD = libsim.la ../../ompi/librma-debug.la ../../opal/libengine-debug.la
+endif
 
 check_LTLIBRARIES = libsim.la
 libsim_la_LDFLAGS = -static

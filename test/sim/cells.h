@@ -47,32 +47,26 @@ class Cells {
             results);
     }
 
-    void lock(int rank, sluice::LockMode mode) {
-      thread_.call("MPI_Win_lock", [&] {
-        if (!window_.try_lock_neighbour(rank, mode)) window_.lock(rank, mode, false);
-      });
+    void lock(int rank, sluice::rma::LockMode mode) {
+      thread_.call("MPI_Win_lock", [&] { window_.passive().lock(rank, mode, false); });
     }
     void unlock(int rank) {
-      thread_.call("MPI_Win_unlock", [&] {
-        if (!window_.try_unlock_neighbour(rank)) window_.unlock(rank);
-      });
+      thread_.call("MPI_Win_unlock", [&] { window_.passive().unlock(rank); });
     }
     void lock_all() {
-      thread_.call("MPI_Win_lock_all", [&] { window_.lock_all(false); });
+      thread_.call("MPI_Win_lock_all", [&] { window_.passive().lock_all(false); });
     }
     void unlock_all() {
-      thread_.call("MPI_Win_unlock_all", [&] { window_.unlock_all(); });
+      thread_.call("MPI_Win_unlock_all", [&] { window_.passive().unlock_all(); });
     }
     void flush(int rank) {
-      thread_.call("MPI_Win_flush", [&] {
-        if (!window_.try_flush_directly(rank)) window_.flush(rank);
-      });
+      thread_.call("MPI_Win_flush", [&] { window_.passive().flush(rank); });
     }
     void flush_all() {
-      thread_.call("MPI_Win_flush_all", [&] { window_.flush_all(); });
+      thread_.call("MPI_Win_flush_all", [&] { window_.passive().flush_all(); });
     }
     void fence(bool no_precede = false) {
-      thread_.call("MPI_Win_fence", [&] { window_.fence(no_precede, false); });
+      thread_.call("MPI_Win_fence", [&] { window_.active().fence(no_precede, false); });
     }
     void close() {
       thread_.call("MPI_Win_free", [&] { window_.close(); });

@@ -5,7 +5,7 @@
 #include <map>
 #include <vector>
 
-#include "opal/memory/lock_word.h"
+#include "ompi/rma/lock_word.h"
 #include "test/sim/verdict.h"
 
 namespace sim {
@@ -14,8 +14,8 @@ class Holders {
  public:
   explicit Holders(int ranks) : by_target_(ranks) {}
 
-  void granted(int origin, int target, sluice::LockMode mode) {
-    constexpr auto kShared = sluice::LockMode::kShared;
+  void granted(int origin, int target, sluice::rma::LockMode mode) {
+    constexpr auto kShared = sluice::rma::LockMode::kShared;
     for (const auto& [other, held] : by_target_[target]) {
       require(other == origin || (mode == kShared && held == kShared), "ranks ", origin, " and ",
               other, " both hold the lock of rank ", target, ", and not both shared");
@@ -29,7 +29,7 @@ class Holders {
   }
 
  private:
-  std::vector<std::map<int, sluice::LockMode>> by_target_;
+  std::vector<std::map<int, sluice::rma::LockMode>> by_target_;
 };
 
 }  // namespace sim

@@ -55,9 +55,9 @@ void Member::require_buffers_returned() const {
   require(peak_buffer_bytes() <= static_cast<uint64_t>(conditions.settings.buffer_budget),
           "process ", number, " used ", peak_buffer_bytes(), " bytes of buffers on a budget of ",
           conditions.settings.buffer_budget);
-  for (const auto& worker : engine.workers()) {
-    require(worker->context.pools.in_use() == 0, "process ", number, " never returned ",
-            worker->context.pools.in_use(), " bytes of buffers");
+  for (const auto& worker : engine.workers.all()) {
+    require(worker->context().pools.in_use() == 0, "process ", number, " never returned ",
+            worker->context().pools.in_use(), " bytes of buffers");
   }
 }
 

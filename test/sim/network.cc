@@ -8,11 +8,11 @@
 namespace sim {
 namespace {
 
+using sluice::AccessMethod;
 using sluice::Bytes;
 using sluice::Completion;
 using sluice::LinkKind;
 using sluice::Outcome;
-using sluice::AccessMethod;
 using sluice::RemoteMemory;
 using Action = Scheduler::Action;
 using Copy = std::shared_ptr<std::vector<std::byte>>;
@@ -22,13 +22,25 @@ Copy copy_of(Bytes bytes) {
 }
 
 struct Key final : sluice::RemoteKey {
-  Key(uint64_t registration, AccessMethod way) : number(registration), method(way) {}
+  using SingleCopy = std::function<bool(sluice::Action, std::span<std::byte>, uint64_t)>;
+
+  Key(uint64_t registration, SingleCopy by_kernel)
+      : number(registration), single_copy(std::move(by_kernel)) {}
+
+  bool copy(sluice::Action action, std::span<std::byte> local, uint64_t address) const override {
+    require(single_copy != nullptr, "a single copy with a key for RDMA");
+    return single_copy(action, local, address);
+  }
 
   uint64_t number;
-  AccessMethod method;
+  SingleCopy single_copy;
 };
 
-const Key& key_of(RemoteMemory memory) { return *static_cast<const Key*>(memory.key); }
+const Key& key_of(RemoteMemory memory) {
+  const auto& key = *static_cast<const Key*>(memory.key);
+  require(!key.single_copy, "RDMA with a single-copy key");
+  return key;
+}
 
 uint64_t after_atomic(const sluice::NativeAtomic& atomic, uint64_t held) {
   using sluice::Op;
@@ -155,35 +167,38 @@ class Network::Endpoint final : public sluice::Endpoint {
   std::string failure() const override { return {}; }
   void probe() override {}
 
-  Outcome send(Bytes message, const sluice::Registration* registration, Completion& done) override {
+  // The payload is read as the message leaves, which may be long after this call.
+  Outcome send(const sluice::Outgoing& message, Completion& done) override {
     const Billing billing(kNobody);
-    note_send(message, message.size());
-    if (registration) {
-      network_.resolve(static_cast<const Registration*>(registration)->number,
-                       reinterpret_cast<uint64_t>(message.data()), message.size());
-    }
-    return carry(message, done, [this](const Copy& copy) {
-      peer_.when_polled([this, copy] { peer_.receive(own_.process, *copy); });
-    });
-  }
-
-  uint64_t least_zero_copy() const override { return network_.weather_.least_zero_copy; }
-
-  // The loan is read as the message leaves, which may be long after this call.
-  Outcome send_zero_copy(Bytes head, Bytes payload, Completion& done) override {
-    const Billing billing(kNobody);
-    require(payload.size() >= least_zero_copy(), "a loan that the endpoint does not take");
+    const Bytes head = message.head;
+    const Bytes payload = message.payload;
+    require(payload.empty() || payload.size() >= least_zero_copy(), "a payload that is too short");
     note_send(head, head.size() + payload.size());
+    if (message.registration) {
+      network_.resolve(static_cast<const Registration*>(message.registration)->number,
+                       reinterpret_cast<uint64_t>(head.data()), head.size());
+    }
     return carry(head, done, [this, payload](const Copy& start) {
-      const Copy whole = copy_of(*start);
+      const Copy whole = payload.empty() ? start : copy_of(*start);
       whole->insert(whole->end(), payload.begin(), payload.end());
       peer_.when_polled([this, whole] { peer_.receive(own_.process, *whole); });
     });
   }
 
+  uint64_t least_zero_copy() const override { return network_.weather_.least_zero_copy; }
+
   std::unique_ptr<sluice::RemoteKey> unpack(Bytes key, AccessMethod method) override {
     if (!takes_keys_) return nullptr;
-    return std::make_unique<Key>(sluice::load<uint64_t>(key.data()), method);
+    const auto number = sluice::load<uint64_t>(key.data());
+    if (method == AccessMethod::kRdma) return std::make_unique<Key>(number, nullptr);
+    return std::make_unique<Key>(number, [this, number](auto action, auto local, uint64_t address) {
+      const Billing billing(kNobody);
+      if (refuses("single copy: by, with, bytes", local.size())) return false;
+      std::byte* remote = network_.resolve(number, address, local.size());
+      const bool puts = action == sluice::Action::kPut;
+      std::memcpy(puts ? remote : local.data(), puts ? local.data() : remote, local.size());
+      return true;
+    });
   }
 
   Outcome put(Bytes from, RemoteMemory into, Completion& done) override {
@@ -192,10 +207,6 @@ class Network::Endpoint final : public sluice::Endpoint {
     const auto write = [this, key = key_of(into).number, address = into.address](Bytes bytes) {
       std::copy(bytes.begin(), bytes.end(), network_.resolve(key, address, bytes.size()));
     };
-    if (key_of(into).method == AccessMethod::kSingleCopy) {
-      write(from);
-      return Outcome::kDone;
-    }
     const uint64_t number = *unlanded_.insert(++puts_).first;
     ++network_.unlanded_puts_;
     return carry(from, done, [this, write, number](const Copy& copy) {
@@ -212,10 +223,6 @@ class Network::Endpoint final : public sluice::Endpoint {
     const auto read = [this, key = key_of(from).number, address = from.address, into] {
       return copy_of({network_.resolve(key, address, into.size()), into.size()});
     };
-    if (key_of(from).method == AccessMethod::kSingleCopy) {
-      std::ranges::copy(*read(), into.begin());
-      return Outcome::kDone;
-    }
     at_peer([this, read, into, &done] {
       own_.when_polled([this, copy = read(), into, &done] {
         std::ranges::copy(*copy, into.begin());
@@ -230,7 +237,6 @@ class Network::Endpoint final : public sluice::Endpoint {
     const uint32_t width = sluice::packed_bytes(atomic.kind.element);
     own_.require_outside_callback();
     require(cell.address % width == 0, "a misaligned atomic");
-    require(key_of(cell).method == AccessMethod::kRdma, "an atomic with a single-copy key");
     at_peer([this, &atomic, &done, width, key = key_of(cell).number, address = cell.address] {
       std::byte* memory = network_.resolve(key, address, width);
       uint64_t held = 0;
@@ -277,7 +283,7 @@ class Network::Endpoint final : public sluice::Endpoint {
 
   void at_peer(Action action) {
     link_kind_ == LinkKind::kMessages ? peer_.when_polled(std::move(action))
-                             : network_.later(std::move(action));
+                                      : network_.later(std::move(action));
   }
 
   // A buffer may be read at any time until its call ends, so it is read first and last.
@@ -338,8 +344,10 @@ class Network::Transport final : public sluice::Transport {
   Transport(Network& network, int process, Action wake)
       : network_(network), process_(process), wake_(std::move(wake)) {}
 
-  std::unique_ptr<sluice::Registration> register_memory(std::span<std::byte> memory, AccessMethod) override {
+  std::unique_ptr<sluice::Registration> register_memory(std::span<std::byte> memory,
+                                                        AccessMethod) override {
     const Billing billing(kNobody);
+    require(sluice::holds_no_lock(sluice::LockLevel::kWindowList), "registering under a lock");
     if (network_.happens(network_.weather_.refusal_odds)) return nullptr;
     return std::make_unique<Registration>(network_, memory);
   }

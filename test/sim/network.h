@@ -1,5 +1,5 @@
-// The simulated transport. It takes every liberty that opal/transport/transport.h allows, and fails the run
-// when the engine takes one that it does not.
+// The simulated transport. It takes every liberty that opal/transport/transport.h allows, and fails
+// the run when the engine takes one that it does not.
 #pragma once
 
 #include <unordered_map>
@@ -13,10 +13,10 @@ namespace sim {
 // Odds are "one in so many", and zero means never.
 struct Weather {
   sluice::LinkKind link = sluice::LinkKind::kRdma;  // between nodes
-  Delays delays;                                // each drawn alone, so anything may overtake
-  int lingering_odds = 0;                       // a call keeps its buffer, and ends later
-  int backlog_odds = 0;                         // a call is refused until its interface is polled again
-  int refusal_odds = 0;                         // of a registration, a key, a put or a get
+  Delays delays;                                    // each drawn alone, so anything may overtake
+  int lingering_odds = 0;                           // a call keeps its buffer, and ends later
+  int backlog_odds = 0;  // a call is refused until its interface is polled again
+  int refusal_odds = 0;  // of a registration, a key, a put or a get
   uint64_t least_zero_copy = sluice::kNoZeroCopy;
 };
 

@@ -13,7 +13,7 @@ namespace {
 namespace rma = sluice::rma;
 using model::SyncCall;
 using sluice::Action;
-using sluice::LockMode;
+using sluice::rma::LockMode;
 
 static_assert(static_cast<int>(model::Op::kNoOp) == static_cast<int>(sluice::Op::kNone));
 
@@ -172,13 +172,13 @@ class Backend final : public model::Backend {
       return rma::Group(sync.group.size(), [&](size_t i) { return sync.group[i]; });
     };
     switch (sync.call) {
-      case SyncCall::kFence: window.fence(asserts.no_precede, asserts.no_succeed); break;
-      case SyncCall::kPost: window.post(group()); break;
-      case SyncCall::kStart: window.start(group()); break;
-      case SyncCall::kComplete: window.complete(); break;
-      case SyncCall::kWait: window.wait(); break;
+      case SyncCall::kFence: window.active().fence(asserts.no_precede, asserts.no_succeed); break;
+      case SyncCall::kPost: window.active().post(group()); break;
+      case SyncCall::kStart: window.active().start(group()); break;
+      case SyncCall::kComplete: window.active().complete(); break;
+      case SyncCall::kWait: window.active().wait(); break;
       case SyncCall::kTestUntilDone:
-        while (!window.test()) continue;
+        while (!window.active().test()) continue;
         break;
       case SyncCall::kLockShared: lock(sync.target, LockMode::kShared, asserts.no_check); break;
       case SyncCall::kLockExclusive:
@@ -186,31 +186,30 @@ class Backend final : public model::Backend {
         break;
       case SyncCall::kUnlock:
         holders_.released(rank_, sync.target);
-        if (!window.try_unlock_neighbour(sync.target)) window.unlock(sync.target);
+        window.passive().unlock(sync.target);
         break;
       case SyncCall::kLockAll:
         std::ranges::fill(asked_, asserts.no_check ? LockMode::kNone : LockMode::kShared);
-        window.lock_all(asserts.no_check);
+        window.passive().lock_all(asserts.no_check);
         break;
       case SyncCall::kUnlockAll:
         holders_.released_all(rank_);
-        window.unlock_all();
+        window.passive().unlock_all();
         break;
       case SyncCall::kFlush:
-        if (!window.try_flush_directly(sync.target)) window.flush(sync.target);
+        window.passive().flush(sync.target);
         note_grant(sync.target);
         break;
-      case SyncCall::kFlushAll: window.flush_all(); break;
-      case SyncCall::kFlushLocal: window.flush_local(sync.target); break;
-      case SyncCall::kFlushLocalAll: window.flush_local_all(); break;
-      default: window.sync();
+      case SyncCall::kFlushAll: window.passive().flush_all(); break;
+      case SyncCall::kFlushLocal: window.passive().flush_local(sync.target); break;
+      case SyncCall::kFlushLocalAll: window.passive().flush_local_all(); break;
+      default: window.passive().sync();
     }
   }
 
   void lock(int target, LockMode mode, bool unchecked) {
     asked_[target] = unchecked ? LockMode::kNone : mode;
-    if (unchecked || !window_->try_lock_neighbour(target, mode))
-      window_->lock(target, mode, unchecked);
+    window_->passive().lock(target, mode, unchecked);
     if (target == rank_) note_grant(target);
   }
 

@@ -125,7 +125,7 @@ class Survey {
     const int rank = static_cast<int>(thread_.rank());
     for (int round = 0; round < 2; ++round) {
       if (rank == ranks_ - 1) {
-        window.lock(rank, sluice::LockMode::kExclusive);
+        window.lock(rank, sluice::rma::LockMode::kExclusive);
         window.unlock(rank);
       }
       thread_.barrier();

@@ -11,7 +11,7 @@ namespace {
 
 using model::Random;
 using sluice::Flavor;
-using sluice::LockMode;
+using sluice::rma::LockMode;
 
 Flavor draw_flavor(Random& random) { return random.among({Flavor::kCreate, Flavor::kAllocate}); }
 
@@ -39,7 +39,7 @@ int draw_width(Random& random, const Conditions& conditions, int most) {
 
 // Now and then enough for three levels of the lock tree.
 int draw_lock_rank_count(Random& random, int least) {
-  constexpr int kTwoLevels = 1 + sluice::LockTree::kChildren;
+  constexpr int kTwoLevels = 1 + sluice::rma::LockTree::kChildren;
   if (random.one_in(100)) return random.between(kTwoLevels * 8, kTwoLevels * 10);
   return random.one_in(6) ? random.between(kTwoLevels + 1, kTwoLevels * 2)
                           : draw_rank_count(random, least);
@@ -335,7 +335,7 @@ uint64_t run_loss(Random& random) {
     // Ranks that map each other send no messages, and each hears from the launcher.
     if (rank != victim && (rank == witness || job.conditions.one_node())) {
       job.scheduler.after(random.below(300) * sluice::kMillisecond,
-                          [&] { thread.member.engine.note_death(dead); });
+                          [&] { thread.member.engine.deaths.note(dead); });
     }
     std::deque<std::vector<int64_t>> results;
     if (rank != victim) {

@@ -9,9 +9,10 @@ transports_SOURCES = ucx.cc mailbox.cc nearest_cpus.cc
 transports_LDADD = ../../opal/libucx.la $(LDADD) $(HWLOC_LIBS)
 transports_LDFLAGS = -Wl,--wrap=ucp_init_version,--wrap=ucp_config_modify \
   -Wl,--wrap=ucp_worker_create
-layers_SOURCES = base.cc heartbeat.cc memory.cc reduce.cc rma.cc support.h wire.cc
+layers_SOURCES = base.cc heartbeat.cc invariants.cc lock_word.cc memory.cc path.cc \
+  reduce.cc rma.cc support.h wire.cc
 layers_LDFLAGS = -Wl,--wrap=timerfd_settime
 threads_SOURCES = batch_sizes.cc cells.h in_place.cc launcher.cc memory_transport.h \
   threaded_job.h threads.cc
 
-EXTRA_DIST = unit.list
+EXTRA_DIST = engine-links unit.list

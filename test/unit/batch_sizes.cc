@@ -17,12 +17,12 @@ void expect_batches(const Conditions& conditions, uint32_t step, uint64_t puts, 
     std::vector<int64_t> sent(kCells);
     std::vector<int64_t> fetched(kCells);
     std::iota(sent.begin(), sent.end(), 1);
-    cells->lock_all(false);
+    cells->passive().lock_all(false);
     for (int64_t at = 0; at < std::ssize(sent); at += step) cells.put(1, at, {&sent[at], step});
-    cells->flush(1);
+    cells->passive().flush(1);
     EXPECT_EQ(seat.count(Counter::kBatchesSent), puts);
     for (int64_t at = 0; at < std::ssize(sent); at += step) cells.get(1, at, {&fetched[at], step});
-    cells->unlock_all();
+    cells->passive().unlock_all();
     EXPECT_EQ(seat.count(Counter::kBatchesSent), puts + gets);
     EXPECT_EQ(fetched, sent);
   });

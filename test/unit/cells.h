@@ -6,6 +6,8 @@
 
 namespace threaded {
 
+using rma::LockMode;
+
 inline constexpr size_t kThreads = 3;
 
 // A window of zeroed 64-bit cells. Making it and ending it are collective.
@@ -36,7 +38,7 @@ class Cells {
   int64_t fetch_and_add(int rank, int64_t cell, int64_t value) {
     int64_t before = -1;
     call(Action::kFetchAccumulate, Op::kSum, &value, &before, 1, rank, cell);
-    window_.flush_local(rank);
+    window_.passive().flush_local(rank);
     return before;
   }
 
@@ -58,9 +60,9 @@ class Cells {
 
   // Runs `body` in a lock_all epoch, and returns when all ranks have ended theirs.
   void share_epoch(const std::function<void(size_t)>& body) {
-    window_.lock_all(false);
+    window_.passive().lock_all(false);
     in_threads(kThreads, body);
-    window_.unlock_all();
+    window_.passive().unlock_all();
     seat_.barrier();
   }
 

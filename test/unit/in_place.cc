@@ -15,13 +15,8 @@ constexpr uint32_t kPoolBatches = 16;
 struct SlowLocalPeer final : MemoryEndpoint {
   using MemoryEndpoint::MemoryEndpoint;
 
-  std::optional<Outcome> send_in_place(Bytes message, const SharedMemory& /*store*/,
-                                       Completion& /*done*/) override {
-    unread.push_back(message);
-    return Outcome::kDone;
-  }
-  Outcome send(Bytes /*message*/, const Registration* /*registration*/,
-               Completion& /*done*/) override {
+  Outcome send(const Outgoing& message, Completion& /*done*/) override {
+    if (message.shared) unread.push_back(message.head);
     return Outcome::kDone;
   }
 
@@ -35,7 +30,7 @@ struct InPlace : testing::Test {
     constexpr uint32_t kBytes = kBatchBytes - 100;
     Memory data = dice.bytes(kBytes);
     ASSERT_EQ(outbox.make_room({kBytes + 50, kBytes + 50, 0}), Outbox::Room::kReady);
-    outbox.append({action}, 0, data.data(), data.data(), kBytes, copy_bytes);
+    outbox.writer().append({action}, 0, data.data(), data.data(), kBytes);
     outbox.seal(0);
   }
 
@@ -44,15 +39,11 @@ struct InPlace : testing::Test {
   Backlog backlog;
   std::deque<Mailbox> mailboxes{1};
   SlowLocalPeer local_peer{backlog, mailboxes[0], LinkKind::kSameNode};
-  MemoryTransport transport{mailboxes, LinkKind::kSameNode};
   Directory directory;
-  WorkerContext context{
-      host,
-      transport,
-      directory,
-      0,
-      false,
-      BufferPools(uint64_t{2} * kPoolBatches * kBatchBytes, kBatchBytes, Pool::Readers::kLocalPeers)};
+  WorkerContext context{host, directory, 0, false,
+                        BufferPools(uint64_t{2} * kPoolBatches * kBatchBytes, kBatchBytes,
+                                    Pool::Readers::kLocalPeers)};
+  Guard guard{context.mutex};
   Control control;
   WindowState state{{1, kBatchBytes, kPoolBatches}, 0, &control, Regions(), {}};
   Tallies tallies;

@@ -10,10 +10,10 @@ TEST(Launcher, MayReportADeathWhileTheEngineAsksItForCpus) {
   run_job({}, [](Seat& seat) {
     Process& process = seat.member.process;
     seat.member.asked_for_cpus = [&] {
-      std::thread([&] { process.note_death(kStranger); }).join();
+      std::thread([&] { process.deaths.note(kStranger); }).join();
     };
     const Cells cells(seat, 1);
-    EXPECT_EQ(process.dead(), std::vector{kStranger});
+    EXPECT_EQ(process.deaths.names(), std::vector{kStranger});
   });
 }
 

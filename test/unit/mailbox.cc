@@ -6,6 +6,7 @@
 #include <semaphore>
 #include <thread>
 
+#include "opal/transport/shm/transport.h"
 #include "opal/transport/ucx/transport.h"
 #include "test/unit/support.h"
 
@@ -88,26 +89,51 @@ TEST_F(MailboxTest, DeclinesWhereTheBoxesCannotBeMapped) {
 TEST_F(MailboxTest, ALongMessageIsReadInPlaceOnceItsStoreIsMapped) {
   const SharedMemory store("test", 1 << 20, SharedMemory::Pages::kWhenTouched);
   const std::span place(store.start() + store.bytes() - 9001, 9001);
-  for (int early = 0; early < 2; ++early)
-    EXPECT_EQ(sender.post_in_place(place, store), Posted::kNo);
+  for (int early = 0; early < 2; ++early) EXPECT_EQ(sender.post(place, &store), Posted::kNo);
   EXPECT_TRUE(collect_all().empty());
   EXPECT_TRUE(receiver.fall_asleep());
-  EXPECT_EQ(sender.post_in_place(place, store), Posted::kToSleeper);
+  EXPECT_EQ(sender.post(place, &store), Posted::kToSleeper);
   const Memory message = dice.bytes(place.size());
   std::ranges::copy(message, place.begin());  // a copy would have missed this
   for (uint32_t slot = 1; slot <= Mailboxes::kSlots; ++slot) {
-    EXPECT_EQ(sender.post_in_place(place, store),
-              slot < Mailboxes::kSlots ? Posted::kYes : Posted::kNo);
+    EXPECT_EQ(sender.post(place, &store), slot < Mailboxes::kSlots ? Posted::kYes : Posted::kNo);
   }
   EXPECT_EQ(collect_all(), Messages(Mailboxes::kSlots, message));
 }
 
 TEST_F(MailboxTest, NothingIsLeftInAStoreThatCannotBeMapped) {
   const Memory message = dice.bytes(9001);
+  const SharedMemory none;
   for (int round = 0; round < 3; ++round) {
-    EXPECT_EQ(sender.post_in_place(message, SharedMemory()), Posted::kNo);
+    EXPECT_EQ(sender.post(message, &none), Posted::kNo);
     EXPECT_TRUE(collect_all().empty());
   }
+}
+
+// The test plays a sender that has claimed the first box, and obeys no rule.
+TEST_F(MailboxTest, ASlotThatReachesOutsideItselfOrItsStoreIsDropped) {
+  constexpr uint64_t kBytes = 4096;
+  const SharedMemory real("test", kBytes);
+  const Mapping boxes = map_shared(receiver.handle(), sizeof(Mailboxes));
+  uint16_t number = 0;
+  const auto delivered = [&](uint16_t stamp, const auto& content) {
+    auto& slot =
+        reinterpret_cast<Mailboxes*>(boxes.start())->boxes[0].slots[number % Mailboxes::kSlots];
+    store(slot.message.data(), content);
+    slot.stamp = {++number, stamp};
+    return collect_all().size();
+  };
+  using Place = Mailboxes::Place;
+  EXPECT_EQ(delivered(Mailboxes::kLongestMessage + 1, 0), 0);
+  EXPECT_EQ(delivered(Mailboxes::kPlace, Place{0, 1}), 0) << "before any store";
+  EXPECT_EQ(delivered(Mailboxes::kStore, Mailboxes::Store{real.handle(), 2 * kBytes}), 0);
+  EXPECT_EQ(delivered(Mailboxes::kPlace, Place{kBytes, 1}), 0)
+      << "in a store that is shorter than it says";
+  EXPECT_EQ(delivered(Mailboxes::kStore, Mailboxes::Store{real.handle(), kBytes}), 0);
+  for (const Place place : {Place{1, kBytes}, {kBytes, 1}, {UINT64_MAX, 2}, {2, UINT64_MAX}}) {
+    EXPECT_EQ(delivered(Mailboxes::kPlace, place), 0) << place.offset << " + " << place.bytes;
+  }
+  EXPECT_EQ(delivered(Mailboxes::kPlace, Place{1, kBytes - 1}), 1);
 }
 
 TEST_F(MailboxTest, OnlyTheFirstMessageToASleeperWakesIt) {
@@ -148,7 +174,7 @@ struct MailingInterfaces : testing::Test, Completion {
   // Sends enough for a box to be claimed.
   void SetUp() override {
     ASSERT_EQ(setenv("UCX_TLS", "posix", 1), 0);
-    transport = open_ucx_transport(bystander, {.node_ranks = 2});
+    transport = add_shared_memory(open_ucx_transport(bystander, {.node_ranks = 2}), true);
     origin = transport->open_interface(keeper);
     target = transport->open_interface(keeper);
     endpoint = &origin->connect(target->address(), true);
@@ -161,7 +187,7 @@ struct MailingInterfaces : testing::Test, Completion {
       keeper.take();
     }
   }
-  void send() { pending += endpoint->send(message, nullptr, *this) == Outcome::kPending; }
+  void send() { pending += endpoint->send({message}, *this) == Outcome::kPending; }
   void completed(bool succeeded) override { pending -= succeeded; }
 
   Bystander bystander;
@@ -183,6 +209,7 @@ TEST_F(MailingInterfaces, MailWakesAnArmedInterface) {
     send();
     ASSERT_EQ(poll(&wake_up, 1, 20000), 1);
     target->progress();
+    std::erase(keeper.messages, Memory{});  // the wake-up
     EXPECT_EQ(keeper.take(), Messages{message});
   }
 }

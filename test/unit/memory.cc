@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 
 #include "opal/memory/cursor.h"
-#include "opal/memory/lock_word.h"
 #include "opal/memory/pool.h"
 #include "opal/memory/regions.h"
 #include "test/unit/support.h"
@@ -204,12 +203,26 @@ TEST(Regions, RegisterOnceAndGiveNoKeyThatIsMissingOrTooLong) {
     registrar.key_bytes = key_bytes;
     Regions regions(memory);
     for (const uint64_t offset : {0, 99}) {
-      EXPECT_EQ(regions.describe(offset, AccessMethod::kRdma, registrar).key_bytes,
-                key_bytes == 16 ? 16 : 0);
+      const auto registration = regions.registration(offset, AccessMethod::kRdma);
+      EXPECT_EQ(registration->done(), offset > 0);
+      registration->run(registrar);
+      EXPECT_EQ(registration->info().key_bytes, key_bytes == 16 ? 16 : 0);
     }
-    EXPECT_EQ(regions.describe(100, AccessMethod::kRdma, registrar).bytes, 0);
+    EXPECT_EQ(regions.registration(100, AccessMethod::kRdma), nullptr);
     EXPECT_EQ(registrar.registered.size(), 1);
   }
+}
+
+TEST(Regions, MemoryThatIsDetachedMeanwhileIsNeverRegistered) {
+  Memory memory(100);
+  CountingRegistrar registrar;
+  Regions regions;
+  regions.attach(memory);
+  const auto asked =
+      regions.registration(reinterpret_cast<uint64_t>(memory.data()), AccessMethod::kRdma);
+  regions.detach(memory.data())[static_cast<size_t>(AccessMethod::kRdma)]->cancel();
+  asked->run(registrar);
+  EXPECT_TRUE(asked->done() && asked->info().key_bytes == 0 && registrar.registered.empty());
 }
 
 TEST(Pool, BuffersNeverOverlapAndAllOfItComesBack) {
@@ -297,7 +310,8 @@ TEST(Pool, RegistersEachPartOfItsArenaOnce) {
   CountingRegistrar registrar;
   for (int i = 0; i < 3; ++i) {
     const Buffer buffer = pool.take(kHalfSlab);
-    ASSERT_NE(pool.registration(buffer, registrar), nullptr);
+    pool.registration(buffer)->run(registrar);
+    ASSERT_NE(pool.registration(buffer)->get(), nullptr);
     const Buffer slab = registrar.registered.back();
     EXPECT_TRUE(slab.data() <= buffer.data() && &buffer.back() <= &slab.back());
   }
@@ -309,88 +323,6 @@ TEST(Pool, RegistersEachPartOfItsArenaOnce) {
   const std::span one = registrar.registered[0], other = registrar.registered[1];
   EXPECT_TRUE(page_of(one.back()) < page_of(other.front()) ||
               page_of(other.back()) < page_of(one.front()));
-}
-
-class Locks : public testing::Test {
- protected:
-  bool advance(size_t who, LockMode mode) { return attempts_[who].advance(word, mode); }
-  bool read(size_t who) { return advance(who, LockMode::kShared); }
-  bool write(size_t who) { return advance(who, LockMode::kExclusive); }
-
-  LockWord word;
-
- private:
-  std::array<LockWord::Attempt, 8> attempts_;
-};
-
-TEST_F(Locks, WritersEnterInTheOrderTheyCameAcrossTheWrapOfTickets) {
-  ASSERT_TRUE(write(0));
-  ASSERT_FALSE(write(1));
-  for (uint32_t turn = 1; turn < kMaxRanks + 100; ++turn) {
-    const size_t next = turn % 3;
-    const size_t last = (turn + 1) % 3;
-    ASSERT_FALSE(write(last) || write(next));
-    ASSERT_TRUE(word.census().writers_waiting == 2 && word.census().readers == 0);
-    word.release(LockMode::kExclusive);
-    ASSERT_TRUE(!write(last) && write(next));
-  }
-}
-
-TEST_F(Locks, ReadersAndWritersTakeTurns) {
-  ASSERT_TRUE(read(0) && read(1));
-  EXPECT_FALSE(write(2) || write(3));
-  EXPECT_FALSE(read(4)) << "a new reader lets a queued writer go first";
-  word.release(LockMode::kShared);
-  EXPECT_FALSE(write(2));
-  word.release(LockMode::kShared);
-  ASSERT_TRUE(write(2));
-  EXPECT_FALSE(read(4));
-  word.release(LockMode::kExclusive);
-  EXPECT_FALSE(write(3)) << "but only one";
-  ASSERT_TRUE(read(4));
-  word.release(LockMode::kShared);
-  EXPECT_TRUE(write(3));
-}
-
-TEST_F(Locks, TheShortcutPassesNobodyWhoIsInsideOrWaiting) {
-  ASSERT_TRUE(word.enter_at_once(LockMode::kExclusive));
-  EXPECT_FALSE(word.enter_at_once(LockMode::kExclusive) || word.enter_at_once(LockMode::kShared));
-  EXPECT_FALSE(read(0));
-  word.release(LockMode::kExclusive);
-  EXPECT_FALSE(word.enter_at_once(LockMode::kExclusive)) << "the reader is next";
-  ASSERT_TRUE(read(0) && word.enter_at_once(LockMode::kShared));
-  EXPECT_FALSE(write(1));
-  for (int i = 0; i < 2; ++i) word.release(LockMode::kShared);
-  EXPECT_FALSE(word.enter_at_once(LockMode::kExclusive) || word.enter_at_once(LockMode::kShared));
-  EXPECT_TRUE(write(1));
-}
-
-TEST_F(Locks, ReadersThatKeepComingNeverPassAQueuedWriter) {
-  ASSERT_TRUE(read(0));
-  EXPECT_FALSE(write(1));
-  for (int look = 0; look < 1000; ++look) ASSERT_FALSE(read(2) || read(3));
-  word.release(LockMode::kShared);
-  EXPECT_FALSE(read(0));
-  EXPECT_TRUE(write(1));
-}
-
-TEST_F(Locks, AWriterIsAloneAndEveryoneGetsInUnderAnySchedule) {
-  Dice dice;
-  std::array<bool, 8> inside{};
-  std::array<int, 8> entries{};
-  for (int step = 0; step < 50000; ++step) {
-    const size_t who = dice.between(0, 7);
-    const LockMode mode = who < 4 ? LockMode::kExclusive : LockMode::kShared;
-    if (std::exchange(inside[who], false)) {
-      word.release(mode);
-    } else {
-      inside[who] = advance(who, mode);
-      entries[who] += inside[who];
-    }
-    const bool writer = inside[0] || inside[1] || inside[2] || inside[3];
-    ASSERT_TRUE(!writer || std::ranges::count(inside, true) == 1);
-  }
-  EXPECT_GT(std::ranges::min(entries), 100);
 }
 
 }  // namespace

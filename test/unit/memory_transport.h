@@ -1,5 +1,5 @@
-// A transport within one process, for real threads. Every other call ends in a later progress(), and
-// only then touches its buffers.
+// A transport within one process, for real threads. Every other call ends in a later progress(),
+// and only then touches its buffers.
 #pragma once
 
 #include <sys/eventfd.h>
@@ -9,8 +9,8 @@
 #include <functional>
 #include <mutex>
 
-#include "opal/transport/transport.h"
 #include "opal/memory/mapping.h"
+#include "opal/transport/transport.h"
 
 namespace memory_transport {
 
@@ -87,14 +87,15 @@ class MemoryEndpoint : public Endpoint {
   std::string failure() const override { return {}; }
   void probe() override {}
 
-  Outcome send(Bytes message, const Registration*, Completion& done) override {
-    return backlog_.start([this, message] { peer_.post(message); }, done);
+  Outcome send(const Outgoing& message, Completion& done) override {
+    return backlog_.start([this, message] { peer_.post(message.head, message.payload); }, done);
   }
-  uint64_t least_zero_copy() const override { return link_kind_ == LinkKind::kMessages ? 2048 : kNoZeroCopy; }
-  Outcome send_zero_copy(Bytes head, Bytes payload, Completion& done) override {
-    return backlog_.start([this, head, payload] { peer_.post(head, payload); }, done);
+  uint64_t least_zero_copy() const override {
+    return link_kind_ == LinkKind::kMessages ? 2048 : kNoZeroCopy;
   }
-  std::unique_ptr<RemoteKey> unpack(Bytes, AccessMethod) override { return std::make_unique<RemoteKey>(); }
+  std::unique_ptr<RemoteKey> unpack(Bytes, AccessMethod) override {
+    return std::make_unique<Key>();
+  }
   Outcome put(Bytes from, RemoteMemory into, Completion& done) override {
     return backlog_.start([=] { std::memcpy(at(into), from.data(), from.size()); }, done);
   }
@@ -107,6 +108,15 @@ class MemoryEndpoint : public Endpoint {
   }
 
  private:
+  struct Key final : RemoteKey {
+    bool copy(Action action, std::span<std::byte> local, uint64_t address) const override {
+      void* remote = at({this, address});
+      const bool puts = action == Action::kPut;
+      std::memcpy(puts ? remote : local.data(), puts ? local.data() : remote, local.size());
+      return true;
+    }
+  };
+
   static void* at(RemoteMemory memory) { return reinterpret_cast<void*>(memory.address); }
 
   Backlog& backlog_;
@@ -151,7 +161,8 @@ class MemoryInterface final : public Interface {
 // The mailboxes, one for each interface, outlive every transport that posts to them.
 class MemoryTransport final : public Transport {
  public:
-  MemoryTransport(std::deque<Mailbox>& mailboxes, LinkKind link) : mailboxes_(mailboxes), link_kind_(link) {}
+  MemoryTransport(std::deque<Mailbox>& mailboxes, LinkKind link)
+      : mailboxes_(mailboxes), link_kind_(link) {}
 
   std::unique_ptr<Interface> open_interface(Receiver& receiver) override {
     return std::make_unique<MemoryInterface>(mailboxes_.emplace_back(), receiver, link_kind_);

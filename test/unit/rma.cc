@@ -81,7 +81,7 @@ TEST(PlainCall, PassesExactlyTheRangesThatLieInTheWindow) {
       target.bytes = bytes;
       target.unit = unit;
       for (const int64_t displacement : kDisplacements) {
-        for (const int count : {INT32_MIN, -1, 0, 1, 2, 8, 9, INT32_MAX}) {
+        for (const int64_t count : {INT64_MIN, -1L, 0L, 1L, 2L, 8L, 9L, 1L << 32, (1L << 61) + 1}) {
           const __int128_t end = __int128_t{displacement} * unit + __int128_t{count} * 8;
           const Plain plain = Window::check_plain(target, Action::kPut, Op::kNone, count,
                                                   long_type(), displacement);

@@ -65,7 +65,8 @@ struct CountingRegistrar final : Registrar {
     Memory bytes;
   };
 
-  std::unique_ptr<Registration> register_memory(std::span<std::byte> memory, AccessMethod) override {
+  std::unique_ptr<Registration> register_memory(std::span<std::byte> memory,
+                                                AccessMethod) override {
     registered.push_back(memory);
     return key_bytes > 0 ? std::make_unique<Key>(key_bytes) : nullptr;
   }

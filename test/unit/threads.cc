@@ -50,8 +50,8 @@ TEST_P(Threads, AppendsFlushesAndCounterReadsShareAnEpoch) {
         uint64_t counted = 0;
         for (int i = 0; i < kAdds; ++i) {
           cells.add(i % 3, 0, 1);
-          if (thread == 0 && i % 100 == 0) cells->flush(i / 100 % 3);
-          if (thread == 1 && i % 150 == 0) cells->flush_all();
+          if (thread == 0 && i % 100 == 0) cells->passive().flush(i / 100 % 3);
+          if (thread == 1 && i % 150 == 0) cells->passive().flush_all();
           if (thread == 2 && i % 20 == 0) {
             const uint64_t before = std::exchange(counted, seat.count(Counter::kAccumulates));
             EXPECT_GT(counted, before);
@@ -99,9 +99,9 @@ TEST_P(Threads, AFlushCompletesItsThreadsTransfersWhateverOthersIssue) {
         std::vector<int64_t> seen(sent.size());
         std::iota(sent.begin(), sent.end(), stripe + 1000 * round + 1);
         cells.put(peer, stripe, sent);
-        cells->flush(peer);
+        cells->passive().flush(peer);
         cells.get(peer, stripe, seen);
-        cells->flush_local_all();
+        cells->passive().flush_local_all();
         EXPECT_EQ(seen, sent);
       }
     });
@@ -117,12 +117,12 @@ TEST_P(Threads, ExclusiveLocksLoseNoIncrement) {
       const auto target = static_cast<int>(thread);
       for (int round = 0; round < kRounds; ++round) {
         int64_t value = -1;
-        cells->lock(target, LockMode::kExclusive, false);
+        cells->passive().lock(target, LockMode::kExclusive, false);
         cells.get(target, 0, {&value, 1});
-        cells->flush(target);
+        cells->passive().flush(target);
         ++value;
         cells.put(target, 0, {&value, 1});
-        cells->unlock(target);
+        cells->passive().unlock(target);
       }
     });
     seat.barrier();
@@ -140,9 +140,9 @@ TEST_P(Threads, WindowsComeAndGoBesideTraffic) {
       for (int round = 1; round <= kRounds; ++round) {
         lasting.add(peer, 0, 1);
         Cells brief(own, 1);
-        brief->fence(true, false);
+        brief->active().fence(true, false);
         brief.add(peer, 0, round);
-        brief->fence(false, true);
+        brief->active().fence(false, true);
         EXPECT_EQ(brief.own()[0], round);
         EXPECT_GE(seat.count(Counter::kAccumulates), 2 * round);
       }
@@ -159,13 +159,13 @@ TEST_P(Threads, EarlyBatchesWaitForThePost) {
     const rma::Group group(1, [=](size_t) { return peer; });
     for (int round = 1; round <= 5; ++round) {
       cells.own()[0] = 0;
-      cells->post(group);
-      cells->start(group);
+      cells->active().post(group);
+      cells->active().start(group);
       in_threads(kThreads, [&](size_t) {
         for (int i = 0; i < 30; ++i) cells.add(peer, 0, round);
       });
-      cells->complete();
-      cells->wait();
+      cells->active().complete();
+      cells->active().wait();
       EXPECT_EQ(cells.own()[0], 30 * round * kThreads);
     }
   });
@@ -178,14 +178,14 @@ TEST_P(Threads, TheAssistThreadServesATargetThatNeverPolls) {
   run_job(conditions, [](Seat& seat) {
     Cells cells(seat, 1);
     if (seat.rank() == 0) {
-      cells->lock(1, LockMode::kExclusive, false);
+      cells->passive().lock(1, LockMode::kExclusive, false);
       for (int i = 0; i < kFetches; ++i) EXPECT_EQ(cells.fetch_and_add(1, 0, 1), i);
-      cells->unlock(1);
+      cells->passive().unlock(1);
     }
     seat.barrier();
     EXPECT_EQ(cells.own()[0], seat.rank() * kFetches);
     // The thread counts a turn's batches before it gives up the worker.
-    for (const auto& worker : seat.member.process.workers()) const Guard guard(worker->mutex);
+    for (const auto& worker : seat.member.process.workers.all()) const Guard guard(worker->mutex());
     EXPECT_EQ(seat.count(Counter::kAssistBatches), seat.count(Counter::kBatchesApplied));
   });
 }
@@ -195,13 +195,13 @@ TEST_P(Threads, TheAssistThreadSendsAnAgedBatch) {
   conditions.threads = false;
   run_job(conditions, [](Seat& seat) {
     Cells cells(seat, 1);
-    cells->lock_all(false);
+    cells->passive().lock_all(false);
     if (seat.rank() == 0) cells.add(1, 0, 7);
     while (seat.rank() == 1 && cells.fetch_and_add(1, 0, 0) != 7) std::this_thread::yield();
     seat.barrier();
     EXPECT_EQ(seat.count(Counter::kBatchesSent), seat.rank() == 0);
     EXPECT_EQ(seat.count(Counter::kFlushes), 0);
-    cells->unlock_all();
+    cells->passive().unlock_all();
   });
 }
 
@@ -214,13 +214,13 @@ TEST_P(Threads, TheAssistThreadSealsBatchesUnderALoneAppender) {
   std::atomic<int64_t> added = 0;
   run_job(conditions, [&added](Seat& seat) {
     Cells cells(seat, 1);
-    cells->lock_all(false);
+    cells->passive().lock_all(false);
     while (seat.rank() == 0 && seat.count(Counter::kBatchesSent) < kSealed) {
       for (int i = 0; i < 50; ++i) cells.add(1, 0, 1);
       added += 50;
       std::this_thread::yield();
     }
-    cells->unlock_all();
+    cells->passive().unlock_all();
     seat.barrier();
     EXPECT_EQ(cells.own()[0], seat.rank() * added);
   });

@@ -136,7 +136,7 @@ TEST(UcxTransport, AInterfaceThatNeverAnsweredIsWokenByEachMessage) {
   for (int message = 0; message < 3; ++message) {
     while (link.target->progress() > 0 || !link.target->arm()) {
     }
-    ASSERT_EQ(link.endpoint.send({}, nullptr, link.deaf), Outcome::kDone);
+    ASSERT_EQ(link.endpoint.send({}, link.deaf), Outcome::kDone);
     ASSERT_EQ(poll(&wake_up, 1, 20000), 1) << message;
     // As when the message arrives between a last poll and the arming.
     EXPECT_FALSE(link.target->arm());

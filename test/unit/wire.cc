@@ -19,8 +19,8 @@ struct Exchange {
     const Memory body(buffer.begin() + sizeof(Header), buffer.begin() + writer.finish() - cut);
     reply.assign(writer.reply_bytes() + more_reply, std::byte{0xee});
     Regions regions(window);
-    bool check_failed = false;
-    return apply_batch(body, regions, registrar, reply, check_failed);
+    ReaderState state;
+    return apply_batch(body, regions, reply, state);
   }
   void put_byte(uint64_t offset, std::byte value) {
     *writer.add({kPut, Form::kPlain, 1}, offset) = value;
@@ -31,12 +31,11 @@ struct Exchange {
   Memory buffer = Memory(4096);
   Memory reply;
   Writer writer;
-  CountingRegistrar registrar;
 };
 
 TEST(Wire, ABatchDoesWhatItsOperationsWouldDoOneByOne) {
   Exchange exchange;
-  auto& [dice, window, buffer, reply, writer, registrar] = exchange;
+  auto& [dice, window, buffer, reply, writer] = exchange;
   for (int round = 0; round < 300; ++round) {
     constexpr int kRecords = 30;
     constexpr int64_t kSlot = 128;

@@ -22,21 +22,24 @@ const Mailboxes::Slot* MailReceiver::waiting(uint32_t box) const {
 
 void MailReceiver::open(uint32_t box, const Mailboxes::Slot& slot, Receiver& receiver) {
   const uint16_t bytes = slot.stamp.load().bytes;
-  if (bytes == Mailboxes::kPlace) {
+  MappedStore& store = stores_[box];
+  if (bytes <= Mailboxes::kLongestMessage) {
+    receiver.receive({slot.message.data(), bytes});
+  } else if (bytes == Mailboxes::kStore) {
+    const auto announced = load<Mailboxes::Store>(slot.message.data());
+    store.mapping = map_shared(announced.handle, announced.bytes);
+    store.bytes = store.mapping.start() ? announced.bytes : 0;
+    shared().boxes[box].store_mapped = store.bytes > 0;
+  } else if (bytes == Mailboxes::kPlace) {
     const auto place = load<Mailboxes::Place>(slot.message.data());
-    const Bytes message{stores_[box].start() + place.offset, place.bytes};
-    // Or the header and the first records would each wait for the other core in turn.
+    if (place.offset >= store.bytes || place.bytes > store.bytes - place.offset) return;
+    const Bytes message{store.mapping.start() + place.offset, place.bytes};
+    // Without this, the header and the first records would each wait for the other core in turn.
     constexpr size_t kFetchedAtOnce = 12 * kCacheLine;
     for (size_t at = 0; at < std::min(message.size(), kFetchedAtOnce); at += kCacheLine) {
       __builtin_prefetch(&message[at]);
     }
     receiver.receive(message);
-  } else if (bytes == Mailboxes::kStore) {
-    const auto store = load<Mailboxes::Store>(slot.message.data());
-    stores_[box] = map_shared(store.handle, store.bytes);
-    shared().boxes[box].store_mapped = stores_[box].start() != nullptr;
-  } else {
-    receiver.receive({slot.message.data(), bytes});
   }
 }
 
@@ -90,14 +93,15 @@ MailSender::Posted MailSender::look_for_sleeper() {
   return shared_->asleep && shared_->asleep.exchange(false) ? Posted::kToSleeper : Posted::kYes;
 }
 
-MailSender::Posted MailSender::post(Bytes message) {
-  if (message.size() > Mailboxes::kLongestMessage || !has_free_slot()) return Posted::kNo;
+MailSender::Posted MailSender::post(Bytes message, const SharedMemory* store) {
+  const bool fits = message.size() <= Mailboxes::kLongestMessage;
+  if ((!fits && !store) || !has_free_slot()) return Posted::kNo;
+  if (!fits) return post_in_place(message, *store);
   fill_slot(message, message.size());
   return look_for_sleeper();
 }
 
 MailSender::Posted MailSender::post_in_place(Bytes message, const SharedMemory& store) {
-  if (message.size() <= Mailboxes::kLongestMessage || !has_free_slot()) return Posted::kNo;
   if (!std::exchange(store_offered_, true)) {
     // No hurry, so a sleeper is left to the message itself, which goes another way.
     const Mailboxes::Store announced{store.handle(), store.bytes()};

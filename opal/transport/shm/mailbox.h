@@ -1,14 +1,14 @@
-// A shortcut for short messages between two interfaces of a node. UCX's queue serves all senders, so a
-// message also moves the cache lines of its counters. A mailbox has one sender, and a message in
-// it announces itself. A long message is not copied at all, if it lies in a store of the sender's
-// that the receiver has mapped: the mailbox then says where.
+// Messages between two interfaces of a node. A mailbox is a ring with one sender, so a message
+// moves only its own cache lines, where UCX's queue also moves its counters. A long message is not
+// copied at all if it lies in the sender's store, which the receiver maps: the slot then says
+// where.
 #pragma once
 
 #include <array>
 #include <atomic>
 
-#include "opal/transport/transport.h"
 #include "opal/memory/segment.h"
+#include "opal/transport/transport.h"
 
 namespace sluice {
 
@@ -55,7 +55,8 @@ class MailReceiver {
   explicit MailReceiver(bool has_local_peers = true);
 
   SegmentHandle handle() const { return memory_.handle(); }
-  // Delivers at most one message of each sender, and returns how many.
+  // Delivers at most one message of each sender, and returns how many. One that would reach outside
+  // its slot or its store is dropped.
   unsigned collect(Receiver& receiver);
   // False if a message waits. Otherwise the next sender is told to wake the interface.
   bool fall_asleep();
@@ -68,7 +69,11 @@ class MailReceiver {
 
   SharedMemory memory_;
   std::array<uint16_t, Mailboxes::kBoxes> collected_{};
-  std::array<Mapping, Mailboxes::kBoxes> stores_;
+  struct MappedStore {
+    Mapping mapping;
+    uint64_t bytes = 0;
+  };
+  std::array<MappedStore, Mailboxes::kBoxes> stores_;
 };
 
 class MailSender {
@@ -80,12 +85,11 @@ class MailSender {
 
   explicit MailSender(SegmentHandle receiver) : receiver_(receiver) {}
 
-  Posted post(Bytes message);
-  // The message lies in `store`, which is the same in every call, and stays unchanged until it has
-  // been received.
-  Posted post_in_place(Bytes message, const SharedMemory& store);
+  // `store` is as Outgoing::shared. Without one, only a message that fits a slot is taken.
+  Posted post(Bytes message, const SharedMemory* store = nullptr);
 
  private:
+  Posted post_in_place(Bytes message, const SharedMemory& store);
   void claim_box();
   bool has_free_slot();
   void fill_slot(Bytes content, uint16_t stamped_bytes);

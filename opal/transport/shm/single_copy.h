@@ -1,24 +1,14 @@
 // Reading and writing another process of this node through the kernel, with one copy.
 #pragma once
 
-#include <atomic>
-
-#include "opal/reduce/op_kind.h"
+#include "opal/transport/transport.h"
 
 namespace sluice {
 
-// The key to all of one process's memory.
-struct ProcessKey {
-  static ProcessKey own();
+// Its key serves for all memory of this process.
+std::unique_ptr<Registration> register_for_single_copy();
 
-  // False where the kernel forbids it, the process has ended, or its PID means another one here.
-  bool works() const;
-  // A put or a get.
-  bool copy(Action action, std::span<std::byte> local, uint64_t address) const;
-
-  int64_t pid;
-  uint64_t cookie_address;
-  uint64_t cookie;
-};
+// Null where the kernel forbids the copy, the process has ended, or its PID means another one here.
+std::unique_ptr<RemoteKey> unpack_single_copy_key(Bytes key);
 
 }  // namespace sluice

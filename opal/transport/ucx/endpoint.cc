@@ -7,7 +7,8 @@
 namespace sluice {
 namespace {
 
-// A shorter copy costs less than the message and the acknowledgement that a loan needs to itself.
+// A zero-copy send is a message and an acknowledgement to itself. Copying less than this is
+// cheaper.
 constexpr uint64_t kLeastZeroCopy = uint64_t{256} * 1024;
 
 using Rkey = UcxHandle<ucp_rkey, ucp_rkey_destroy>;
@@ -16,10 +17,6 @@ Rkey unpack_on(ucp_ep_h handle, Bytes packed) {
   ucp_rkey_h unpacked = nullptr;
   return Rkey(ucp_ep_rkey_unpack(handle, packed.data(), &unpacked) == UCS_OK ? unpacked : nullptr);
 }
-
-struct SingleCopyKey final : RemoteKey {
-  ProcessKey process{};
-};
 
 // An unpacked key serves one UCP endpoint.
 struct UcxKey final : RemoteKey {
@@ -58,11 +55,6 @@ UcxEndpoint::UcxEndpoint(ucp_worker_h worker, const Peer& peer, UcxConfig& confi
   handle_ = connect(peer.same_node ? UCP_ERR_HANDLING_MODE_NONE : UCP_ERR_HANDLING_MODE_PEER);
   if (peer.same_node) atomics_handle_ = handle_;
   if (handle_) read_lanes();
-  // An operator who keeps UCX out of shared memory means the mailboxes too.
-  const auto uses = [this](const char* name) {
-    return transports_.find(name) != std::string::npos;
-  };
-  if (uses("posix/") || uses("sysv/")) mail_.emplace(peer.mailboxes);
 }
 
 ucp_ep_h UcxEndpoint::connect(ucp_err_handling_mode_t mode) {
@@ -102,7 +94,7 @@ void UcxEndpoint::read_lanes() {
   }
   for (const std::string& name : names) transports_ += (transports_.empty() ? "" : ",") + name;
   const auto is_tcp = [](const std::string& name) { return name.starts_with("tcp/"); };
-  // The other transports would register a loan, which can fail, or else copy it.
+  // The other transports would register a payload, which can fail, or else copy it.
   if (config_.zero_copy && std::ranges::all_of(names, is_tcp)) least_zero_copy_ = kLeastZeroCopy;
 }
 
@@ -143,13 +135,6 @@ ucp_request_param_t UcxEndpoint::call_params() {
   return params;
 }
 
-ucp_request_param_t UcxEndpoint::send_params() {
-  ucp_request_param_t params = call_params();
-  params.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
-  params.flags = UCP_AM_SEND_FLAG_EAGER;
-  return params;
-}
-
 Outcome UcxEndpoint::track(ucs_status_ptr_t started, Completion& done,
                            std::unique_ptr<Parts> parts) {
   if (!UCS_PTR_IS_PTR(started)) return outcome_of(started == nullptr);
@@ -169,59 +154,36 @@ void UcxEndpoint::disown_calls() {
   for (const auto& [request, call] : std::exchange(pending_, {})) ucp_request_free(request);
 }
 
-Outcome UcxEndpoint::wake_if_asleep(MailSender::Posted posted, Completion& done) {
-  if (posted == MailSender::Posted::kYes) return Outcome::kDone;
-  const ucp_request_param_t params = send_params();
-  return track(ucp_am_send_nbx(handle_, kWakeUpId, nullptr, 0, nullptr, 0, &params), done);
-}
-
-std::optional<Outcome> UcxEndpoint::send_in_place(Bytes message, const SharedMemory& store,
-                                                  Completion& done) {
-  if (!mail_ || status_ != UCS_OK) return {};
-  const auto posted = mail_->post_in_place(message, store);
-  if (posted == MailSender::Posted::kNo) return {};
-  return wake_if_asleep(posted, done);
-}
-
-Outcome UcxEndpoint::send(Bytes message, const Registration* registration, Completion& done) {
+Outcome UcxEndpoint::send(const Outgoing& message, Completion& done) {
   constexpr size_t kNeverRegistered = 512;  // UCX copies so short a message by itself
   if (status_ != UCS_OK) return Outcome::kFailed;
-  const auto posted = mail_ ? mail_->post(message) : MailSender::Posted::kNo;
-  if (posted != MailSender::Posted::kNo) return wake_if_asleep(posted, done);
-  ucp_request_param_t params = send_params();
-  if (registration) {
+  ucp_request_param_t params = call_params();
+  params.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
+  params.flags = UCP_AM_SEND_FLAG_EAGER;
+  const void* data = message.head.data();
+  size_t count = message.head.size();
+  std::unique_ptr<Parts> parts;
+  if (!message.payload.empty()) {
+    const auto part = [](Bytes bytes) {
+      return ucp_dt_iov_t{const_cast<std::byte*>(bytes.data()), bytes.size()};
+    };
+    parts = std::make_unique<Parts>(Parts{part(message.head), part(message.payload)});
+    data = parts->data();
+    count = parts->size();
+    params.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
+    params.datatype = ucp_dt_make_iov();
+  } else if (message.registration) {
     params.op_attr_mask |= UCP_OP_ATTR_FIELD_MEMH;
-    params.memh = static_cast<const UcxRegistration*>(registration)->handle();
-  } else if (link_kind_ == LinkKind::kRdma && message.size() > kNeverRegistered) {
+    params.memh = static_cast<const UcxRegistration*>(message.registration)->handle();
+  } else if (link_kind_ == LinkKind::kRdma && count > kNeverRegistered) {
     params.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
     params.datatype = config_.pinning.copied_bytes();
   }
-  return track(
-      ucp_am_send_nbx(handle_, kMessageId, nullptr, 0, message.data(), message.size(), &params),
-      done);
-}
-
-Outcome UcxEndpoint::send_zero_copy(Bytes head, Bytes payload, Completion& done) {
-  if (status_ != UCS_OK) return Outcome::kFailed;
-  const auto part = [](Bytes bytes) {
-    return ucp_dt_iov_t{const_cast<std::byte*>(bytes.data()), bytes.size()};
-  };
-  auto parts = std::make_unique<Parts>(Parts{part(head), part(payload)});
-  ucp_request_param_t params = send_params();
-  params.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
-  params.datatype = ucp_dt_make_iov();
-  ucs_status_ptr_t started =
-      ucp_am_send_nbx(handle_, kMessageId, nullptr, 0, parts->data(), parts->size(), &params);
+  ucs_status_ptr_t started = ucp_am_send_nbx(handle_, kMessageId, nullptr, 0, data, count, &params);
   return track(started, done, std::move(parts));
 }
 
-std::unique_ptr<RemoteKey> UcxEndpoint::unpack(Bytes key, AccessMethod method) {
-  if (method == AccessMethod::kSingleCopy) {
-    if (key.size() != sizeof(ProcessKey)) return nullptr;
-    auto unpacked = std::make_unique<SingleCopyKey>();
-    unpacked->process = load<ProcessKey>(key.data());
-    return unpacked->process.works() ? std::move(unpacked) : nullptr;
-  }
+std::unique_ptr<RemoteKey> UcxEndpoint::unpack(Bytes key, AccessMethod /*method*/) {
   if (status_ != UCS_OK) return nullptr;
   auto unpacked = std::make_unique<UcxKey>();
   unpacked->packed.assign(key.begin(), key.end());
@@ -230,12 +192,7 @@ std::unique_ptr<RemoteKey> UcxEndpoint::unpack(Bytes key, AccessMethod method) {
 }
 
 Outcome UcxEndpoint::put(Bytes from, RemoteMemory into, Completion& done) {
-  if (const auto* key = dynamic_cast<const SingleCopyKey*>(into.key)) {
-    return outcome_of(key->process.copy(
-        Action::kPut, {const_cast<std::byte*>(from.data()), from.size()}, into.address));
-  }
   if (status_ != UCS_OK || !config_.pinning.worth_trying(from.size())) return Outcome::kFailed;
-  has_put_ = true;
   const ucp_request_param_t params = call_params();
   const QuietUcx quiet;
   return track_copy(
@@ -244,9 +201,6 @@ Outcome UcxEndpoint::put(Bytes from, RemoteMemory into, Completion& done) {
 }
 
 Outcome UcxEndpoint::get(std::span<std::byte> into, RemoteMemory from, Completion& done) {
-  if (const auto* key = dynamic_cast<const SingleCopyKey*>(from.key)) {
-    return outcome_of(key->process.copy(Action::kGet, into, from.address));
-  }
   if (status_ != UCS_OK || !config_.pinning.worth_trying(into.size())) return Outcome::kFailed;
   const ucp_request_param_t params = call_params();
   const QuietUcx quiet;
@@ -275,7 +229,6 @@ Outcome UcxEndpoint::atomic(NativeAtomic& atomic, RemoteMemory cell, Completion&
 }
 
 Outcome UcxEndpoint::flush(Completion& done) {
-  if (!has_put_) return Outcome::kDone;  // single copies have landed when they return
   if (status_ != UCS_OK) return Outcome::kFailed;
   const ucp_request_param_t params = call_params();
   return track(ucp_ep_flush_nbx(handle_, &params), done);

@@ -4,8 +4,6 @@
 #include <unordered_map>
 
 #include "opal/transport/ucx/link_watch.h"
-#include "opal/transport/shm/mailbox.h"
-#include "opal/transport/shm/single_copy.h"
 #include "opal/transport/ucx/pinning.h"
 
 namespace sluice {
@@ -14,20 +12,16 @@ namespace sluice {
 struct UcxConfig {
   PinningFallback pinning;
   bool zero_copy = false;
-  bool has_local_peers = true;
   LinkWatch::Seconds patience{};  // a peer is lost when its host has been silent for so long
 };
 
 class UcxEndpoint final : public Endpoint {
  public:
   static constexpr unsigned kMessageId = 0;
-  // An empty message, whose arrival wakes an interface for its mail.
-  static constexpr unsigned kWakeUpId = 2;
 
   struct Peer {
     Bytes address;
     std::vector<IpAddress> host;
-    SegmentHandle mailboxes;
     bool same_node;
   };
 
@@ -38,11 +32,8 @@ class UcxEndpoint final : public Endpoint {
   std::string failure() const override;
   void probe() override;
 
-  Outcome send(Bytes message, const Registration* registration, Completion& done) override;
-  std::optional<Outcome> send_in_place(Bytes message, const SharedMemory& store,
-                                       Completion& done) override;
+  Outcome send(const Outgoing& message, Completion& done) override;
   uint64_t least_zero_copy() const override { return least_zero_copy_; }
-  Outcome send_zero_copy(Bytes head, Bytes payload, Completion& done) override;
   std::unique_ptr<RemoteKey> unpack(Bytes key, AccessMethod method) override;
   Outcome put(Bytes from, RemoteMemory into, Completion& done) override;
   Outcome get(std::span<std::byte> into, RemoteMemory from, Completion& done) override;
@@ -61,10 +52,8 @@ class UcxEndpoint final : public Endpoint {
 
   ucp_ep_h connect(ucp_err_handling_mode_t mode);
   ucp_request_param_t call_params();
-  ucp_request_param_t send_params();
   Outcome track(ucs_status_ptr_t started, Completion& done, std::unique_ptr<Parts> parts = {});
   Outcome track_copy(ucs_status_ptr_t started, size_t bytes, Completion& done);
-  Outcome wake_if_asleep(MailSender::Posted posted, Completion& done);
   void read_lanes();
 
   ucp_worker_h worker_;
@@ -76,12 +65,10 @@ class UcxEndpoint final : public Endpoint {
   LinkKind link_kind_;
   std::string transports_;
   uint64_t least_zero_copy_ = kNoZeroCopy;
-  std::optional<MailSender> mail_;
   LinkWatch link_;
   UcxConfig& config_;
   bool severed_ = false;
   std::unordered_map<void*, Call> pending_;  // by UCX request
-  bool has_put_ = false;
 };
 
 }  // namespace sluice

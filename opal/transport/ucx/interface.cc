@@ -11,20 +11,13 @@ ucs_status_t on_message(void* receiver, const void* /*header*/, size_t /*header_
   return UCS_OK;
 }
 
-// The host's IP addresses follow, and then UCX's own address.
-struct AddressHead {
-  SegmentHandle mailboxes;
-  uint64_t ip_addresses;
-};
-
-void set_handler(ucp_worker_h worker, unsigned id, ucp_am_recv_callback_t callback,
-                 Receiver& receiver) {
+void set_handler(ucp_worker_h worker, Receiver& receiver) {
   ucp_am_handler_param_t handler{};
   handler.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB |
                        UCP_AM_HANDLER_PARAM_FIELD_ARG | UCP_AM_HANDLER_PARAM_FIELD_FLAGS;
-  handler.id = id;
+  handler.id = UcxEndpoint::kMessageId;
   handler.flags = UCP_AM_FLAG_WHOLE_MSG;
-  handler.cb = callback;
+  handler.cb = on_message;
   handler.arg = &receiver;
   check_ucx(ucp_worker_set_am_recv_handler(worker, &handler), "setting a message handler");
 }
@@ -42,7 +35,7 @@ void require_multi_threaded(ucp_worker_h worker) {
 }  // namespace
 
 UcxInterface::UcxInterface(ucp_context_h context, Receiver& receiver, UcxConfig& config)
-    : mail_(config.has_local_peers), receiver_(receiver), config_(config) {
+    : config_(config) {
   ucp_worker_params_t params{};
   params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
   // Our calls never overlap, but UCX's own thread sets up incoming connections. It shares a count
@@ -54,9 +47,7 @@ UcxInterface::UcxInterface(ucp_context_h context, Receiver& receiver, UcxConfig&
   worker_.reset(worker);
   require_multi_threaded(worker);
 
-  set_handler(worker, UcxEndpoint::kMessageId, on_message, receiver);
-  set_handler(
-      worker, UcxEndpoint::kWakeUpId, [](auto...) { return UCS_OK; }, receiver);
+  set_handler(worker, receiver);
   check_ucx(ucp_worker_get_efd(worker, &descriptor_), "getting the worker's descriptor");
 }
 
@@ -69,10 +60,11 @@ UcxInterface::~UcxInterface() {
   }
 }
 
+// A count, so many IP addresses of the host, and UCX's own address.
 std::vector<std::byte> UcxInterface::address() const {
   const std::vector<IpAddress> host = own_ip_addresses();
-  std::vector<std::byte> packed(sizeof(AddressHead));
-  store(packed.data(), AddressHead{mail_.handle(), host.size()});
+  std::vector<std::byte> packed(sizeof(uint64_t));
+  store(packed.data(), uint64_t{host.size()});
   for (const IpAddress& ip : host) packed.insert(packed.end(), ip.begin(), ip.end());
 
   ucp_address_t* address = nullptr;
@@ -85,23 +77,24 @@ std::vector<std::byte> UcxInterface::address() const {
 }
 
 bool UcxInterface::arm() {
-  if (!mail_.fall_asleep()) return false;
   arming_ = ucp_worker_arm(worker_.get()) != UCS_OK;
   return !arming_;
 }
 
 // UCX 1.13 arms an interface that has no endpoint yet from its polls, and can take two empty ones
 // for it. It always refuses to arm the worker once before that.
-unsigned UcxInterface::finish_arming() {
-  const unsigned events = ucp_worker_progress(worker_.get());
-  arming_ = events > 0;
+unsigned UcxInterface::progress() {
+  unsigned events = ucp_worker_progress(worker_.get());
+  if (events == 0 && arming_) [[unlikely]] {
+    events = ucp_worker_progress(worker_.get());
+    arming_ = events > 0;
+  }
   return events;
 }
 
 Endpoint& UcxInterface::connect(Bytes address, bool same_node) {
-  const auto head = load<AddressHead>(address.data());
-  UcxEndpoint::Peer peer{address.subspan(sizeof head), {}, head.mailboxes, same_node};
-  peer.host.resize(head.ip_addresses);
+  UcxEndpoint::Peer peer{address.subspan(sizeof(uint64_t)), {}, same_node};
+  peer.host.resize(load<uint64_t>(address.data()));
   for (IpAddress& ip : peer.host) {
     ip = load<IpAddress>(peer.address.data());
     peer.address = peer.address.subspan(sizeof ip);

@@ -12,22 +12,13 @@ class UcxInterface final : public Interface {
 
   std::vector<std::byte> address() const override;
   Endpoint& connect(Bytes address, bool same_node) override;
-  unsigned progress() override {
-    unsigned events = ucp_worker_progress(worker_.get());
-    if (events == 0 && arming_) [[unlikely]]
-      events = finish_arming();
-    return events + mail_.collect(receiver_);
-  }
+  unsigned progress() override;
   int descriptor() const override { return descriptor_; }
   bool arm() override;
 
  private:
-  unsigned finish_arming();
-
   std::vector<std::unique_ptr<UcxEndpoint>> endpoints_;  // outlive the worker, which calls them
   UcxHandle<ucp_worker, ucp_worker_destroy> worker_;
-  MailReceiver mail_;
-  Receiver& receiver_;
   UcxConfig& config_;
   int descriptor_ = -1;
   bool arming_ = false;

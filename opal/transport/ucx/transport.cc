@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "opal/transport/ucx/loader.h"
 #include "opal/transport/ucx/interface.h"
+#include "opal/transport/ucx/loader.h"
 #include "opal/transport/ucx/version.h"
 
 namespace sluice {
@@ -101,15 +101,9 @@ uint32_t count_interfaces(ucp_context_h context) {
   return count;
 }
 
-struct OwnKey final : Registration {
-  Bytes key() const override { return std::as_bytes(std::span(&process, 1)); }
-  ProcessKey process = ProcessKey::own();
-};
-
 class UcxTransport final : public Transport {
  public:
-  UcxTransport(Host& host, const UcxPlan& plan)
-      : config_{PinningFallback(host), plan.zero_copy, plan.node_ranks > 1} {
+  UcxTransport(Host& host, const UcxPlan& plan) : config_{PinningFallback(host), plan.zero_copy} {
     filter_ucx_log();
     const Config config = read_config();
     config_.patience = keepalive_interval(config.get());
@@ -122,8 +116,8 @@ class UcxTransport final : public Transport {
     return std::make_unique<UcxInterface>(context_.get(), receiver, config_);
   }
 
-  std::unique_ptr<Registration> register_memory(std::span<std::byte> memory, AccessMethod method) override {
-    if (method == AccessMethod::kSingleCopy) return std::make_unique<OwnKey>();
+  std::unique_ptr<Registration> register_memory(std::span<std::byte> memory,
+                                                AccessMethod /*method*/) override {
     try {
       const QuietUcx quiet;
       return std::make_unique<UcxRegistration>(context_.get(), memory);

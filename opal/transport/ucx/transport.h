@@ -7,7 +7,7 @@
 namespace sluice {
 
 struct UcxPlan {
-  bool zero_copy = true;  // otherwise no endpoint takes loans
+  bool zero_copy = true;  // otherwise no endpoint sends without a copy
   // UCX chooses transports and sizes its buffers by these: DC, say, and not a connection a pair.
   uint32_t job_ranks = 1;
   uint32_t node_ranks = 1;

@@ -31,9 +31,13 @@ static int attach(ompi_win_t* win, void* base, size_t size) {
 static int detach(ompi_win_t* win, const void* base) { return sluice_detach(window_of(win), base); }
 
 static int shared_query(ompi_win_t* win, int rank, size_t* size, int* disp_unit, void* base) {
-  *size = 0;
-  return sluice_shared_query(window_of(win), rank == MPI_PROC_NULL ? NULL : &rank, size, disp_unit,
-                             base);
+  uint64_t bytes = 0;
+  uint64_t unit = 1;
+  const int error = sluice_shared_query(window_of(win), rank == MPI_PROC_NULL ? NULL : &rank,
+                                        &bytes, &unit, base);
+  *size = bytes;
+  *disp_unit = (int)unit;
+  return error;
 }
 
 static bool find_hint(void* info, const char* key, char* value, size_t room) {

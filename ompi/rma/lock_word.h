@@ -5,7 +5,7 @@
 
 #include "opal/base/values.h"
 
-namespace sluice {
+namespace sluice::rma {
 
 enum class LockMode : uint8_t { kNone, kShared, kExclusive };
 
@@ -58,15 +58,6 @@ class LockWord {
     uint32_t ticket_ = 0;
   };
 
-  // A shortcut for when no writer is inside or waiting. If false, nothing has happened.
-  bool enter_at_once(LockMode mode) {
-    uint64_t seen = bits_.load(std::memory_order_relaxed);
-    const bool writes = mode == LockMode::kExclusive;
-    if (serving(seen) != next_ticket(seen) || (writes && (seen & kReaders) != 0)) return false;
-    return bits_.compare_exchange_strong(seen, seen + (writes ? kOneTicket + kHeld : kOneReader),
-                                         std::memory_order_acquire);
-  }
-
   void release(LockMode mode) {
     if (mode == LockMode::kShared) {
       bits_.fetch_sub(kOneReader, std::memory_order_release);
@@ -107,4 +98,4 @@ class LockWord {
   std::atomic<uint64_t> bits_{0};
 };
 
-}  // namespace sluice
+}  // namespace sluice::rma

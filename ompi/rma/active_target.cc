@@ -1,6 +1,6 @@
-// Active-target epochs. Nothing announces a post or the start of a fence epoch: a batch that comes
-// too early waits at its target, and a local peer looks at the target's control words.
-#include "ompi/rma/window.h"
+#include "ompi/rma/active_target.h"
+
+#include "opal/engine/completion.h"
 
 namespace sluice::rma {
 namespace {
@@ -17,78 +17,69 @@ void raise(std::atomic<uint32_t>& own_count) {
 }  // namespace
 
 // Only the owner can check an access to a dynamic window, so its epochs wait for the verdict.
-wire::Flags Window::close_flags(wire::Flags flag) const {
+wire::Flags ActiveTarget::close_flags(wire::Flags flag) const {
   return engine_.dynamic() ? flag | wire::kWantAck : flag;
 }
 
-// A local peer that has entered the fence may still be applying batches from other nodes.
-void Window::await_fence(const Target& target) {
-  if (!target.direct() || !fence_unsettled()) return;
-  const uint32_t number = engine_.control().fences_passed.load(std::memory_order_relaxed);
-  const auto& count =
-      engine_.group.all_local ? target.arrivals->fences : target.control->fences_passed;
-  wait_until(engine_, for_fence(target.rank), [&] { return at_least(count, number); });
-}
-
-void Window::meet_local_peers(uint32_t number) {
+void ActiveTarget::meet_local_peers(uint32_t number) {
   const NodeMemory& node = engine_.node;
   for (size_t place = 0; place < node.size(); ++place) {
     wait_until(engine_, for_fence(node.rank_at(place)),
-               [&] { return at_least(node.arrivals(place).fences, number); });
+               [&] { return at_least(peers_.memory().fences_entered(place), number); });
   }
 }
 
 // Each marker follows its sender's data, so one message each way closes the epoch.
-void Window::fence_with_markers(uint32_t number) {
+void ActiveTarget::fence_with_markers(uint32_t number) {
   std::array<Channel*, kMostRanksForMarkers> slots{};
   size_t count = 0;
-  for (Rank rank = 0; rank < size_; ++rank) {
+  for (Rank rank = 0; rank < engine_.size(); ++rank) {
     if (!engine_.node.place_of(rank)) slots[count++] = &engine_.channels.channel(rank);
   }
   const std::span remote(slots.data(), count);
   ++marked_fences_;
-  close_epoch(engine_, remote, close_flags(wire::kFence));
+  close_epoch(engine_, remote, close_flags(kFence));
   for (const Channel* channel : remote) {
-    wait_until(engine_, for_fence(channel->peer),
-               [&] { return at_least(channel->inbox.fences, marked_fences_); });
+    wait_until(engine_, for_fence(channel->peer()),
+               [&] { return at_least(peers_[channel->peer()].fences, marked_fences_); });
   }
   meet_local_peers(number);
 }
 
-void Window::fence(bool no_precede, bool no_succeed) {
+void ActiveTarget::fence(bool no_precede, bool no_succeed) {
   bool used = false;
   {
-    const GuardIf guard = guard_state();
+    const GuardIf guard = access_.guard();
     used = epochs_.fence(!no_succeed);
   }
   const WindowGroup& group = engine_.group;
   Control& control = engine_.control();
-  const uint32_t number = control.fences_passed.load(std::memory_order_relaxed) + 1;
+  const uint32_t number = control.phase.load(std::memory_order_relaxed) + 1;
   // In a shared window, a fence also orders the application's own loads and stores.
   const bool local = no_precede && group.flavor != Flavor::kShared;
-  const bool by_barrier = !local && !group.all_local && size_ > kMostRanksForMarkers;
+  const bool by_barrier = !local && !group.all_local && engine_.size() > kMostRanksForMarkers;
 
   if (by_barrier || (used && (local || group.native_atomics))) sluice::flush_all(engine_);
   const NodeMemory& node = engine_.node;
-  node.arrivals(node.own_place()).fences.store(number, std::memory_order_release);
+  peers_.memory().fences_entered(node.own_place()).store(number, std::memory_order_release);
   if (by_barrier) {
     barrier(engine_);
   } else if (!local) {
     group.all_local ? meet_local_peers(number) : fence_with_markers(number);
   }
-  fence_unsettled_.store(local || !group.all_local, std::memory_order_relaxed);
-  control.fences_passed.store(number, std::memory_order_release);
-  engine_.channels.revisit();
+  access_.set_fence_unsettled(local || !group.all_local);
+  control.phase.store(number, std::memory_order_release);
+  engine_.retry_stalled();
   engine_.raise_errors();
 }
 
-uint64_t Window::rank_of(ProcessName name) {
+uint64_t ActiveTarget::rank_of(ProcessName name) {
   const Progression& names = engine_.group.names;
   if (names.regular()) {
     if (const auto rank = names.position(name)) return *rank;
   } else {
-    const GuardIf guard = guard_state();
-    for (Rank rank = irregular_ranks_.size(); rank < size_; ++rank)
+    const GuardIf guard = access_.guard();
+    for (Rank rank = irregular_ranks_.size(); rank < engine_.size(); ++rank)
       irregular_ranks_[names[rank]] = rank;
     if (const auto found = irregular_ranks_.find(name); found != irregular_ranks_.end()) {
       return found->second;
@@ -98,72 +89,66 @@ uint64_t Window::rank_of(ProcessName name) {
        " of a job, which is not in the window");
 }
 
-void Window::await_post(const Target& target) {
-  if (!target.direct()) return;
-  wait_until(engine_, {Counter::kEpochWaitNs, target.rank, "its post"},
-             [&] { return target.handshake.exposed(); });
-}
-
-void Window::start(Group targets) {
+void ActiveTarget::start(Group targets) {
   for (size_t i = 0; i < targets.size(); ++i) engine_.target(targets[i]);
   {
-    const GuardIf guard = guard_state();
+    const GuardIf guard = access_.guard();
     epochs_.start();
     targets_ = std::move(targets);
   }
   for (size_t i = 0; i < targets_.size(); ++i) {
     Target& target = engine_.target(targets_[i]);
-    target.access.in_group = true;
+    peers_[target.rank].in_group = true;
     if (!target.direct()) {
-      const Guard guard(target.channel->mutex);
-      target.channel->open_epoch(wire::kAwaitPost);
+      const Guard guard(target.channel->mutex());
+      target.channel->open_epoch(kAwaitPost);
     } else if (engine_.group.flavor == Flavor::kShared) {
-      await_post(target);  // loads and stores would not
+      access_.await_post(target);  // loads and stores would not
     }
   }
 }
 
-void Window::complete() {
+void ActiveTarget::complete() {
   {
-    const GuardIf guard = guard_state();
+    const GuardIf guard = access_.guard();
     epochs_.complete();
   }
   std::vector<Channel*> remote;
   for (size_t i = 0; i < targets_.size(); ++i) {
     Target& target = engine_.target(targets_[i]);
-    target.access.in_group = false;
+    peers_[target.rank].in_group = false;
     if (!target.direct()) {
       remote.push_back(target.channel);
       continue;
     }
     if (target.channel) sluice::flush(engine_, target);
-    raise(*target.handshake.completes);
+    raise(*peers_.memory().handshake(target.place, engine_.node.own_place()).completes);
   }
-  if (!remote.empty()) close_epoch(engine_, remote, close_flags(wire::kComplete));
+  if (!remote.empty()) close_epoch(engine_, remote, close_flags(kComplete));
   engine_.raise_errors();
 }
 
-Handshake Window::handshake_with(Rank origin) {
+Handshake ActiveTarget::handshake_with(Rank origin) {
   const NodeMemory& node = engine_.node;
   if (const auto place = node.place_of(origin))
-    return node.handshake(node.own_place(), *place);
-  return engine_.channels.channel(origin).inbox.handshake();
+    return peers_.memory().handshake(node.own_place(), *place);
+  return peers_[origin].handshake();
 }
 
-void Window::post(Group origins) {
+void ActiveTarget::post(Group origins) {
   {
-    const GuardIf guard = guard_state();
+    const GuardIf guard = access_.guard();
     epochs_.post();
     origins_ = std::move(origins);
   }
   tests_.restart();
   for (size_t i = 0; i < origins_.size(); ++i) raise(*handshake_with(origins_[i]).posts);
-  engine_.channels.revisit();
+  engine_.retry_stalled();
 }
 
-void Window::wait() {
+void ActiveTarget::wait() {
   {
-    const GuardIf guard = guard_state();
+    const GuardIf guard = access_.guard();
     epochs_.require_posted();
   }
   for (size_t i = 0; i < origins_.size(); ++i) {
@@ -172,15 +157,15 @@ void Window::wait() {
     wait_until(engine_, {Counter::kEpochWaitNs, origin, "its complete"},
                [&] { return !handshake.exposed(); });
   }
-  const GuardIf guard = guard_state();
+  const GuardIf guard = access_.guard();
   epochs_.end_exposure();
 }
 
-bool Window::test() {
+bool ActiveTarget::test() {
   engine_.maybe_poll(0);
   Rank missing = 0;
   {
-    const GuardIf guard = guard_state();
+    const GuardIf guard = access_.guard();
     epochs_.require_posted();
     size_t done = 0;
     while (done < origins_.size() && !handshake_with(origins_[done]).exposed()) ++done;

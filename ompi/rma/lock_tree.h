@@ -11,9 +11,9 @@
 #include <functional>
 #include <vector>
 
-#include "opal/memory/lock_word.h"
+#include "ompi/rma/lock_word.h"
 
-namespace sluice {
+namespace sluice::rma {
 
 // The caller holds one lock for all calls, except where noted.
 class LockTree {
@@ -115,4 +115,4 @@ class LockTree {
   uint32_t version_ = 0;
 };
 
-}  // namespace sluice
+}  // namespace sluice::rma

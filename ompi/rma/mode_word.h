@@ -10,10 +10,10 @@
 #include <mutex>
 #include <optional>
 
+#include "ompi/rma/lock_word.h"
 #include "opal/base/mutex.h"
-#include "opal/memory/lock_word.h"
 
-namespace sluice {
+namespace sluice::rma {
 
 // How many of one rank's epochs are in the mode. Each rank has its own, so that those who enter
 // write to no common cache line.
@@ -73,4 +73,4 @@ class ModeWord {
   uint32_t entitled_ = 0;  // those who waited for this turn, and have yet to enter
 };
 
-}  // namespace sluice
+}  // namespace sluice::rma

@@ -1,9 +1,9 @@
-#include "opal/channel/lock_tree.h"
+#include "ompi/rma/lock_tree.h"
 
 #include <algorithm>
 #include <utility>
 
-namespace sluice {
+namespace sluice::rma {
 
 LockTree::LockTree(Rank rank, Rank ranks)
     : rank_(rank), children_(std::min(kChildren, ranks - std::min(ranks, rank * kChildren + 1))) {}
@@ -104,4 +104,4 @@ void LockTree::step_at_root(const Send& send) {
   if (recalled()) admit(urgent_bit(mode_), send);
 }
 
-}  // namespace sluice
+}  // namespace sluice::rma

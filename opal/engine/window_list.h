@@ -1,0 +1,35 @@
+// The windows of a process: watching over those that no call is looking at, and summing up all.
+#pragma once
+
+#include <unordered_set>
+#include "opal/base/mutex.h"
+#include "opal/stats/report.h"
+
+namespace sluice {
+
+class Window;
+
+// Any thread may call anything.
+class WindowList {
+ public:
+  void add(Window& window);
+  void remove(Window& window);
+
+  // Looks for lost ranks that others may be waiting for, unless it has just done so.
+  void watch_for_losses(Nanos now);
+  // Returns whether it has reported a request that has waited too long.
+  bool report_stalled_requests(Nanos now);
+
+  Totals totals() const;
+  // Of the windows that are gone, if the settings ask for it. Only once all are.
+  const Report& report() const { return report_; }
+
+ private:
+  mutable Mutex mutex_{LockLevel::kWindowList};
+  std::unordered_set<Window*> windows_;
+  Totals ended_;
+  Report report_;
+  std::atomic<Nanos> next_watch_{0};
+};
+
+}  // namespace sluice
