@@ -91,8 +91,6 @@ libengine_la_SOURCES = \
   progress/heartbeat.h \
   progress/placement.cc \
   progress/placement.h \
-  engine/batch_sizes.cc \
-  engine/batch_sizes.h \
   engine/batching.cc \
   engine/batching.h \
   engine/completion.cc \

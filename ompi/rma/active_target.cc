@@ -103,7 +103,7 @@ void ActiveTarget::start(Group targets) {
       const Guard guard(target.channel->mutex());
       target.channel->open_epoch(kAwaitPost);
     } else if (engine_.group.flavor == Flavor::kShared) {
-      access_.await_post(target);  // loads and stores would not
+      access_.await_post(target);  // the application's own loads and stores cannot wait later
     }
   }
 }

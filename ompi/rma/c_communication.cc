@@ -22,8 +22,8 @@ constexpr const char* name_of(Action action) {
   return kCalls[static_cast<size_t>(action)];
 }
 
-// These two stay out of line, and get their arguments in registers, so that plainly() needs no
-// stack frame.
+// The two ways on from plainly(): for a call that it could not check, and for one that it could not
+// finish. They stay out of line, so that it needs no stack frame.
 template <Action kAction, class OpOrConstant>
 [[gnu::noinline]] int generally(const void* origin, int64_t count, const sluice_type* type,
                                 int rank, int64_t displacement, sluice_window* window,
@@ -52,6 +52,7 @@ template <Action kAction, class OpOrConstant>
   });
 }
 
+// A call with one predefined type and one count on all sides.
 template <Action kAction, class OpOrConstant = Constant<Op::kNone>>
 [[gnu::always_inline]] inline int plainly(const void* origin, int64_t count,
                                           const sluice_type* type, int rank, int64_t displacement,

@@ -1,4 +1,4 @@
-// The C++ side of c_api.h, for the front end.
+// The C++ side of c_api.h, for the front ends.
 #pragma once
 
 #include "opal/api/c_api.h"

@@ -1,4 +1,4 @@
-// The one exception type. The front end turn it into an error class and a message.
+// The one exception type. A front end turns it into an error class and a message.
 #pragma once
 
 #include <cstdint>

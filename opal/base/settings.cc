@@ -49,7 +49,7 @@ constexpr std::array kParameters{
            "Flush a window once more than this many accumulates are outstanding; 0 leaves the "
            "bound to credits. Unset, it follows osc_ucx_outstanding_ops_flush_threshold"),
     number(FIELD(batch_bytes), "auto", {Kind::kSize, 256, 16 * kMi, true},
-           "The most bytes in one batch. auto is 128k, and 512k for a long operation over TCP. "
+           "The most bytes in one batch. auto is 120k, and within a node it is at most 8k. "
            "A small buffer_budget lowers it"),
     number(FIELD(max_outstanding_batches), "16", {Kind::kCount, 1, 4096},
            "Credits: how many batches for one target of one window may be unacknowledged"),

@@ -16,8 +16,8 @@ Channel::Channel(WorkerContext& context, WindowState& state, Tallies& tallies, R
       transfers_(context, sender_, *this),
       heard_applied_(state.config.first_sequence) {}
 
-void Channel::configure(BatchLimits limits, bool lone_by_rdma) {
-  outbox_.limit_batches(limits);
+void Channel::configure(uint32_t batch_bytes, bool lone_by_rdma) {
+  outbox_.limit_batches(batch_bytes);
   lone_by_rdma_ = lone_by_rdma;
 }
 

@@ -39,7 +39,7 @@ class Channel final : public Queued {
   // Connects on first use.
   Endpoint& endpoint() { return sender_.endpoint(); }
   // Before the first batch. With `lone_by_rdma`, a flush sends a lone put or get by RDMA.
-  void configure(BatchLimits limits, bool lone_by_rdma);
+  void configure(uint32_t batch_bytes, bool lone_by_rdma);
 
   // Batches. Without a credit, one is on its way. Without a buffer, the worker must reclaim some.
   Outbox::Room make_room(Need need);

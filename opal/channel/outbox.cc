@@ -10,17 +10,13 @@ Outbox::Outbox(BufferPools& pools, Sender& sender, const WindowState& state, Tal
       sender_(sender),
       state_(state),
       tallies_(tallies),
-      limits_{state.config.batch_bytes, state.config.batch_bytes},
+      batch_bytes_(state.config.batch_bytes),
       sealed_(state.config.first_sequence),
       asked_(sealed_),
       last_grant_(sealed_),
       user_buffer_(sealed_),
       acknowledged_(sealed_),
       retired_(sealed_) {}
-
-void Outbox::limit_batches(BatchLimits limits) {
-  limits_ = {std::min(limits_.usual, limits.usual), std::min(limits_.longest, limits.longest)};
-}
 
 Outbox::Room Outbox::make_room(Need need) {
   if (open_) {
@@ -60,7 +56,6 @@ void Outbox::grow(size_t more) {
 }
 
 Outbox::Room Outbox::open_batch(Need need) {
-  batch_bytes_ = limits_.for_need(need);
   size_t bytes = std::clamp<size_t>(std::max(last_size_, sizeof(wire::Header) + need.wanted),
                                     Pool::kSmallest, batch_bytes_);
   Buffer buffer = take_buffer(bytes);

@@ -14,18 +14,6 @@ struct Need {
   size_t least;
   size_t wanted;
   size_t least_reply;
-  size_t wanted_reply = least_reply;
-};
-
-// The most bytes in a batch. Only a record that would overflow a usual batch gets a longer one.
-struct BatchLimits {
-  uint32_t usual;
-  uint32_t longest;
-
-  uint32_t for_need(Need need) const {
-    return std::max(need.wanted, need.wanted_reply) > usual - sizeof(wire::Header) ? longest
-                                                                                   : usual;
-  }
 };
 
 class Outbox {
@@ -35,14 +23,14 @@ class Outbox {
   Outbox(BufferPools& pools, Sender& sender, const WindowState& state, Tallies& tallies);
 
   // Before the first batch.
-  void limit_batches(BatchLimits limits);
+  void limit_batches(uint32_t bytes) { batch_bytes_ = std::min(batch_bytes_, bytes); }
 
   // Grows the open batch, or sends it and opens another.
   Room make_room(Need need);
 
   // For an operation that went some other way than Writer::append.
   void count_operation() { ++operations_; }
-  // How many there have been since this was last called.
+  // How many operations there have been since this was last called.
   uint64_t take_operation_count() {
     const uint64_t open = writer_.whole_operations();
     return std::exchange(operations_, -open) + open;
@@ -113,23 +101,21 @@ class Outbox {
   Sender& sender_;
   const WindowState& state_;
   Tallies& tallies_;
-  BatchLimits limits_;
-  uint32_t batch_bytes_ = 0;  // the limit of the open batch
+  uint32_t batch_bytes_;  // the most bytes in a batch
   Message* open_ = nullptr;
   MessageQueue sent_;
-  uint64_t held_bytes_ = 0;  // of the pool
+  uint64_t held_bytes_ = 0;  // what this channel holds of the pool
   size_t last_size_ = 0;     // the next batch starts as large as the last one became
   uint64_t operations_ = 0;  // less those that the writer counts, so it may wrap
   wire::Flags open_flags_ = 0;
   bool any_payload_ = false;  // since release_payloads()
   uint32_t phase_ = 0;        // as the last batch said
 
-  // Sequence numbers: the last batch that is so. None lags behind `retired_`, so none is ever
-  // half a wrap away.
-  uint32_t sealed_;
-  uint32_t asked_;
-  uint32_t last_grant_;
-  uint32_t user_buffer_;
+  // Sequence numbers. None lags behind `retired_`, so none is ever half a wrap away.
+  uint32_t sealed_;       // the last batch that was sent
+  uint32_t asked_;        // the last whose acknowledgement was requested
+  uint32_t last_grant_;   // the last that opened or closed an epoch
+  uint32_t user_buffer_;  // the last that uses a buffer of the application's
   uint32_t acknowledged_;
   std::atomic<uint32_t> retired_;
 };

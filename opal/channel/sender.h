@@ -21,7 +21,6 @@ class Sender {
 
   Endpoint& endpoint() { return endpoint_ ? *endpoint_ : *(endpoint_ = &context_.endpoint(peer_)); }
 
-  // It never connects.
   uint64_t least_zero_copy() const {
     return endpoint_ ? endpoint_->least_zero_copy() : kNoZeroCopy;
   }
@@ -57,7 +56,7 @@ class Sender {
   ProcessName peer_;
   Endpoint* endpoint_ = nullptr;
   std::atomic<uint32_t> sending_{0};
-  uint32_t zero_copy_sends_ = 0;  // among those
+  uint32_t zero_copy_sends_ = 0;  // among the pending sends
   bool lost_message_ = false;
 };
 

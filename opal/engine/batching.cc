@@ -22,7 +22,7 @@ size_t head_bytes(OpKind kind) { return kind.fetches() ? kFetchHead : kRecordHea
 Need need_for(OpKind kind, uint64_t left) {
   const uint64_t least = std::min(left, kUncutBytes);
   return {head_bytes(kind) + kind.operand_bytes(least), head_bytes(kind) + kind.operand_bytes(left),
-          kind.fetches() ? least : 0, kind.fetches() ? left : 0};
+          kind.fetches() ? least : 0};
 }
 
 // Returns whether the operands were sent without a copy.

@@ -24,7 +24,7 @@ void finish(Window& window, const Pending& pending) {
              [&] { return reached(pending); });
 }
 
-// All round trips overlap.
+// Begins on every channel before it waits for any, so that the round trips overlap.
 template <class Begin>
 void complete_each(Window& window, std::span<Channel* const> channels, Begin begin) {
   if (channels.size() == 1) return finish(window, begin_on(*channels[0], begin));
@@ -54,7 +54,7 @@ void barrier_in_memory(Window& window, uint32_t number) {
   }
 }
 
-// Dissemination.
+// A dissemination barrier.
 void barrier_by_signals(Window& window, uint32_t number) {
   const Rank size = window.size();
   Signals& signals = *window.channels.signals();

@@ -24,7 +24,7 @@ void NodeMemory::find_in_head(std::byte* head) {
   front_end_memory_ = head + round_up(size() * (sizeof(Control) + sizeof(Arrivals)), kCacheLine);
 }
 
-// Where each local peer's memory starts, and last where the segment ends.
+// Where each local rank's memory starts, and last where the segment ends.
 std::vector<uint64_t> NodeMemory::plan(const WindowGroup& group) {
   constexpr uint64_t kAddressSpace = uint64_t{1} << 56;
   const uint64_t alignment = std::max(group.alignment, page_bytes());

@@ -23,7 +23,7 @@ class NodeMemory {
   // Without `reserve`, pages are taken when they are first touched.
   NodeMemory(const WindowGroup& group, const Descriptor& segment, bool reserve);
 
-  // A local peer's position among the local peers.
+  // A rank's position among the local ranks, which include this one.
   std::optional<size_t> place_of(Rank rank) const;
   size_t own_place() const { return own_place_; }
   size_t size() const { return ranks_.size(); }

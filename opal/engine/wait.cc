@@ -6,7 +6,7 @@
 namespace sluice {
 namespace {
 
-// Returns whether the wait has lasted long enough for that.
+// Reports the wait if it has lasted long enough, and returns whether it did.
 bool report_stall(Window& window, Awaited awaited, Nanos waited) {
   Process& process = window.process;
   if (!is_stall(process.settings, waited)) return false;

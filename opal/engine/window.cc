@@ -1,11 +1,13 @@
 #include "opal/engine/window.h"
 
-#include "opal/engine/batch_sizes.h"
 #include "opal/engine/load_store.h"
 #include "opal/engine/lost_peers.h"
 
 namespace sluice {
 namespace {
+
+// UCX would cut a longer batch into segments of shared memory, and copy it together again.
+constexpr uint32_t kSameNodeBatch = 8 << 10;
 
 std::unique_ptr<ChannelSet> make_channels(const Process& process, const WindowGroup& group,
                                           const NodeMemory& node) {
@@ -128,7 +130,7 @@ void Window::connect(Target& target) {
   const Endpoint& endpoint = channel.endpoint();
   if (!target.direct()) target.route.locality = locality_of(endpoint.link());
   target.least_zero_copy = endpoint.least_zero_copy();
-  channel.configure(batch_limits(process.settings, endpoint.link()),
+  channel.configure(endpoint.link() == LinkKind::kSameNode ? kSameNodeBatch : group.batch_bytes,
                     choose_path(target.route, {Action::kPut}, 1, Extent::kLone) == Path::kRdma);
 }
 

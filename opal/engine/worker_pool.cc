@@ -1,7 +1,6 @@
 #include "opal/engine/worker_pool.h"
 
 #include "opal/base/limits.h"
-#include "opal/engine/batch_sizes.h"
 #include "opal/progress/assist.h"
 
 namespace sluice {
@@ -11,6 +10,15 @@ uint32_t count_workers(const Settings& settings, const Identity& identity) {
   constexpr uint32_t kForThreads = 4;
   if (settings.workers != Settings::kAuto) return settings.workers;
   return identity.threads && has_ample_resources() ? kForThreads : 1;
+}
+
+uint32_t longest_batch(const Settings& settings, uint32_t workers) {
+  // Short enough for the owner to apply one batch while the origin fills the next. With its
+  // headers, it fits two of the 64 KiB packets that TCP hands to a NIC.
+  constexpr int64_t kDefault = 120 << 10;
+  return std::min<uint64_t>(
+      settings.batch_bytes == Settings::kAuto ? kDefault : settings.batch_bytes,
+      BufferPools::largest_batch(settings.buffer_budget / workers));
 }
 
 }  // namespace

@@ -43,7 +43,7 @@ class Layout {
     size_t body = 0;
   };
 
-  // Built in type-map order. Empty runs and loops are dropped, and local peers merged.
+  // Built in type-map order. Empty runs and loops are dropped, and adjacent ones merged.
   explicit Layout(int64_t extent) : extent_(extent) {}
   static Layout contiguous(uint64_t bytes);
   void add(Run run);

@@ -125,7 +125,8 @@ class Interface {
 
 class Transport : public Registrar {
  public:
-  // Ports and registrations end before their transport. An ending interface tells no completion.
+  // Interfaces and registrations end before their transport. Calls that are pending then are
+  // dropped.
   virtual std::unique_ptr<Interface> open_interface(Receiver& receiver) = 0;
   // Drops what the transport has noted of memory that the process unmapped. Any thread may call it.
   virtual void forget_unmapped() {}

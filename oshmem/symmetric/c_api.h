@@ -24,7 +24,7 @@ void sluice_shmem_quiet(void);
 
 enum sluice_shmem_op { SLUICE_ADD, SLUICE_AND, SLUICE_OR, SLUICE_XOR, SLUICE_SET };
 
-/* On words of 4 or 8 bytes. A table, because the atomic component borrows it from the spml one. */
+/* On words of 4 or 8 bytes. A table, because the atomic component takes it from the spml one. */
 struct sluice_shmem_atomics {
   void (*update)(void* symmetric, uint64_t operand, size_t bytes, int pe, enum sluice_shmem_op op);
   void (*fetch)(void* symmetric, void* result, uint64_t operand, size_t bytes, int pe,

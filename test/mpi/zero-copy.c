@@ -74,7 +74,7 @@ static void a_long_put_leaves_at_once(void) {
   lock_and_hear_from(&window, right);
   const long long before = counter("batches_sent");
   MPI_Put(sent, FEW_WORDS, MPI_INT64_T, right, 0, FEW_WORDS, MPI_INT64_T, window.win);
-  expect(counter("batches_sent") - before, amount_or(1), "batches_sent");
+  expect(counter("batches_sent") - before, amount_or(3), "batches_sent");
   MPI_Win_unlock(right, window.win);
   close_window(&window);
 }

@@ -363,7 +363,7 @@ uint64_t run_loss(Random& random) {
   });
 }
 
-// Thread 0 of every rank but the first floods the first, whose gate stays shut until thread 1 of
+// Thread 0 of every rank but the first floods the first, which grants nothing until thread 1 of
 // every rank has been through a whole epoch on another window.
 uint64_t run_gated_window(Random& random) {
   Conditions conditions = draw_conditions(random, draw_rank_count(random, 2));

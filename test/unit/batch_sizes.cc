@@ -1,7 +1,6 @@
 // How many batches carry a mebibyte, by link and settings.
 #include <numeric>
 
-#include "opal/engine/batch_sizes.h"
 #include "test/unit/cells.h"
 
 namespace threaded {
@@ -28,17 +27,11 @@ void expect_batches(const Conditions& conditions, uint32_t step, uint64_t puts, 
   });
 }
 
-// Headers take some room, so in each case one short batch follows the full ones.
-TEST(BatchSizes, ALongOperationOverTcpGetsLongBatches) {
-  expect_batches(unhurried(LinkKind::kMessages), kCells, 3, 3);
-}
-
-TEST(BatchSizes, ShortOperationsGetUsualOnes) {
-  expect_batches(unhurried(LinkKind::kMessages), 128, 9, 9);
-}
-
-TEST(BatchSizes, RdmaHardwareGetsUsualOnes) {
-  expect_batches(unhurried(LinkKind::kRdma), kCells, 9, 9);
+// In each case one short batch follows the full ones.
+TEST(BatchSizes, AreTheSameOnEveryNetwork) {
+  for (const LinkKind link : {LinkKind::kMessages, LinkKind::kRdma}) {
+    for (const uint32_t step : {128U, kCells}) expect_batches(unhurried(link), step, 9, 9);
+  }
 }
 
 TEST(BatchSizes, TheOperatorsSizeHoldsForAll) {
@@ -50,8 +43,7 @@ TEST(BatchSizes, TheOperatorsSizeHoldsForAll) {
   }
 }
 
-TEST(BatchSizes, ASmallBudgetGivesUpLongBatchesFirst) {
-  expect_batches(unhurried(LinkKind::kMessages, "auto", "4M"), kCells, 5, 5);
+TEST(BatchSizes, ASmallBudgetShortensThem) {
   expect_batches(unhurried(LinkKind::kMessages, "auto", "1M"), kCells, 9, 9);
   expect_batches(unhurried(LinkKind::kMessages, "auto", "256k"), kCells, 33, 33);
 }

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "opal/transport/ucx/transport.h"
+#include "opal/transport/ucx/version.h"
 #include "test/unit/support.h"
 
 namespace {
@@ -122,6 +123,12 @@ TEST(UcxTransport, SharedMemoryIsSysvUnlessTheOperatorChoosesPosix) {
                                     {"posix", "posix"}}) {
     EXPECT_EQ(changes_under("UCX_TLS", given)["TLS"], used);
   }
+}
+
+TEST(UcxTransport, TcpConnectsWithoutBlockingUnlessTheOperatorChose) {
+  const std::string name = ucx_setting_name("TCP", "CONN_NB");
+  EXPECT_EQ(changes_under("UCX_TLS", "self")[name], "y");
+  EXPECT_FALSE(changes_under("UCX_TCP_CONN_NB", "n").contains(name));
 }
 
 TEST(UcxTransport, UdOutwaitsADebuggerUnlessTheOperatorSetsATime) {

@@ -103,7 +103,7 @@ MailSender::Posted MailSender::post(Bytes message, const SharedMemory* store) {
 
 MailSender::Posted MailSender::post_in_place(Bytes message, const SharedMemory& store) {
   if (!std::exchange(store_offered_, true)) {
-    // No hurry, so a sleeper is left to the message itself, which goes another way.
+    // Announces the store. The message itself goes by the network, and that wakes a sleeper.
     const Mailboxes::Store announced{store.handle(), store.bytes()};
     fill_slot(std::as_bytes(std::span(&announced, 1)), Mailboxes::kStore);
     return Posted::kNo;

@@ -9,7 +9,7 @@ namespace {
 
 // A zero-copy send is a message and an acknowledgement to itself. Copying less than this is
 // cheaper.
-constexpr uint64_t kLeastZeroCopy = uint64_t{256} * 1024;
+constexpr uint64_t kLeastZeroCopy = uint64_t{64} * 1024;
 
 using Rkey = UcxHandle<ucp_rkey, ucp_rkey_destroy>;
 

@@ -72,11 +72,14 @@ void adjust_defaults(ucp_config_t* config) {
   // Starting all at once makes each poll slower, so that is only for a process with few.
   if (!has_ample_resources()) set("ADAPTIVE_PROGRESS", "n");
   // TCP's 8 KiB segments would cut every batch into many system calls. These hold the longest
-  // default batch and UCX's own headers.
+  // batch that `sluice tune` tries, and UCX's own headers.
   if (!is_set({"UCX_TCP_TX_SEG_SIZE", "UCX_TCP_RX_SEG_SIZE"})) {
     set(ucx_setting_name("TCP", "TX_SEG_SIZE"), "513k");
     set(ucx_setting_name("TCP", "RX_SEG_SIZE"), "513k");
   }
+  // If a blocking connect is refused on a retry, as by a peer that has just died, UCX 1.13 fails
+  // the endpoint twice and aborts. It would also block with the worker's lock held.
+  if (!is_set({"UCX_TCP_CONN_NB"})) set(ucx_setting_name("TCP", "CONN_NB"), "y");
   // UD, which also sets up RC's connections, needs the peer's CPU for each acknowledgement. It
   // would give up a rank that a debugger has stopped after 30 s. This is a week.
   if (!is_set({"UCX_UD_TIMEOUT", "UCX_UD_VERBS_TIMEOUT", "UCX_UD_MLX5_TIMEOUT"})) {

@@ -1,4 +1,4 @@
-/* Starts and stops the engine, and lends it Open MPI's progress loop and collectives. */
+/* Starts and stops the engine, and gives it Open MPI's progress loop and collectives. */
 #include "ompi/mca/common/sluice/common_sluice.h"
 
 #include <pthread.h>

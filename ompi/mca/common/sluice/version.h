@@ -49,6 +49,7 @@ static inline bool any_session_has_threads(void) { return opal_using_threads(); 
 #else
 
 /* Weak, so that Open MPI 5 can load this build far enough to be told that it is the wrong one. */
+#pragma weak ompi_group_get_proc_ptr_raw
 #pragma weak opal_convert_string_to_jobid
 
 typedef char* info_text;

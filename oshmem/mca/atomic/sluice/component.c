@@ -1,4 +1,4 @@
-/* OpenSHMEM's atomics, through the table that spml/sluice lends. */
+/* OpenSHMEM's atomics, through the table that spml/sluice exports. */
 #include "oshmem/mca/common/sluice/version.h"
 
 #include <string.h>
