@@ -1,10 +1,13 @@
+include $(top_srcdir)/units.am
 AM_CPPFLAGS = -I$(top_srcdir) $(OMPI_CPPFLAGS) $(PMIX_CFLAGS) $(HWLOC_CFLAGS) $(LIBEVENT_CFLAGS)
 AM_CFLAGS = $(WARNINGS) $(BRANCH_ALIGNMENT) -pthread -fno-plt
 AM_CXXFLAGS = $(WARNINGS) $(BRANCH_ALIGNMENT) -pthread -fno-semantic-interposition
 
 # MPI's semantics in plain values. Tests link it without Open MPI.
 noinst_LTLIBRARIES = librma.la
-librma_la_SOURCES = \
+nodist_librma_la_SOURCES = unit-rma.cc
+EXTRA_DIST = $(rma_unit) $(api_unit)
+rma_unit = \
   rma/access.cc \
   rma/access.h \
   rma/active_target.cc \
@@ -35,7 +38,7 @@ librma_la_SOURCES = \
 if !DEBUG
 check_LTLIBRARIES = librma-debug.la
 librma_debug_la_CPPFLAGS = -I$(top_srcdir) -DSLUICE_DEBUG
-librma_debug_la_SOURCES = $(librma_la_SOURCES)
+nodist_librma_debug_la_SOURCES = unit-rma.cc
 endif
 
 # The engine, which all components of a process share. It links no MPI. It is never unloaded: a
@@ -43,7 +46,8 @@ endif
 lib_LTLIBRARIES = libsluice.la libsluice-ompi.la libsluice-ucx.la
 libsluice_la_LDFLAGS = -avoid-version -Wl,-Bsymbolic-functions -Wl,-z,nodelete
 libsluice_la_LIBADD = librma.la ../opal/libsystem.la ../opal/libengine.la
-libsluice_la_SOURCES = \
+nodist_libsluice_la_SOURCES = unit-api.cc
+api_unit = \
   rma/c_api.h \
   rma/c_communication.cc \
   rma/c_handles.h \

@@ -1,12 +1,30 @@
 # The engine. The simulation links libengine.la alone; libsystem.la adds the C API, which
 # loads libucx.la as part of a library of its own.
+include $(top_srcdir)/units.am
 AM_CPPFLAGS = -I$(top_srcdir) $(UCX_CFLAGS) $(LIBEVENT_CFLAGS)
 AM_CXXFLAGS = $(WARNINGS) $(BRANCH_ALIGNMENT) -pthread -fno-semantic-interposition
 
 noinst_LTLIBRARIES = libengine.la libsystem.la libucx.la
 
 libengine_la_LIBADD = $(LIBEVENT_LIBS) -lpthread
-libengine_la_SOURCES = \
+nodist_libengine_la_SOURCES = unit-engine.cc unit-base.cc unit-reduce.cc
+libucx_la_LIBADD = $(UCX_LIBS)
+nodist_libucx_la_SOURCES = unit-ucx.cc
+libsystem_la_LIBADD = -ldl
+nodist_libsystem_la_SOURCES = unit-system.cc
+
+# The simulation always checks the engine's invariants.
+if !DEBUG
+check_LTLIBRARIES = libengine-debug.la
+libengine_debug_la_CPPFLAGS = $(AM_CPPFLAGS) -DSLUICE_DEBUG
+libengine_debug_la_CXXFLAGS = $(AM_CXXFLAGS)
+libengine_debug_la_LIBADD = $(libengine_la_LIBADD)
+nodist_libengine_debug_la_SOURCES = $(nodist_libengine_la_SOURCES)
+endif
+
+EXTRA_DIST = $(base_unit) $(reduce_unit) $(engine_unit) $(ucx_unit) $(system_unit)
+
+base_unit = \
   base/biased_lock.cc \
   base/biased_lock.h \
   base/causes.h \
@@ -24,10 +42,6 @@ libengine_la_SOURCES = \
   base/settings.cc \
   base/settings.h \
   base/values.h \
-  reduce/element.h \
-  reduce/kernels.cc \
-  reduce/kernels.h \
-  reduce/op_kind.h \
   memory/apply_run.cc \
   memory/apply_run.h \
   memory/control.h \
@@ -59,7 +73,15 @@ libengine_la_SOURCES = \
   transport/shm/single_copy.cc \
   transport/shm/single_copy.h \
   transport/shm/transport.cc \
-  transport/shm/transport.h \
+  transport/shm/transport.h
+
+reduce_unit = \
+  reduce/element.h \
+  reduce/kernels.cc \
+  reduce/kernels.h \
+  reduce/op_kind.h
+
+engine_unit = \
   channel/buffer_pools.cc \
   channel/buffer_pools.h \
   channel/channel.cc \
@@ -129,16 +151,7 @@ libengine_la_SOURCES = \
   engine/worker_pool.cc \
   engine/worker_pool.h
 
-# The simulation always checks the engine's invariants.
-if !DEBUG
-check_LTLIBRARIES = libengine-debug.la
-libengine_debug_la_CPPFLAGS = $(AM_CPPFLAGS) -DSLUICE_DEBUG
-libengine_debug_la_LIBADD = $(libengine_la_LIBADD)
-libengine_debug_la_SOURCES = $(libengine_la_SOURCES)
-endif
-
-libucx_la_LIBADD = $(UCX_LIBS)
-libucx_la_SOURCES = \
+ucx_unit = \
   transport/ucx/endpoint.cc \
   transport/ucx/endpoint.h \
   transport/ucx/handles.h \
@@ -154,8 +167,7 @@ libucx_la_SOURCES = \
   transport/ucx/transport.h \
   transport/ucx/version.h
 
-libsystem_la_LIBADD = -ldl
-libsystem_la_SOURCES = \
+system_unit = \
   transport/ucx/loader.cc \
   transport/ucx/loader.h \
   api/c_api.h \

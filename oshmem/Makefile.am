@@ -1,3 +1,4 @@
+include $(top_srcdir)/units.am
 AM_CPPFLAGS = -I$(top_srcdir) -I$(srcdir)/stand-ins $(OMPI_CPPFLAGS) $(PMIX_CFLAGS) \
   $(HWLOC_CFLAGS) $(LIBEVENT_CFLAGS)
 AM_CFLAGS = $(WARNINGS) $(BRANCH_ALIGNMENT) -pthread -fno-plt
@@ -17,7 +18,9 @@ mca_LTLIBRARIES = mca_spml_sluice.la mca_atomic_sluice.la
 endif
 
 mca_spml_sluice_la_LIBADD = ../ompi/libsluice-ompi.la ../ompi/libsluice.la -loshmem $(MPI_LIBS)
-mca_spml_sluice_la_SOURCES = \
+nodist_mca_spml_sluice_la_SOURCES = unit-symmetric.cc
+EXTRA_DIST = $(symmetric_unit)
+symmetric_unit = \
   symmetric/c_api.cc \
   symmetric/c_api.h \
   symmetric/space.cc \
@@ -25,7 +28,8 @@ mca_spml_sluice_la_SOURCES = \
   symmetric/static_data.cc \
   symmetric/static_data.h \
   symmetric/watch.cc \
-  symmetric/watch.h \
+  symmetric/watch.h
+mca_spml_sluice_la_SOURCES = \
   mca/spml/sluice/communication.c \
   mca/spml/sluice/component.c \
   mca/spml/sluice/memory.c \

@@ -1,3 +1,4 @@
+include $(top_srcdir)/units.am
 AM_CXXFLAGS = $(WARNINGS) -pthread
 if DEBUG
 AM_CPPFLAGS = -I$(top_srcdir)
@@ -9,11 +10,13 @@ endif
 
 check_LTLIBRARIES = libsim.la
 libsim_la_LDFLAGS = -static
-libsim_la_SOURCES = billing.h cells.h conditions.cc conditions.h fiber.cc fiber.h holders.h job.cc \
+nodist_libsim_la_SOURCES = unit-sim.cc
+sim_unit = billing.h cells.h conditions.cc conditions.h fiber.cc fiber.h holders.h job.cc \
   job.h ledger.h network.cc network.h scheduler.cc scheduler.h verdict.h
 
 check_PROGRAMS = simulate scale
-simulate_SOURCES = random_programs.cc random_programs.h scenarios.cc scenarios.h simulate.cc
+nodist_simulate_SOURCES = unit-programs.cc
+programs_unit = random_programs.cc random_programs.h scenarios.cc scenarios.h simulate.cc
 scale_SOURCES = scale.cc
 
-EXTRA_DIST = replay sim.list
+EXTRA_DIST = $(sim_unit) $(programs_unit) replay sim.list

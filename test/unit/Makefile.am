@@ -1,3 +1,4 @@
+include $(top_srcdir)/units.am
 AM_CPPFLAGS = -I$(top_srcdir) $(GTEST_CFLAGS) $(HWLOC_CFLAGS) $(UCX_CFLAGS)
 AM_CXXFLAGS = $(WARNINGS) -pthread
 LDADD = ../../ompi/librma.la ../../opal/libengine.la $(GTEST_LIBS)
@@ -5,14 +6,17 @@ LDADD = ../../ompi/librma.la ../../opal/libengine.la $(GTEST_LIBS)
 if HAVE_GTEST
 check_PROGRAMS = transports layers threads
 endif
-transports_SOURCES = ucx.cc mailbox.cc nearest_cpus.cc
+nodist_transports_SOURCES = unit-transports.cc
+transports_unit = ucx.cc mailbox.cc nearest_cpus.cc
 transports_LDADD = ../../opal/libucx.la $(LDADD) $(HWLOC_LIBS)
 transports_LDFLAGS = -Wl,--wrap=ucp_init_version,--wrap=ucp_config_modify \
   -Wl,--wrap=ucp_worker_create
-layers_SOURCES = base.cc heartbeat.cc invariants.cc lock_word.cc memory.cc path.cc \
+nodist_layers_SOURCES = unit-layers.cc
+layers_unit = base.cc heartbeat.cc invariants.cc lock_word.cc memory.cc path.cc \
   reduce.cc rma.cc support.h wire.cc
 layers_LDFLAGS = -Wl,--wrap=timerfd_settime
-threads_SOURCES = batch_sizes.cc cells.h in_place.cc launcher.cc memory_transport.h \
+nodist_threads_SOURCES = unit-threads.cc
+threads_unit = batch_sizes.cc cells.h in_place.cc launcher.cc memory_transport.h \
   threaded_job.h threads.cc
 
-EXTRA_DIST = engine-links unit.list
+EXTRA_DIST = $(transports_unit) $(layers_unit) $(threads_unit) engine-links unit.list
