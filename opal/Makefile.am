@@ -25,6 +25,7 @@ endif
 EXTRA_DIST = $(base_unit) $(reduce_unit) $(engine_unit) $(ucx_unit) $(system_unit)
 
 base_unit = \
+  base/backoff.h \
   base/biased_lock.cc \
   base/biased_lock.h \
   base/causes.h \
@@ -62,6 +63,8 @@ base_unit = \
   wire/format.h \
   wire/reader.cc \
   wire/reader.h \
+  wire/sorted_batch.cc \
+  wire/sorted_batch.h \
   wire/writer.cc \
   wire/writer.h \
   stats/counters.h \
@@ -86,6 +89,7 @@ engine_unit = \
   channel/buffer_pools.h \
   channel/channel.cc \
   channel/channel.h \
+  channel/channel_rdma.cc \
   channel/channel_set.cc \
   channel/channel_set.h \
   channel/directory.cc \
@@ -96,6 +100,8 @@ engine_unit = \
   channel/loss.h \
   channel/outbox.cc \
   channel/outbox.h \
+  channel/relay.cc \
+  channel/relay.h \
   channel/sender.cc \
   channel/sender.h \
   channel/signals.cc \
@@ -113,8 +119,11 @@ engine_unit = \
   progress/heartbeat.h \
   progress/placement.cc \
   progress/placement.h \
+  engine/barrier.cc \
+  engine/barrier.h \
   engine/batching.cc \
   engine/batching.h \
+  engine/collectives.h \
   engine/completion.cc \
   engine/completion.h \
   engine/creation.cc \
@@ -137,6 +146,8 @@ engine_unit = \
   engine/pieces.h \
   engine/process.cc \
   engine/process.h \
+  engine/routing.cc \
+  engine/routing.h \
   engine/stall.cc \
   engine/stall.h \
   engine/target.h \

@@ -1,7 +1,5 @@
 #include "ompi/rma/access.h"
 
-#include "opal/engine/issue.h"
-
 namespace sluice::rma {
 
 void Access::refuse_rank(int rank) const {
@@ -22,7 +20,7 @@ Target& Access::target(int rank) {
 }
 
 Target& Access::open(int rank) {
-  Target& opening = target(rank);
+  require_rank(rank);
   const auto [access, epoch] = [&] {
     const GuardIf held = guard();
     const Epochs::Access kind = epochs_.access();
@@ -34,9 +32,11 @@ Target& Access::open(int rank) {
     if (kind == Epochs::Access::kFence) epochs_.note_fence_operation();
     return std::pair{kind, epochs_.number()};
   }();
+  // Only fence and lock_all epochs need no grant of each target's, and so can go by host.
+  const bool by_host = access != Epochs::Access::kGroup && engine_.group.routed(rank);
+  Target& opening = by_host ? engine_.routed_target(rank) : target(rank);
   await_fence(opening);
   if (access == Epochs::Access::kGroup) await_post(opening);
-  prepare_target(engine_, opening);
   opening.open_in.store(epoch, std::memory_order_release);
   return opening;
 }

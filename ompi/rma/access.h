@@ -34,9 +34,16 @@ class Access {
     return target && target->open_in.load(std::memory_order_acquire) == epochs_.number() ? target
                                                                                          : nullptr;
   }
-  // The same, after the checks and waits of an epoch's first access.
+  // The same for the rank's host, in an epoch that goes by host.
+  [[gnu::always_inline]] HostTarget* if_routed(int rank) const {
+    HostTarget* host = static_cast<Rank>(rank) < size_ ? engine_.find_host_target(rank) : nullptr;
+    return host && host->open_in.load(std::memory_order_acquire) == epochs_.number() ? host
+                                                                                     : nullptr;
+  }
+  // Either, after the checks and waits of an epoch's first access.
   Target& opened(int rank) {
     Target* target = if_open(rank);
+    if (!target) target = if_routed(rank);
     return target ? *target : open(rank);
   }
   Target& locked(int rank) {

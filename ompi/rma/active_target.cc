@@ -1,5 +1,6 @@
 #include "ompi/rma/active_target.h"
 
+#include "opal/engine/barrier.h"
 #include "opal/engine/completion.h"
 
 namespace sluice::rma {
@@ -55,11 +56,15 @@ void ActiveTarget::fence(bool no_precede, bool no_succeed) {
   const WindowGroup& group = engine_.group;
   Control& control = engine_.control();
   const uint32_t number = control.phase.load(std::memory_order_relaxed) + 1;
-  // In a shared window, a fence also orders the application's own loads and stores.
-  const bool local = no_precede && group.flavor != Flavor::kShared;
-  const bool by_barrier = !local && !group.all_local && engine_.size() > kMostRanksForMarkers;
-
-  if (by_barrier || (used && (local || group.native_atomics))) sluice::flush_all(engine_);
+  // In a shared window, a fence also orders the application's own loads and stores. A forwarded
+  // batch that waited for its target's fence would hold up those of other origins.
+  const bool local = no_precede && group.flavor != Flavor::kShared && !group.forwards;
+  const bool by_barrier =
+      !local && !group.all_local && (group.routes || engine_.size() > kMostRanksForMarkers);
+  if (by_barrier || (used && (local || group.native_atomics))) {
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    flush_channels(engine_);
+  }
   const NodeMemory& node = engine_.node;
   peers_.memory().fences_entered(node.own_place()).store(number, std::memory_order_release);
   if (by_barrier) {
@@ -121,7 +126,7 @@ void ActiveTarget::complete() {
       remote.push_back(target.channel);
       continue;
     }
-    if (target.channel) sluice::flush(engine_, target);
+    if (target.channel) sluice::flush(engine_, target, target.rank);
     raise(*peers_.memory().handshake(target.place, engine_.node.own_place()).completes);
   }
   if (!remote.empty()) close_epoch(engine_, remote, close_flags(kComplete));

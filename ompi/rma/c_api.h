@@ -138,9 +138,10 @@ struct sluice_call {
   int64_t displacement;
 };
 
-/* `pending` is null for a call without a request. If it comes back true, sluice_notify follows. */
-int sluice_communicate(struct sluice_window* window, const struct sluice_call* call, bool* pending);
-int sluice_notify(struct sluice_window* window, int rank, void* request);
+/* `pending` is null for a call without a request. If it is set, sluice_notify follows. */
+int sluice_communicate(struct sluice_window* window, const struct sluice_call* call,
+                       void** pending);
+int sluice_notify(struct sluice_window* window, void* pending, void* request);
 
 int sluice_lock(struct sluice_window* window, int rank, bool exclusive, bool unchecked);
 int sluice_unlock(struct sluice_window* window, int rank);

@@ -22,8 +22,8 @@ constexpr const char* name_of(Action action) {
   return kCalls[static_cast<size_t>(action)];
 }
 
-// The two ways on from plainly(): for a call that it could not check, and for one that it could not
-// finish. They stay out of line, so that it needs no stack frame.
+// The ways on from plainly(): for a call that it could not check, for one that it could not finish,
+// and for one that goes by host. They stay out of line, so that it needs no stack frame.
 template <Action kAction, class OpOrConstant>
 [[gnu::noinline]] int generally(const void* origin, int64_t count, const sluice_type* type,
                                 int rank, int64_t displacement, sluice_window* window,
@@ -52,6 +52,16 @@ template <Action kAction, class OpOrConstant>
   });
 }
 
+template <Action kAction, class OpOrConstant>
+[[gnu::noinline]] int by_host(const void* origin, int64_t count, const sluice_type* type, int rank,
+                              int64_t displacement, sluice_window* window, OpOrConstant op,
+                              void* result) {
+  // As in sluice_get, a side that is never used is not null.
+  void* into = OpKind{kAction}.fetches() ? result : const_cast<void*>(origin);
+  if (window->try_by_host(kAction, op, origin, into, count, *type, rank, displacement)) return 0;
+  return generally<kAction>(origin, count, type, rank, displacement, window, op, result);
+}
+
 // A call with one predefined type and one count on all sides.
 template <Action kAction, class OpOrConstant = Constant<Op::kNone>>
 [[gnu::always_inline]] inline int plainly(const void* origin, int64_t count,
@@ -60,7 +70,7 @@ template <Action kAction, class OpOrConstant = Constant<Op::kNone>>
                                           void* result = nullptr) {
   Target* target = window->access().if_open(rank);
   if (!target) [[unlikely]] {
-    return generally<kAction>(origin, count, type, rank, displacement, window, op, result);
+    return by_host<kAction>(origin, count, type, rank, displacement, window, op, result);
   }
   const Plain plain = sluice_window::check_plain(*target, kAction, op, count, *type, displacement);
   if (!plain.target) [[unlikely]] {
@@ -162,9 +172,9 @@ int sluice_compare_and_swap(const void* origin, const void* expected, void* resu
   return done ? 0 : swap_generally(origin, expected, result, type, rank, displacement, window);
 }
 
-int sluice_communicate(sluice_window* window, const sluice_call* call, bool* pending) {
+int sluice_communicate(sluice_window* window, const sluice_call* call, void** pending) {
   return serve(call->name, window, [=] {
-    const bool unfinished =
+    Channel* const unfinished =
         window->communicate({static_cast<Action>(call->action), static_cast<Op>(call->op),
                              side_of(call->origin), side_of(call->result), call->rank,
                              call->displacement, side_of(call->target), pending != nullptr});
@@ -172,6 +182,8 @@ int sluice_communicate(sluice_window* window, const sluice_call* call, bool* pen
   });
 }
 
-int sluice_notify(sluice_window* window, int rank, void* request) {
-  return serve(current_call, window, [=] { window->notify(rank, static_cast<Request*>(request)); });
+int sluice_notify(sluice_window* window, void* pending, void* request) {
+  return serve(current_call, window, [=] {
+    notify_when_done(*static_cast<Channel*>(pending), static_cast<Request*>(request));
+  });
 }

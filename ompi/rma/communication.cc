@@ -44,28 +44,32 @@ Element atomic_element(const Call& call, const Operation& operation) {
   return type.element;
 }
 
-uint64_t offset_in(const Target& target, int64_t displacement, Shape shape, bool dynamic) {
+uint64_t offset_in(const sluice::Window& window, Rank rank, int64_t displacement, Shape shape) {
+  const bool dynamic = window.dynamic();
+  const uint64_t unit = window.group.units[rank];
+  const uint64_t bytes = window.bytes_of(rank);
   if (displacement < 0 && !dynamic) {
     fail(Cause::kDisplacement, "the displacement ", displacement, " is negative");
   }
-  const __int128_t offset = static_cast<__int128_t>(displacement) * target.unit;
+  const __int128_t offset = static_cast<__int128_t>(displacement) * unit;
   const Span span = shape.span();
-  if (offset + span.low >= 0 && offset + span.high <= target.bytes) {
+  if (offset + span.low >= 0 && offset + span.high <= bytes) {
     return static_cast<uint64_t>(offset);
   }
   const auto reach = static_cast<uint64_t>(span.high - span.low);
   if (dynamic) fail(Cause::kRange, "the access at ", displacement, " is outside all memory");
   fail(Cause::kRange, "the access to ", reach, " bytes at displacement ", displacement, " (unit ",
-       target.unit, ", lower bound ", static_cast<int64_t>(span.low), ") reaches outside the ",
-       target.bytes, " bytes of rank ", target.rank);
+       unit, ", lower bound ", static_cast<int64_t>(span.low), ") reaches outside the ", bytes,
+       " bytes of rank ", rank);
 }
 
 }  // namespace
 
-bool Window::communicate(const Call& call) {
+Channel* Window::communicate(const Call& call) {
   access_.require_rank(call.rank);
   Operation operation{{call.action, Element::kUint8, call.op}};
   OpKind& kind = operation.kind;
+  operation.rank = call.rank;
   operation.operands = static_cast<const std::byte*>(call.origin.address);
   operation.results = static_cast<std::byte*>(const_cast<void*>(call.result.address));
   operation.target_shape = shape_of(call.target);
@@ -84,17 +88,12 @@ bool Window::communicate(const Call& call) {
   if (call.action == Action::kCompareSwap) operation.operand_shape = {};
 
   if (operation.bytes > 0) {
-    operation.offset = offset_in(engine_->target(call.rank), call.displacement,
-                                 operation.target_shape, engine_->dynamic());
+    operation.offset = offset_in(*engine_, call.rank, call.displacement, operation.target_shape);
   }
   Target& target = call.with_request ? access_.locked(call.rank) : access_.opened(call.rank);
-  const bool unfinished = operation.bytes > 0 && issue(*engine_, target, operation);
+  Channel* const unfinished = operation.bytes > 0 ? issue(*engine_, target, operation) : nullptr;
   if (call.with_request) order_mapped_accesses();  // the request may be complete as it is
   return unfinished;
-}
-
-void Window::notify(int rank, Request* request) {
-  notify_when_done(*engine_->find_target(rank), request);
 }
 
 }  // namespace sluice::rma

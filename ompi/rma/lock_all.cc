@@ -24,10 +24,10 @@ bool LockAll::unsettled() const {
 
 void LockAll::answer() {
   tree_.step([this](Rank peer, LockTree::Notice notice) {
-    signals_->send_notice(peer, {.sequence = notice.grant,
-                                 .phase = notice.version,
-                                 .kind = wire::Kind::kNotice,
-                                 .flags = notice.flags});
+    signals_->send_notice(peer, wire::Header{.sequence = notice.grant,
+                                             .phase = notice.version,
+                                             .kind = wire::Kind::kNotice,
+                                             .flags = notice.flags});
   });
 }
 

@@ -1,7 +1,5 @@
 #include "ompi/rma/passive_target.h"
 
-#include "opal/engine/issue.h"
-
 namespace sluice::rma {
 namespace {
 
@@ -44,8 +42,8 @@ void PassiveTarget::acquire_directly(const Target& target, LockMode mode) {
   if (mode == LockMode::kExclusive) words.writer.store(engine_.rank(), std::memory_order_relaxed);
 }
 
-void PassiveTarget::release_directly(const Target& target, LockMode mode, bool unchecked) {
-  if (unchecked || target.channel) sluice::flush(engine_, target);
+void PassiveTarget::release_directly(Target& target, LockMode mode, bool unchecked) {
+  if (unchecked || target.channel) sluice::flush(engine_, target, target.rank);
   if (unchecked) return;
   peers_.memory().locks(target.place).lock.release(mode);
   if (target.rank == engine_.rank()) engine_.retry_stalled();
@@ -100,10 +98,9 @@ void PassiveTarget::lock(int rank, LockMode mode, bool unchecked) {
     if (target.direct()) {
       access_.await_fence(target);
       if (!unchecked) acquire_directly(target, mode);
-    } else {
-      if (!unchecked) request_lock(*target.channel, mode);
-      prepare_target(engine_, target);
-      if (!unchecked) lock_order_.defer(shared_engine_, *target.channel);
+    } else if (!unchecked) {
+      request_lock(*target.channel, mode);
+      lock_order_.defer(shared_engine_, *target.channel);
     }
   } catch (const Failure&) {
     end_lock(peer);
@@ -129,7 +126,7 @@ void PassiveTarget::unlock(int rank) {
     if (target->direct()) {
       release_directly(*target, mode, unchecked);
     } else if (unchecked) {
-      sluice::flush(engine_, *target);
+      sluice::flush(engine_, *target, rank);
     } else {
       lock_order_.forget(*target->channel);
       close_epoch(engine_, {&target->channel, 1}, kUnlock | wire::kWantAck);
@@ -181,7 +178,7 @@ void PassiveTarget::flush_all() {
 }
 
 void PassiveTarget::flush_local(int rank) {
-  sluice::flush_local(engine_, access_.locked(rank));
+  sluice::flush_local(engine_, access_.locked(rank), rank);
   engine_.raise_errors();
 }
 

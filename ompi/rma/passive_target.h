@@ -24,7 +24,7 @@ class PassiveTarget final : LockOrder::Holder {
   void unlock_all();
 
   void flush(int rank) {
-    sluice::flush(engine_, access_.locked(rank));
+    sluice::flush(engine_, access_.locked(rank), rank);
     engine_.raise_errors();
   }
   void flush_all();
@@ -38,7 +38,7 @@ class PassiveTarget final : LockOrder::Holder {
   void enter_mode(LockMode mode, const Target* wanted);
   void end_lock(Peer& peer);
   void acquire_directly(const Target& target, LockMode mode);
-  void release_directly(const Target& target, LockMode mode, bool unchecked);
+  void release_directly(Target& target, LockMode mode, bool unchecked);
 
   const std::shared_ptr<sluice::Window>& shared_engine_;
   sluice::Window& engine_;

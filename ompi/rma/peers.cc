@@ -36,7 +36,7 @@ Peers::Peers(sluice::Window& window)
       memory_(window.node),
       own_(memory_.locks(window.node.own_place())),
       lock_all_(window, memory_),
-      table_(window.size(), LockLevel::kPeerTable) {}
+      table_(LockLevel::kPeerTable) {}
 
 bool Peers::grant(Rank origin, wire::Flags flags) {
   Peer& peer = (*this)[origin];

@@ -6,7 +6,7 @@
 #include "ompi/rma/datatype.h"
 #include "ompi/rma/passive_target.h"
 #include "opal/engine/creation.h"
-#include "opal/engine/issue.h"
+#include "opal/engine/routing.h"
 
 namespace sluice::rma {
 
@@ -59,9 +59,8 @@ class Window {
   // Without a rank, the first segment that is not empty.
   Segment shared_query(std::optional<int> rank) const;
 
-  // Returns whether a request for the call is still to end, by notify().
-  bool communicate(const Call& call);
-  void notify(int rank, Request* request);
+  // Returns the channel on which a request for the call is still to end, if any.
+  Channel* communicate(const Call& call);
 
   const Access& access() const { return access_; }
   PassiveTarget& passive() { return passive_; }
@@ -72,20 +71,25 @@ class Window {
   [[gnu::always_inline]] static Plain check_plain(Target& target, Action action, Op op,
                                                   int64_t count, const Datatype& type,
                                                   int64_t displacement) {
+    return check_plain(target, target.unit, target.bytes, action, op, count, type, displacement);
+  }
+  [[gnu::always_inline]] static Plain check_plain(Target& target, const uint64_t& unit,
+                                                  const uint64_t& window_bytes, Action action,
+                                                  Op op, int64_t count, const Datatype& type,
+                                                  int64_t displacement) {
     const bool allowed =
         action == Action::kCompareSwap ? type.swappable : !is_atomic(action) || type.allows(op);
     // A negative count or displacement wraps beyond every window. So does `bytes - 1` of no bytes.
     int64_t signed_bytes = 0;
     int64_t product = 0;
     if (!allowed || __builtin_mul_overflow(count, int64_t{type.plain_bytes}, &signed_bytes) ||
-        __builtin_mul_overflow(displacement, static_cast<int64_t>(target.unit), &product))
-        [[unlikely]] {
+        __builtin_mul_overflow(displacement, static_cast<int64_t>(unit), &product)) [[unlikely]] {
       return {};
     }
     const auto bytes = static_cast<uint64_t>(signed_bytes);
     const auto offset = static_cast<uint64_t>(product);
     uint64_t last = 0;
-    if (__builtin_add_overflow(offset, bytes - 1, &last) || last >= target.bytes) [[unlikely]] {
+    if (__builtin_add_overflow(offset, bytes - 1, &last) || last >= window_bytes) [[unlikely]] {
       return {};
     }
     return {&target, offset, bytes};
@@ -106,6 +110,20 @@ class Window {
     issue_contiguous(*engine_, *plain.target, kind, plain.offset,
                      static_cast<const std::byte*>(origin), static_cast<std::byte*>(result),
                      plain.bytes);
+  }
+
+  // The same check and the engine's fast path, for a rank that this epoch reaches by its host. If
+  // false, nothing is done, and communicate() follows.
+  [[gnu::always_inline]] bool try_by_host(Action action, Op op, const void* origin, void* result,
+                                          int64_t count, const Datatype& type, int rank,
+                                          int64_t displacement) const {
+    HostTarget* host = access_.if_routed(rank);
+    if (!host) return false;
+    const Plain plain = check_plain(*host, engine_->group.units[rank], engine_->bytes_of(rank),
+                                    action, op, count, type, displacement);
+    return plain.target && try_route(*engine_, *host, rank, {action, type.element_for(action), op},
+                                     plain.offset, static_cast<const std::byte*>(origin),
+                                     static_cast<std::byte*>(result), plain.bytes);
   }
 
  private:

@@ -65,7 +65,7 @@ struct sluice_group {
   uint32_t node; /* the same number on the ranks that the launcher placed on one node */
   bool threads;  /* several may call at once */
   void* context;
-  bool (*allgather)(void* context, const void* own, void* all, size_t bytes_each);
+  bool (*allreduce_or)(void* context, void* bytes, size_t count); /* in place */
 };
 
 #ifdef __cplusplus

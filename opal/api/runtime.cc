@@ -101,12 +101,10 @@ int report_failure(const char* window_name) noexcept {
   }
 }
 
-Gathered RuntimeGroup::allgather(Bytes own) {
-  auto all = std::make_shared<std::vector<std::byte>>(own.size() * size());
-  if (!group_.allgather(group_.context, own.data(), all->data(), own.size())) {
-    fail(Cause::kSystem, "an allgather on the window's communicator failed");
+void RuntimeGroup::allreduce_or(std::span<std::byte> bytes) {
+  if (!group_.allreduce_or(group_.context, bytes.data(), bytes.size())) {
+    fail(Cause::kSystem, "an allreduce on the window's communicator failed");
   }
-  return all;
 }
 
 }  // namespace sluice

@@ -34,7 +34,7 @@ class RuntimeGroup final : public Collectives {
   Rank size() const override { return group_.size; }
   uint32_t node() const override { return group_.node; }
   bool threads() const override { return group_.threads; }
-  Gathered allgather(Bytes own) override;
+  void allreduce_or(std::span<std::byte> bytes) override;
 
  private:
   sluice_group group_;

@@ -10,7 +10,7 @@ namespace sluice {
 class BiasedLock {
  public:
   bool try_enter() {
-    inside_.store(true, std::memory_order_relaxed);
+    state_.store(State::kInside, std::memory_order_relaxed);
     std::atomic_signal_fence(std::memory_order_seq_cst);
     if (!claimed_.load(std::memory_order_acquire)) [[likely]] {
       return true;
@@ -18,18 +18,29 @@ class BiasedLock {
     leave();
     return false;
   }
-  void leave() { inside_.store(false, std::memory_order_release); }
+  void leave() { state_.store(State::kUsed, std::memory_order_release); }
 
   // The other side claims any number of locks, publishes once, uses those it has won, and releases
   // them all. The process must have called prepare().
   static void prepare();
   void claim() { claimed_.store(true, std::memory_order_relaxed); }
   static void publish_claims();
-  bool won() const { return !inside_.load(std::memory_order_acquire); }
+  bool won() const { return state_.load(std::memory_order_acquire) != State::kInside; }
   void release() { claimed_.store(false, std::memory_order_release); }
 
+  // Whether the first side has been inside since this was last called.
+  bool take_use() {
+    State seen = state_.load(std::memory_order_relaxed);
+    if (seen == State::kUsed) state_.compare_exchange_strong(seen, State::kUnused);
+    return seen != State::kUnused;
+  }
+  // For a user that holds some other lock instead.
+  void note_use() { leave(); }
+
  private:
-  std::atomic<bool> inside_{false};
+  enum class State : uint8_t { kUnused, kInside, kUsed };
+
+  std::atomic<State> state_{State::kUnused};
   std::atomic<bool> claimed_{false};
 };
 

@@ -24,7 +24,7 @@ enum class LockLevel : uint8_t {
   kLeaf,          // a window's atomicity lock, and all under which no other is taken
   kPeerTable,     // making a channel, or the epoch state of a peer
   kWorker,        // a worker, with its channels and buffers
-  kTargetTable,   // making a target
+  kTargetTable,   // making a target, or the straight targets of a route
   kWindowList,    // the windows of the process
   kRegistration,  // registering one region
   kStart,         // starting the workers

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -21,13 +22,19 @@ class Progression {
       ++regular;
     }
     if (regular == count) return;
-    listed_.reserve(count);
-    for (size_t i = 0; i < count; ++i) listed_.push_back(value_at(i));
+    const auto values = std::make_shared<std::vector<uint64_t>>(count);
+    for (size_t i = 0; i < count; ++i) (*values)[i] = value_at(i);
+    listed_ = {values, values->data()};
   }
+  Progression(size_t count, uint64_t first, uint64_t step)
+      : count_(count), first_(first), step_(step) {}
+  // The list may lie in memory that processes share.
+  Progression(std::shared_ptr<const uint64_t> listed, size_t count)
+      : count_(count), listed_(std::move(listed)) {}
 
   size_t size() const { return count_; }
-  bool regular() const { return listed_.empty(); }
-  uint64_t operator[](size_t i) const { return regular() ? first_ + i * step_ : listed_[i]; }
+  bool regular() const { return !listed_; }
+  uint64_t operator[](size_t i) const { return regular() ? first_ + i * step_ : listed_.get()[i]; }
 
   // Where a regular progression of distinct values has `value`.
   std::optional<size_t> position(uint64_t value) const {
@@ -43,7 +50,7 @@ class Progression {
   size_t count_ = 0;
   uint64_t first_ = 0;
   uint64_t step_ = 0;  // wraps, so falling values need no case of their own
-  std::vector<uint64_t> listed_;
+  std::shared_ptr<const uint64_t> listed_;
 };
 
 }  // namespace sluice

@@ -49,14 +49,20 @@ constexpr std::array kParameters{
            "Flush a window once more than this many accumulates are outstanding; 0 leaves the "
            "bound to credits. Unset, it follows osc_ucx_outstanding_ops_flush_threshold"),
     number(FIELD(batch_bytes), "auto", {Kind::kSize, 256, 16 * kMi, true},
-           "The most bytes in one batch. auto is 120k, and within a node it is at most 8k. "
+           "The most bytes in one batch. auto is 120k over TCP, and one segment of UCX's (8k) "
+           "on RDMA hardware. Within a node it is at most 8k. "
            "A small buffer_budget lowers it"),
     number(FIELD(max_outstanding_batches), "16", {Kind::kCount, 1, 4096},
            "Credits: how many batches for one target of one window may be unacknowledged"),
     number(FIELD(buffer_budget), "64M", {Kind::kSize, 16 * kKi, 64 * kGi},
            "The cap on all batch and reply buffers of a process"),
-    number(FIELD(batch_age_us), "200", {Kind::kCount, 0, 10'000'000},
-           "Microseconds after which a partial batch may leave without a flush"),
+    number(
+        FIELD(batch_age_us), "200", {Kind::kCount, 0, 10'000'000},
+        "Microseconds without a new operation after which partial batches leave without a flush. "
+        "While operations keep coming, a batch may fill for 50 times as long"),
+    number(FIELD(batch_by_host), "true", kFlag,
+           "Keep one batch for each other host, and send it to one rank there. It takes effect if "
+           "all ranks of a window have it, progress_thread and shared_memory on"),
     number(FIELD(progress_thread), "true", kFlag,
            "Run the assist thread, which serves peers while the application is outside MPI"),
     number(FIELD(progress_thread_cpu), "auto", {Kind::kCount, 0, 65535, true},

@@ -24,6 +24,7 @@ struct Settings {
   int64_t max_outstanding_batches{};
   int64_t buffer_budget{};
   int64_t batch_age_us{};
+  int64_t batch_by_host{};
   int64_t progress_thread{};
   int64_t progress_thread_cpu{};
   int64_t workers{};
@@ -37,8 +38,11 @@ struct Settings {
   std::string report;
   int64_t verbose{};
 
-  // No parameter: lets a test start just before sequence numbers wrap. The same on all ranks.
+  // No parameters, but for tests. The same on all ranks.
   uint32_t first_sequence = 0;
+  uint32_t few_ranks = 256;         // tables over more ranks than this are kept once a node
+  uint32_t gather_bytes = 1 << 18;  // the most that one step of a gather holds
+  bool always_polls = false;        // so a rank can be a partner without the assist thread
 };
 
 struct Parameter {

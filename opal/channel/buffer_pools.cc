@@ -19,9 +19,18 @@ Message& BufferPools::reuse() {
   return message;
 }
 
+void BufferPools::note_peak() {
+  if (in_use() > peak()) peak_.add(in_use() - peak());
+}
+
+void BufferPools::begin_sorting(uint64_t bytes) {
+  sorting_ += bytes;
+  note_peak();
+}
+
 Buffer BufferPools::take(Pool& pool, uint64_t bytes) {
   const Buffer buffer = pool.take(bytes);
-  if (in_use() > peak()) peak_.add(in_use() - peak());
+  note_peak();
   return buffer;
 }
 
@@ -40,7 +49,8 @@ void BufferPools::release(Message& message) {
   if (--message.holders > 0) return;
   SLUICE_ASSERT(!message.link.listed);
   if (message.account) *message.account -= message.buffer.size();
-  if (!message.buffer.empty()) message.pool->give(message.buffer);
+  if (message.pool) message.pool->give(message.buffer);
+  message.owner.reset();
   recycled_.insert_after(nullptr, message);
 }
 

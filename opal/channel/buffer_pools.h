@@ -25,8 +25,9 @@ struct Message final : Completion {
   uint32_t holders = 1;  // its maker, and each send that has not ended
   Bytes payload;     // the application's memory, which stands in for the last bytes of the message
   Bytes deliveries;  // not empty while a reply is due
-  bool dropped = false;   // a held batch whose body there was no room for
-  bool in_place = false;  // the peer may read `buffer` until it has acknowledged the batch
+  bool dropped = false;         // a held batch whose body there was no room for
+  bool in_place = false;        // the peer may read `buffer` until it has acknowledged the batch
+  std::shared_ptr<void> owner;  // of a buffer that is from no pool
   Sender* sender = nullptr;
   Link<Message> link;
 };
@@ -53,7 +54,18 @@ class BufferPools {
   }
   void release(Message& message);
 
-  uint64_t in_use() const { return outgoing.in_use() + replies.in_use() + held.in_use(); }
+  // Routed batches are sorted on the heap, and that counts against the pool of held batches. One is
+  // always let in, as the held ones may wait for ever.
+  bool may_sort(uint64_t bytes) const { return sorting_ == 0 || has_room_to_hold(bytes); }
+  bool has_room_to_hold(uint64_t bytes) const {
+    return sorting_ + held.in_use() + bytes <= held.capacity();
+  }
+  void begin_sorting(uint64_t bytes);
+  void end_sorting(uint64_t bytes) { sorting_ -= bytes; }
+
+  uint64_t in_use() const {
+    return outgoing.in_use() + replies.in_use() + held.in_use() + sorting_;
+  }
   uint64_t peak() const { return peak_.read(); }
 
   Pool outgoing;
@@ -62,9 +74,11 @@ class BufferPools {
 
  private:
   Message& reuse();
+  void note_peak();
 
   std::deque<Message> messages_;
   MessageQueue recycled_;
+  uint64_t sorting_ = 0;
   Tally peak_;
 };
 

@@ -5,12 +5,12 @@
 namespace sluice {
 
 Channel::Channel(WorkerContext& context, WindowState& state, Tallies& tallies, Rank peer,
-                 ProcessName name)
+                 ProcessName name, wire::ChannelKind kind)
     : context_(context),
       state_(state),
       tallies_(tallies),
       peer_(peer),
-      sender_(context, state, name),
+      sender_(context, state, name, kind),
       outbox_(context.pools, sender_, state, tallies),
       inbox_(context, sender_, state, peer, tallies),
       transfers_(context, sender_, *this),
@@ -28,6 +28,7 @@ void Channel::update_queues() {
     queues.open.remove(*this);
   } else if (!open_link.listed) {
     opened_at_ = context_.host.now();
+    append_lock_.take_use();
     queues.open.add(*this);
   }
   outbox_.ack_unrequested() && !broken_ ? queues.lazy.add(*this) : queues.lazy.remove(*this);
@@ -42,6 +43,7 @@ void Channel::set_active(bool active) {
 Outbox::Room Channel::make_room(Need need) {
   if (broken_) return Outbox::Room::kNoCredit;
   const uint32_t sealed = outbox_.sealed();
+  append_lock_.note_use();
   const Outbox::Room room = outbox_.make_room(need);
   if (outbox_.sealed() != sealed) context_.queues.open.remove(*this);
   set_active(true);
@@ -56,35 +58,19 @@ void Channel::seal(wire::Flags flags, Bytes payload) {
   update_queues();
 }
 
-bool Channel::start_copy(Action action, std::span<std::byte> local, const RemoteRegion& region,
-                         uint64_t offset) {
-  set_active(true);
-  return transfers_.copy(action, local, region, offset);
+bool Channel::idle() const {
+  return !outbox_.open() && outbox_.in_flight() == 0 && deferred_.empty() && transfers_.landed();
 }
 
-void Channel::start_atomic(const NativeAtomic& atomic, std::byte* result,
-                           const RemoteRegion& region, uint64_t offset) {
-  set_active(true);
-  transfers_.atomic(atomic, result, region, offset);
+std::optional<wire::Writer::Lone> Channel::lone() const {
+  if (outbox_.in_flight() > 0 || !requests_.empty()) return {};
+  return outbox_.lone();
 }
 
-void Channel::count_one_sided(uint64_t bytes) {
-  set_active(true);
-  one_sided_operations_.add(1);
-  one_sided_bytes_.add(bytes);
-}
-
-RegionInfo& Channel::expect_key(AccessMethod method) {
-  key_request_ = std::make_unique<KeyRequest>(KeyRequest{{}, method, outbox_.sealed() + 1});
-  return key_request_->answer;
-}
-
-const RemoteRegion* Channel::region() {
-  if (key_request_ && at_least(outbox_.retired(), key_request_->sequence)) {
-    const auto request = std::move(key_request_);
-    region_ = unpack(endpoint(), request->answer, request->method, 0);
-  }
-  return region_ ? &*region_ : nullptr;
+void Channel::drop_open_batch() {
+  context_.pools.release(outbox_.withdraw());
+  outbox_.take_operation_count();
+  update_queues();
 }
 
 void Channel::open_epoch(wire::Flags flags) {
@@ -98,23 +84,6 @@ void Channel::request_grant() {
   update_queues();
 }
 
-// Sends the open batch's one put or get by RDMA instead, which spares the owner's CPU and a reply.
-bool Channel::send_lone_copy() {
-  if (!lone_by_rdma_ || !key_requested() || outbox_.in_flight() > 0 || !outbox_.granted() ||
-      !requests_.empty()) {
-    return false;
-  }
-  const auto lone = writer().lone_copy();
-  const RemoteRegion* remote = region();
-  if (!lone || !remote || !remote->covers(lone->offset, lone->local.size()) ||
-      !start_copy(lone->action, lone->local, *remote, lone->offset)) {
-    return false;
-  }
-  count_one_sided(lone->local.size());
-  transfers_.keep_for_last(outbox_.withdraw());
-  return true;
-}
-
 Ticket Channel::flush() {
   if (const uint64_t operations = outbox_.take_operation_count()) {
     tallies_[Counter::kFlushes].add(1);
@@ -124,15 +93,19 @@ Ticket Channel::flush() {
   outbox_.request_ack();
   const Ticket ticket{outbox_.sealed(), transfers_.flush()};
   update_queues();
-  reached(ticket) ? set_active(false) : tallies_[Counter::kRoundTrips].add(1);
+  reached(ticket) ? set_active(!deferred_.empty()) : tallies_[Counter::kRoundTrips].add(1);
   return ticket;
+}
+
+Ticket Channel::local_ticket() const {
+  return {outbox_.last_with_user_buffer(), transfers_.started()};
 }
 
 Ticket Channel::flush_local() {
   if (writer().reply_bytes() > 0 && !send_lone_copy()) outbox_.seal(wire::kWantAck);
   outbox_.release_payloads();
   update_queues();
-  const Ticket ticket{outbox_.last_with_user_buffer(), transfers_.started()};
+  const Ticket ticket = local_ticket();
   tallies_[Counter::kRoundTrips].add(!reached(ticket));
   return ticket;
 }
@@ -148,7 +121,7 @@ void Channel::notify(Request* request) {
   WorkQueues& queues = context_.queues;
   if (requests_.empty()) requests_since_ = context_.host.now();
   outbox_.release_payloads();
-  requests_.push_back({{outbox_.last_with_user_buffer(), transfers_.started()}, request});
+  requests_.push_back({local_ticket(), request, copies_deferred()});
   if (writer().reply_bytes() > 0) {
     // As the oldest of all, the open batch leaves with the next poll.
     opened_at_ = std::numeric_limits<Nanos>::min();
@@ -177,7 +150,8 @@ void Channel::receive(const wire::Header& header, Bytes body) {
   if (!at_least(heard_applied_, header.applied)) {
     heard_applied_ = header.applied;
     if (std::exchange(heard_faults_, header.faults) != header.faults) {
-      state_.refusals.note({peer_, header.fault});
+      state_.refusals.note(
+          {peer_, header.fault, routed() ? std::optional(uint32_t{header.refuser}) : std::nullopt});
     }
   }
   outbox_.acknowledge(heard_applied_);
@@ -186,6 +160,7 @@ void Channel::receive(const wire::Header& header, Bytes body) {
 
 void Channel::retry_stalled() {
   if (inbox_.advance() || !inbox_.stalled()) context_.queues.due.add(*this);
+  inbox_.forward();
 }
 
 void Channel::serve() {
@@ -193,10 +168,12 @@ void Channel::serve() {
   inbox_.answer();
   for (const uint32_t sequence : resends_) outbox_.resend(sequence);
   resends_.clear();
+  if (!deferred_.empty()) start_deferred_copies();
   transfers_.retire();
   const size_t before = requests_.size();
   for (; !requests_.empty(); requests_.pop_front()) {
-    const bool done = reached(requests_.front().ticket);
+    const bool done =
+        requests_.front().after_copy <= copies_started() && reached(requests_.front().ticket);
     if (!done && (!broken_ || uses_buffers())) break;
     queues.finished.push_back({requests_.front().request, done ? Cause::kNone : Cause::kPeer});
   }
@@ -218,7 +195,10 @@ void Channel::disconnect() {
   outbox_.abandon();
   inbox_.abandon();
   transfers_.abandon();
+  key_request_.reset();
   region_ = RemoteRegion{};
+  deferred_.clear();
+  context_.queues.refused.remove(*this);
   serve();
   context_.queues.due.remove(*this);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <list>
+#include "opal/base/backoff.h"
 #include "opal/base/biased_lock.h"
 #include "opal/channel/inbox.h"
 #include "opal/channel/outbox.h"
@@ -18,11 +19,12 @@ struct Ticket {
 // The caller holds mutex(), except where noted.
 class Channel final : public Queued {
  public:
-  Channel(WorkerContext& context, WindowState& state, Tallies& tallies, Rank peer,
-          ProcessName name);
+  Channel(WorkerContext& context, WindowState& state, Tallies& tallies, Rank peer, ProcessName name,
+          wire::ChannelKind kind);
 
   // These need no lock.
   Rank peer() const { return peer_; }
+  bool routed() const { return sender_.kind() == wire::ChannelKind::kRouted; }
   Mutex& mutex() const { return context_.mutex; }
   size_t worker_index() const { return context_.index; }
   bool reached(Ticket ticket) const {
@@ -50,23 +52,52 @@ class Channel final : public Queued {
   void seal(wire::Flags flags, Bytes payload = {});
   void request_ack() { outbox_.request_ack(); }
   Nanos opened_at() const { return opened_at_; }
+  // Whether everything that was issued has completed at its target.
+  bool idle() const;
+  // The one record of the open batch, if nothing else is outstanding.
+  std::optional<wire::Writer::Lone> lone() const;
+  // Drops the open batch, whose record goes another way.
+  void drop_open_batch();
+  // As in Outbox.
+  bool forward(Message& batch) { return !broken_ && outbox_.forward(batch); }
 
-  // One-sided transfers, as in Transfers.
-  bool start_copy(Action action, std::span<std::byte> local, const RemoteRegion& region,
-                  uint64_t offset);
+  // One-sided transfers, as in Transfers. A copy is counted, and must lie inside the region.
+  struct Copy {
+    Action action;
+    std::span<std::byte> local;
+    uint64_t offset;
+    bool first = true;  // of its operation's blocks
+  };
+  bool start_copy(const Copy& copy, const RemoteRegion& region);
+  uint64_t transfers_outstanding() const {
+    return transfers_.started() - transfers_.retired() + deferred_.size();
+  }
   void start_atomic(const NativeAtomic& atomic, std::byte* result, const RemoteRegion& region,
                     uint64_t offset);
   // Counts an operation that went outside batches.
-  void count_one_sided(uint64_t bytes);
+  void count_one_sided(uint64_t bytes, uint64_t operations = 1);
   // The totals of those need no lock.
   uint64_t one_sided_operations() const { return one_sided_operations_.read(); }
   uint64_t one_sided_bytes() const { return one_sided_bytes_.read(); }
 
-  // The key to a static window: asked for with an ordinary fetch, unpacked when that has retired.
-  bool key_requested() const { return key_request_ != nullptr || region_.has_value(); }
-  RegionInfo& expect_key(AccessMethod method);
+  // Keys are asked for with an ordinary fetch, for which the writer has room.
+  Need key_need(AccessMethod method) const;
+  void ask_for_key(AccessMethod method, uint64_t offset, RegionInfo& answer);
+  RemoteRegion unpack(const RegionInfo& answer, AccessMethod method, uint64_t start);
+  // A static window's key is kept. After an answer without one, it is due again now and then.
+  bool static_key_due();
+  void ask_for_static_key(AccessMethod method);
   // Null until the answer is in.
   const RemoteRegion* region();
+
+  // A put or get that starts by itself once the static key, which is asked for, and the grant are
+  // here. If RDMA then refuses it, the worker has it appended. False if no key is on its way.
+  bool defer_copy(const Copy& copy);
+  // False if it stopped for want of a buffer.
+  bool append_refused_copy();
+  // These two need no lock. A flush begins once all that were deferred before it have started.
+  uint64_t copies_deferred() const { return copies_deferred_.read(); }
+  uint64_t copies_started() const { return copies_started_.load(std::memory_order_acquire); }
 
   // Epochs, as in Outbox.
   void open_epoch(wire::Flags flags);
@@ -103,6 +134,7 @@ class Channel final : public Queued {
   struct PendingRequest {
     Ticket ticket;
     Request* request;
+    uint64_t after_copy;  // the ticket is set when this deferred copy has started
   };
   struct KeyRequest {
     RegionInfo answer;
@@ -111,6 +143,10 @@ class Channel final : public Queued {
   };
 
   bool send_lone_copy();
+  size_t key_room(AccessMethod method) const;
+  void start_deferred_copies();
+  void end_deferral();
+  Ticket local_ticket() const;
   void set_active(bool active);
   void update_queues();
 
@@ -135,6 +171,11 @@ class Channel final : public Queued {
   Nanos requests_since_ = 0;
   std::unique_ptr<KeyRequest> key_request_;
   std::optional<RemoteRegion> region_;
+  Backoff key_backoff_;
+  uint32_t lone_copies_ = 0;  // before the key was asked for
+  std::list<Copy> deferred_;
+  Tally copies_deferred_;
+  std::atomic<uint64_t> copies_started_{0};
   Tally one_sided_operations_;
   Tally one_sided_bytes_;
 };

@@ -8,9 +8,23 @@ ChannelSet::ChannelSet(const ChannelConfig& config, Rank rank, Control& control,
       names_(std::move(names)),
       workers_(workers),
       tallies_(workers.size()),
-      channels_(workers.empty() ? 0 : size(), LockLevel::kPeerTable) {
+      channels_(LockLevel::kPeerTable) {
+  state_.forwarder = this;
   if (workers.empty()) return;
   signals_ = std::make_unique<Signals>(*workers[config.window % workers.size()], state_, names_);
+}
+
+// Two ranks have a forwarding channel on each worker, since a part stays on its batch's.
+Channel& ChannelSet::channel_on(size_t worker, Rank peer, wire::ChannelKind kind) {
+  const uint32_t key = (worker << 2 | static_cast<uint32_t>(kind)) * (kMaxRanks + 1) + peer;
+  return channels_.find_or_make(key, [&] {
+    return std::make_unique<Channel>(*workers_[worker], state_, tallies_[worker], peer,
+                                     names_[peer], kind);
+  });
+}
+
+bool ChannelSet::forward(size_t worker, Rank local_peer, Message& batch) {
+  return channel_on(worker, local_peer, wire::ChannelKind::kForwarded).forward(batch);
 }
 
 bool ChannelSet::close() {
@@ -36,8 +50,10 @@ void ChannelSet::deliver(size_t worker, const wire::Header& header, Bytes body) 
     state_.loss.hear(header.source, header.sequence, static_cast<Loss::Kind>(header.flags));
   } else if (header.kind == wire::Kind::kSignal || header.kind == wire::Kind::kNotice) {
     if (signals_->worker_index() == worker) signals_->receive(header);
-  } else if (worker_for(header.source) == worker) {
-    channel(header.source).receive(header, body);
+  } else if (header.channel == wire::ChannelKind::kForwarded ||
+             (header.channel < wire::ChannelKind::kForwarded &&
+              worker_for(header.source) == worker)) {
+    channel_on(worker, header.source, header.channel).receive(header, body);
   }
 }
 

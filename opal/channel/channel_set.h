@@ -8,7 +8,7 @@
 namespace sluice {
 
 // Any thread may call anything.
-class ChannelSet {
+class ChannelSet final : Forwarder {
  public:
   // A window whose ranks all map each other has no workers.
   ChannelSet(const ChannelConfig& config, Rank rank, Control& control, Regions regions,
@@ -23,12 +23,8 @@ class ChannelSet {
   // Null without workers.
   Signals* signals() const { return signals_.get(); }
 
-  Channel& channel(Rank peer) {
-    return channels_.find_or_make(peer, [&] {
-      const size_t worker = worker_for(peer);
-      return std::make_unique<Channel>(*workers_[worker], state_, tallies_[worker], peer,
-                                       names_[peer]);
-    });
+  Channel& channel(Rank peer, wire::ChannelKind kind = wire::ChannelKind::kStraight) {
+    return channel_on(worker_for(peer), peer, kind);
   }
   std::vector<Channel*> channels() const { return channels_.entries(); }
   bool any_active() const { return state_.active.any(); }
@@ -40,6 +36,8 @@ class ChannelSet {
   void add_tallies(Totals& totals) const;
 
  private:
+  bool forward(size_t worker, Rank local_peer, Message& batch) override;
+  Channel& channel_on(size_t worker, Rank peer, wire::ChannelKind kind);
   // The same on both sides, so that acknowledgements can ride on batches going the other way.
   size_t worker_for(Rank peer) const {
     if (workers_.size() == 1) return 0;

@@ -12,6 +12,18 @@ struct AddressesHead {
 
 }  // namespace
 
+void AddressTable::set(size_t index, ProcessName name, Bytes address_list) {
+  entries()[index] = {name, count_ * sizeof(Entry) + index * list_bytes_};
+  std::ranges::copy(address_list, memory_.get() + entries()[index].offset);
+}
+
+void AddressTable::sort() { std::ranges::sort(entries(), {}, &Entry::name); }
+
+const std::byte* AddressTable::find(ProcessName name) const {
+  const auto found = std::ranges::lower_bound(entries(), name, {}, &Entry::name);
+  return found != entries().end() && found->name == name ? memory_.get() + found->offset : nullptr;
+}
+
 std::vector<std::byte> Directory::pack_addresses(
     const std::vector<std::vector<std::byte>>& addresses) {
   AddressesHead head{0};
@@ -28,10 +40,8 @@ std::vector<std::byte> Directory::pack_addresses(
 }
 
 const std::byte* Directory::find(ProcessName name) const {
-  for (const auto& [names, address_lists] : series_) {
-    if (const auto index = names.position(name)) {
-      return address_lists->data() + *index * (address_lists->size() / names.size());
-    }
+  for (const AddressTable& table : tables_) {
+    if (const std::byte* address_list = table.find(name)) return address_list;
   }
   const auto single = singles_.find(name);
   return single == singles_.end() ? nullptr : single->second.data();
@@ -50,21 +60,14 @@ bool Directory::knows_all(const Progression& names) const {
   return true;
 }
 
-void Directory::learn(const Progression& names, const Gathered& address_lists) {
-  constexpr size_t kMostSeries = 8;  // each one lengthens every search
+void Directory::learn(ProcessName name, Bytes address_list) {
   const Guard guard(mutex_);
-  size_t known = 0;
-  for (size_t i = 0; i < names.size(); ++i) known += find(names[i]) != nullptr;
-  if (known == names.size()) return;
-  if (names.regular() && known <= names.size() / 8 && series_.size() < kMostSeries) {
-    series_.push_back({names, address_lists});
-    return;
-  }
-  const size_t address_bytes = address_lists->size() / names.size();
-  for (size_t i = 0; i < names.size(); ++i) {
-    const std::byte* address_list = address_lists->data() + i * address_bytes;
-    if (!find(names[i])) singles_[names[i]].assign(address_list, address_list + address_bytes);
-  }
+  if (!find(name)) singles_[name].assign(address_list.begin(), address_list.end());
+}
+
+void Directory::learn(AddressTable table) {
+  const Guard guard(mutex_);
+  tables_.push_back(std::move(table));
 }
 
 Directory::Contact Directory::contact(ProcessName name, size_t interface) const {

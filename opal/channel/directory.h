@@ -13,8 +13,31 @@
 
 namespace sluice {
 
-// The result of an allgather: one equal part from each rank.
-using Gathered = std::shared_ptr<const std::vector<std::byte>>;
+// The address lists of many processes, in memory that the ranks of a node may share.
+class AddressTable {
+ public:
+  static uint64_t bytes(size_t count, size_t list_bytes) {
+    return count * (sizeof(Entry) + list_bytes);
+  }
+  AddressTable(std::shared_ptr<std::byte> memory, size_t count, size_t list_bytes)
+      : memory_(std::move(memory)), count_(count), list_bytes_(list_bytes) {}
+
+  // One process sets each, and then sorts the table.
+  void set(size_t index, ProcessName name, Bytes address_list);
+  void sort();
+  const std::byte* find(ProcessName name) const;
+
+ private:
+  struct Entry {
+    ProcessName name;
+    uint64_t offset;
+  };
+  std::span<Entry> entries() const { return {reinterpret_cast<Entry*>(memory_.get()), count_}; }
+
+  std::shared_ptr<std::byte> memory_;
+  size_t count_;
+  size_t list_bytes_;
+};
 
 // Any thread may call anything.
 class Directory {
@@ -30,22 +53,17 @@ class Directory {
 
   void note_on_node(std::span<const ProcessName> names);
   bool knows_all(const Progression& names) const;
-  void learn(const Progression& names, const Gathered& address_lists);
+  void learn(ProcessName name, Bytes address_list);
+  void learn(AddressTable table);
   // The process is known, and has that interface.
   Contact contact(ProcessName name, size_t interface) const;
 
  private:
-  // Evenly spaced names need no index.
-  struct Series {
-    Progression names;
-    Gathered address_lists;
-  };
-
   const std::byte* find(ProcessName name) const;
 
   mutable Mutex mutex_;
   std::unordered_set<ProcessName> on_node_;
-  std::vector<Series> series_;
+  std::vector<AddressTable> tables_;
   std::unordered_map<ProcessName, std::vector<std::byte>> singles_;
 };
 

@@ -26,6 +26,7 @@ void Inbox::take_batch(const wire::Header& header, Bytes body) {
       body.size() > limit) {
     return;
   }
+  if (sender_.kind() == wire::ChannelKind::kForwarded && header.reply_bytes == 0) return;
   const bool in_turn = header.sequence == next();
   if (in_turn && resend_ == Resend::kRequested) {
     resend_ = Resend::kNo;
@@ -47,7 +48,11 @@ void Inbox::hold(const wire::Header& header, Bytes body) {
   }
   if (before && before->header.sequence == header.sequence) return;
   BufferPools& pools = context_.pools;
-  Message* copy = body.empty() ? nullptr : pools.make(pools.held, sizeof header + body.size());
+  const bool sorted = relay_ && header.sequence == next();
+  if (sorted) body = {};
+  const uint64_t bytes = sizeof header + body.size();
+  Message* copy =
+      !body.empty() && pools.has_room_to_hold(bytes) ? pools.make(pools.held, bytes) : nullptr;
   if (copy) {
     std::copy(body.begin(), body.end(), copy->buffer.begin() + sizeof header);
   } else {
@@ -56,20 +61,22 @@ void Inbox::hold(const wire::Header& header, Bytes body) {
   }
   copy->header = header;
   held_.insert_after(before, *copy);
-  tallies_[Counter::kBatchesHeld].add(1);
+  tallies_[Counter::kBatchesHeld].add(!sorted);
 }
 
 bool Inbox::advance() {
   const uint32_t first = next();
   const size_t keys = std::erase_if(reader_.pending_keys, [](const wire::PendingKey& key) {
     if (!key.registration->done()) return false;
-    store(key.answer, key.registration->info());
+    key.registration->info().write_to(key.answer);
     return true;
   });
   stalled_ = false;
   while (resend_ == Resend::kNo && !held_.empty() && held_.front()->header.sequence == next()) {
     Message& batch = *held_.front();
-    stalled_ = !admit(batch.header) || (!batch.dropped && !apply(batch.header, body_of(batch)));
+    // Where there is room to sort only one batch, the origins take turns.
+    stalled_ = (routed() && next() != first) || !admit(batch.header) ||
+               (!batch.dropped && !apply(batch.header, body_of(batch)));
     if (stalled_) break;
     if (batch.dropped) {
       resend_ = Resend::kDue;
@@ -83,9 +90,22 @@ bool Inbox::advance() {
 // Whether the batch may be applied. A grant stays in force when a later step fails.
 bool Inbox::admit(const wire::Header& header) {
   if (!at_least(state_.phase(), header.phase)) return false;
+  if (routed()) return relay_ || admit_routed(header);
   const wire::Flags opens = header.flags & wire::kOpenFlags;
   if (opens && state_.rules && !state_.rules->grant(origin_, opens)) return false;
   return header.reply_bytes == 0 || reply_ || reserve_reply(sizeof header + header.reply_bytes);
+}
+
+// A reply is not reserved yet: the parts that are forwarded need replies of their own.
+bool Inbox::admit_routed(const wire::Header& header) {
+  constexpr uint64_t kMostGrowth = 4;  // each record may get a group, and a note of its results
+  if (header.phase != host_phase_) {
+    for (const LocalRank& local : state_.local) {
+      if (local.control && !at_least(local.control->phase, header.phase)) return false;
+    }
+    host_phase_ = header.phase;
+  }
+  return context_.pools.may_sort(kMostGrowth * state_.config.batch_bytes);
 }
 
 bool Inbox::reserve_reply(uint64_t bytes) {
@@ -99,26 +119,59 @@ bool Inbox::reserve_reply(uint64_t bytes) {
   return true;
 }
 
+Buffer Inbox::fetched(const wire::Header& header) const {
+  return reply_ ? reply_->buffer.subspan(sizeof header, header.reply_bytes) : Buffer{};
+}
+
+void Inbox::note_fault(wire::Fault fault, uint32_t refuser) {
+  AckState& ack = sender_.ack;
+  if (fault == wire::Fault::kNone || std::exchange(ack.fault_unsent, true)) return;
+  ack.fault = fault;
+  ack.refuser = refuser;
+  ++ack.faults;
+}
+
 // A local peer that is stopped, or dead, may hold the atomicity lock. That must not block the
 // worker.
+bool Inbox::apply_here(const wire::Header& header, Bytes body) {
+  if (!state_.control->atomicity.try_lock_spinning()) return false;
+  const std::lock_guard guard(state_.control->atomicity, std::adopt_lock);
+  const Buffer reply = fetched(header);
+  if (sender_.kind() == wire::ChannelKind::kForwarded) {
+    // The batches of this channel are of many origins, so each has a verdict of its own.
+    reader_.check_failed = header.flags & wire::kCheckFailed;
+    const wire::Fault fault = wire::apply_batch(
+        body, state_.regions, reply.first(reply.size() - sizeof(wire::Status)), reader_);
+    store(&reply.back(), wire::Status{true, reader_.check_failed, fault});
+  } else {
+    note_fault(wire::apply_batch(body, state_.regions, reply, reader_), 0);
+  }
+  for (const wire::PendingKey& key : reader_.pending_keys) {
+    context_.queues.register_later(key.registration);
+  }
+  return true;
+}
+
+bool Inbox::relay(const wire::Header& header, Bytes body) {
+  if (!relay_)
+    relay_ = std::make_unique<Relay>(context_, state_, header, body, reader_.check_failed);
+  if (!relay_->apply()) return false;
+  if (header.reply_bytes > 0 && !reserve_reply(sizeof header + header.reply_bytes)) return false;
+  const Relay::Outcome outcome = relay_->finish(fetched(header));
+  relay_.reset();
+  reader_.check_failed = outcome.check_failed;
+  note_fault(outcome.fault, outcome.refuser);
+  tallies_[Counter::kBatchesRelayed].add(1);
+  return true;
+}
+
 bool Inbox::apply(const wire::Header& header, Bytes body) {
-  AckState& ack = sender_.ack;
-  if (!body.empty() || reply_) {
-    const Buffer fetched =
-        reply_ ? reply_->buffer.subspan(sizeof header, header.reply_bytes) : Buffer{};
-    if (!state_.control->atomicity.try_lock_spinning()) return false;
-    const std::lock_guard guard(state_.control->atomicity, std::adopt_lock);
-    const wire::Fault fault = wire::apply_batch(body, state_.regions, fetched, reader_);
-    for (const wire::PendingKey& key : reader_.pending_keys) {
-      context_.queues.register_later(key.registration);
-    }
-    if (fault != wire::Fault::kNone && !std::exchange(ack.fault_unsent, true)) {
-      ack.fault = fault;
-      ++ack.faults;
-    }
+  if (!body.empty() || header.reply_bytes > 0 || relay_) {
+    if (!(routed() ? relay(header, body) : apply_here(header, body))) return false;
     tallies_[Counter::kBatchesApplied].add(1);
     ++context_.batches_applied;
   }
+  AckState& ack = sender_.ack;
   ack.applied = header.sequence;
   ack.owed |= (header.flags & wire::kWantAck) || ack_requested_;
   if (ack_requested_ == header.sequence) ack_requested_.reset();
@@ -138,6 +191,7 @@ void Inbox::take_ack_request(uint32_t sequence) {
 }
 
 void Inbox::answer() {
+  forward();
   if (!reader_.pending_keys.empty()) return;
   while (Message* reply = replies_.pop()) {
     sender_.send(*reply);
@@ -151,6 +205,7 @@ void Inbox::answer() {
 }
 
 void Inbox::abandon() {
+  relay_.reset();
   reader_.pending_keys.clear();
   if (reply_) replies_.add(*std::exchange(reply_, nullptr));
   for (MessageQueue* queue : {&held_, &replies_}) {

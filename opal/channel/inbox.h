@@ -5,6 +5,7 @@
 // the origin sends it again once nothing stands in its way.
 #pragma once
 
+#include "opal/channel/relay.h"
 #include "opal/channel/sender.h"
 #include "opal/wire/reader.h"
 
@@ -20,6 +21,10 @@ class Inbox {
 
   // Applies the held batches that can be, and fills in keys. Returns whether it did any of that.
   bool advance();
+  // Passes on the parts of a routed batch that have a credit.
+  void forward() {
+    if (relay_) relay_->forward();
+  }
   // Sends the replies, requests and acknowledgement that are owed.
   void answer();
   void abandon();
@@ -28,11 +33,17 @@ class Inbox {
   bool stalled() const { return stalled_ || !reader_.pending_keys.empty(); }
 
  private:
+  bool routed() const { return sender_.kind() == wire::ChannelKind::kRouted; }
   uint32_t next() const { return sender_.ack.applied + 1; }
   bool admit(const wire::Header& header);
+  bool admit_routed(const wire::Header& header);
   bool reserve_reply(uint64_t bytes);
   // False, with nothing done, if it must be tried again.
   bool apply(const wire::Header& header, Bytes body);
+  bool apply_here(const wire::Header& header, Bytes body);
+  bool relay(const wire::Header& header, Bytes body);
+  Buffer fetched(const wire::Header& header) const;
+  void note_fault(wire::Fault fault, uint32_t refuser);
   void hold(const wire::Header& header, Bytes body);
 
   WorkerContext& context_;
@@ -42,7 +53,9 @@ class Inbox {
   Rank origin_;
   MessageQueue held_;  // by sequence number
   MessageQueue replies_;
-  Message* reply_ = nullptr;  // reserved for the next batch
+  Message* reply_ = nullptr;      // reserved for the next batch
+  std::unique_ptr<Relay> relay_;  // of the next batch, once that has been sorted
+  uint32_t host_phase_ = 0;       // which all mapped ranks of this host have reached
   bool stalled_ = false;
   wire::ReaderState reader_;
   enum class Resend : uint8_t { kNo, kDue, kRequested } resend_ = Resend::kNo;

@@ -55,6 +55,12 @@ void Outbox::grow(size_t more) {
   pools_.outgoing.give(std::exchange(open_->buffer, larger));
 }
 
+// The reply to a forwarded part must have room for its status.
+uint32_t Outbox::reply_limit() const {
+  const bool routed = sender_.kind() == wire::ChannelKind::kRouted;
+  return batch_bytes_ - sizeof(wire::Header) - (routed ? sizeof(wire::Status) : 0);
+}
+
 Outbox::Room Outbox::open_batch(Need need) {
   size_t bytes = std::clamp<size_t>(std::max(last_size_, sizeof(wire::Header) + need.wanted),
                                     Pool::kSmallest, batch_bytes_);
@@ -71,7 +77,7 @@ Outbox::Room Outbox::open_batch(Need need) {
   open_->pool = &pools_.outgoing;
   open_->account = &held_bytes_;
   open_->buffer = buffer;
-  writer_.begin(usable(buffer), batch_bytes_ - sizeof(wire::Header));
+  writer_.begin(usable(buffer), reply_limit());
   return Room::kReady;
 }
 
@@ -120,6 +126,15 @@ void Outbox::seal(wire::Flags flags) {
   header.phase = phase_ = state_.phase();
   sent_.add(batch);
   sender_.send(batch);
+}
+
+bool Outbox::forward(Message& batch) {
+  if (in_flight() >= state_.config.credits) return false;
+  batch.header.sequence = asked_ = ++sealed_;
+  tallies_[Counter::kBatchesForwarded].add(1);
+  sent_.add(batch);
+  sender_.send(batch);
+  return true;
 }
 
 Message& Outbox::withdraw() {

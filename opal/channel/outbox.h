@@ -57,7 +57,9 @@ class Outbox {
   void seal(wire::Flags flags);
   // Makes sure that an acknowledgement of everything sent is on its way.
   void request_ack();
-  // Hands over the open batch unsent, for its one record to go by RDMA.
+  // Sends a batch that is filled already, and takes over the hold on it. False without a credit.
+  bool forward(Message& batch);
+  // Hands over the open batch unsent, for its one record to go another way.
   Message& withdraw();
 
   void acknowledge(uint32_t applied);
@@ -81,10 +83,13 @@ class Outbox {
   uint32_t last_with_user_buffer() const {
     return writer_.reply_bytes() > 0 ? sealed_ + 1 : user_buffer_;
   }
+  uint32_t last_sealed_with_user_buffer() const { return user_buffer_; }
   // Needs no lock.
   uint32_t retired() const { return retired_.load(std::memory_order_acquire); }
 
   wire::Writer& writer() { return writer_; }
+  std::optional<wire::Writer::Lone> lone() const { return writer_.lone(); }
+  uint32_t reply_limit() const;
 
  private:
   bool grant_unrequested() const { return open_flags_ != 0 || phase_ != state_.phase(); }

@@ -30,6 +30,8 @@ void Sender::send(Message& message) {
   wire::Header& header = message.header;
   header.window = state_.config.window;
   header.source = state_.rank;
+  header.channel = kind_;
+  header.refuser = ack.refuser;
   header.applied = ack.applied;
   header.fault = ack.fault;
   header.faults = ack.faults;
@@ -42,7 +44,7 @@ Outcome Sender::hand_to_transport(Message& message) {
   constexpr uint32_t kCopiedAnyway = 512;  // by the transport, so registering would gain nothing
   Endpoint& to = endpoint();
   Outgoing outgoing{own_bytes(message), message.payload};
-  if (message.bytes > kCopiedAnyway && to.link() == LinkKind::kRdma) {
+  if (message.bytes > kCopiedAnyway && message.pool && to.link() == LinkKind::kRdma) {
     const auto& slab = message.pool->registration(message.buffer);
     if (!slab->done()) context_.queues.register_later(slab);
     outgoing.registration = slab->get();
@@ -73,9 +75,9 @@ void Sender::send_notice(const wire::Header& header) {
 }
 
 void Sender::send_loss() {
-  send_notice({.sequence = state_.loss->rank,
-               .kind = wire::Kind::kLoss,
-               .flags = static_cast<wire::Flags>(state_.loss->kind)});
+  send_notice(wire::Header{.sequence = state_.loss->rank,
+                           .kind = wire::Kind::kLoss,
+                           .flags = static_cast<wire::Flags>(state_.loss->kind)});
 }
 
 std::string Sender::failure(bool probe) {

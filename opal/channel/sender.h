@@ -9,6 +9,7 @@ namespace sluice {
 struct AckState {
   uint32_t applied = 0;
   wire::Fault fault = wire::Fault::kNone;
+  uint32_t refuser = 0;
   uint8_t faults = 0;
   bool fault_unsent = false;
   bool owed = false;  // the peer is waiting to hear of `applied`
@@ -16,8 +17,15 @@ struct AckState {
 
 class Sender {
  public:
-  Sender(WorkerContext& context, const WindowState& state, ProcessName peer)
-      : ack{state.config.first_sequence}, context_(context), state_(state), peer_(peer) {}
+  Sender(WorkerContext& context, const WindowState& state, ProcessName peer,
+         wire::ChannelKind kind = wire::ChannelKind::kStraight)
+      : ack{state.config.first_sequence},
+        context_(context),
+        state_(state),
+        peer_(peer),
+        kind_(kind) {}
+
+  wire::ChannelKind kind() const { return kind_; }
 
   Endpoint& endpoint() { return endpoint_ ? *endpoint_ : *(endpoint_ = &context_.endpoint(peer_)); }
 
@@ -30,7 +38,7 @@ class Sender {
   void send_again(Message& message);
   void send_notice(const wire::Header& header);
   void send_notice(wire::Kind kind, uint32_t sequence = 0) {
-    send_notice({.sequence = sequence, .kind = kind});
+    send_notice(wire::Header{.sequence = sequence, .kind = kind});
   }
   // The window has noted a loss.
   void send_loss();
@@ -54,6 +62,7 @@ class Sender {
   WorkerContext& context_;
   const WindowState& state_;
   ProcessName peer_;
+  wire::ChannelKind kind_;
   Endpoint* endpoint_ = nullptr;
   std::atomic<uint32_t> sending_{0};
   uint32_t zero_copy_sends_ = 0;  // among the pending sends

@@ -11,6 +11,8 @@ namespace sluice {
 
 class Signals final : public Queued {
  public:
+  static constexpr uint32_t kRoundsPerStage = std::bit_width(kMaxRanks);  // a barrier has up to 3
+
   Signals(WorkerContext& context, WindowState& state, const Progression& names)
       : context_(context), state_(state), names_(names) {}
 
@@ -41,7 +43,7 @@ class Signals final : public Queued {
   WindowState& state_;
   const Progression& names_;
   std::map<Rank, Sender> senders_;
-  std::array<std::atomic<uint32_t>, std::bit_width(kMaxRanks)> rounds_heard_{};
+  std::array<std::atomic<uint32_t>, 3 * kRoundsPerStage> rounds_heard_{};
 };
 
 }  // namespace sluice

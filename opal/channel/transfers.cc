@@ -4,11 +4,17 @@
 
 namespace sluice {
 
-RemoteRegion unpack(Endpoint& endpoint, const RegionInfo& answer, AccessMethod method,
-                    uint64_t start) {
-  if (answer.key_bytes == 0 || answer.key_bytes > answer.key.size()) return {};
-  return {endpoint.unpack(Bytes(answer.key).first(answer.key_bytes), method), start, answer.address,
-          answer.bytes};
+RemoteRegion Transfers::unpack(const RegionInfo& answer, size_t key_room, AccessMethod method,
+                               uint64_t start) {
+  if (answer.key_bytes > key_room && !std::exchange(context_.warned_of_keys, true)) {
+    context_.host.log(
+        text("warning: a remote key of ", answer.key_bytes, " bytes exceeds the ", key_room,
+             " that a reply has room for, so batches serve instead of RDMA; "
+             "raise osc_sluice_batch_bytes, or list fewer devices in UCX_NET_DEVICES"));
+  }
+  if (answer.key_bytes == 0 || answer.key_bytes > key_room) return {};
+  return {sender_.endpoint().unpack(Bytes(answer.key).first(answer.key_bytes), method), start,
+          answer.address, answer.bytes};
 }
 
 void Transfers::Transfer::completed(bool succeeded) {

@@ -21,10 +21,6 @@ struct RemoteRegion {
   RemoteMemory at(uint64_t offset) const { return {key.get(), address + (offset - start)}; }
 };
 
-// Without a key if the owner gave none, or the endpoint cannot use it.
-RemoteRegion unpack(Endpoint& endpoint, const RegionInfo& answer, AccessMethod method,
-                    uint64_t start);
-
 class Transfers {
  public:
   static constexpr uint64_t kMostInFlight = 256;
@@ -32,6 +28,11 @@ class Transfers {
   // Whenever one ends, `channel` is queued to be served, and must then call retire().
   Transfers(WorkerContext& context, Sender& sender, Queued& channel)
       : context_(context), sender_(sender), channel_(channel) {}
+
+  // `answer` has room for so many bytes of key. The region has none if the owner gave none, or if
+  // the endpoint cannot use it.
+  RemoteRegion unpack(const RegionInfo& answer, size_t key_room, AccessMethod method,
+                      uint64_t start);
 
   // False when the transport cannot do it, and nothing has happened.
   bool copy(Action action, std::span<std::byte> local, const RemoteRegion& region, uint64_t offset);
@@ -52,6 +53,7 @@ class Transfers {
   bool drop_keys();
 
   uint64_t started() const { return started_; }
+  bool landed() const { return queue_.empty() && !unflushed_; }
   bool failed() const { return failed_; }
   // Needs no lock.
   uint64_t retired() const { return retired_.load(std::memory_order_acquire); }

@@ -28,17 +28,22 @@ class Refusals {
   struct Refusal {
     Rank owner;
     wire::Fault fault;
+    std::optional<uint32_t> place{};  // if `owner` is only the partner: who refused on its host
   };
 
   void note(Refusal refusal) {
     uint64_t none = 0;
-    word_.compare_exchange_strong(none, uint64_t{refusal.owner} << 8 | uint8_t(refusal.fault));
+    const uint64_t place = refusal.place ? *refusal.place + 1 : 0;
+    word_.compare_exchange_strong(
+        none, uint64_t{refusal.owner} << 32 | place << 8 | uint8_t(refusal.fault));
   }
   bool any() const { return word_.load(std::memory_order_relaxed) != 0; }
   std::optional<Refusal> take() {
     const uint64_t word = any() ? word_.exchange(0) : 0;
     if (word == 0) return {};
-    return Refusal{static_cast<Rank>(word >> 8), static_cast<wire::Fault>(word & 0xff)};
+    Refusal refusal{static_cast<Rank>(word >> 32), static_cast<wire::Fault>(word & 0xff)};
+    if (const uint32_t place = static_cast<uint32_t>(word) >> 8) refusal.place = place - 1;
+    return refusal;
   }
 
  private:
@@ -66,6 +71,25 @@ class ActiveList {
   std::atomic<bool> any_{false};
 };
 
+// A rank of this host, for which routed batches may bring records.
+struct LocalRank {
+  Rank rank;
+  Control* control = nullptr;  // null unless this rank maps its memory
+  std::span<std::byte> memory{};
+};
+
+struct Message;
+
+// Passes parts of routed batches on to local peers.
+class Forwarder {
+ public:
+  // The caller holds that worker's lock. False without a credit; else it takes over the batch.
+  virtual bool forward(size_t worker, Rank local_peer, Message& batch) = 0;
+
+ protected:
+  ~Forwarder() = default;
+};
+
 struct WindowState {
   ChannelConfig config;
   Rank rank = 0;
@@ -74,7 +98,10 @@ struct WindowState {
   Refusals refusals;
   FirstLoss loss{};
   ActiveList active{};
-  EpochRules* rules = nullptr;  // null for a front end that has no epochs
+  EpochRules* rules = nullptr;     // null for a front end that has no epochs
+  std::vector<LocalRank> local{};  // by place; empty unless the window batches by host
+  Forwarder* forwarder = nullptr;
+  std::atomic<uint32_t> relays{0};  // routed batches that are being applied
 
   uint32_t phase() const { return control->phase.load(std::memory_order_acquire); }
 };

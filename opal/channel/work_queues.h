@@ -16,7 +16,7 @@ class Queued {
   // Sends what is owed.
   virtual void serve() = 0;
 
-  Link<Queued> due_link, open_link, lazy_link, stalled_link, active_link;
+  Link<Queued> due_link, open_link, lazy_link, stalled_link, refused_link, active_link;
 
  protected:
   ~Queued() = default;
@@ -31,7 +31,7 @@ struct Finished {
 struct WorkQueues {
   // Whether something needs doing that no event of the interface will announce.
   bool need_ticks() const {
-    return !open.empty() || !stalled.empty() || !due.empty() || unfinished > 0;
+    return !open.empty() || !stalled.empty() || !due.empty() || !refused.empty() || unfinished > 0;
   }
   void wake_assist_if_needed() {
     if (assist_doorbell >= 0 && need_ticks()) [[unlikely]] {
@@ -43,10 +43,11 @@ struct WorkQueues {
   }
 
   List<Queued, &Queued::due_link> due;  // have something to answer
-  // Only channels are in these three.
+  // Only channels are in these four.
   List<Queued, &Queued::open_link> open;        // have an open batch; oldest first
   List<Queued, &Queued::lazy_link> lazy;        // have batches that nobody will acknowledge yet
   List<Queued, &Queued::stalled_link> stalled;  // hold back a batch or a reply; oldest first
+  List<Queued, &Queued::refused_link> refused;  // must append a copy that RDMA has refused
 
   // A poller takes these, and deals with them after it has dropped the lock.
   std::vector<Finished> finished;

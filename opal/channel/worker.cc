@@ -13,7 +13,9 @@ Worker::Worker(Host& host, Transport& transport, const Directory& directory, con
     : context_{host, directory, setup.index, setup.verbose,
                BufferPools(setup.budget, setup.batch_bytes, setup.batch_readers)},
       registrar_(transport),
-      batch_age_(setup.batch_age) {
+      batch_age_(setup.batch_age),
+      membarrier_gap_(setup.membarrier_gap),
+      threads_(setup.threads) {
   context_.interface = transport.open_interface(*this);
 }
 
@@ -49,9 +51,12 @@ unsigned Worker::poll(Poller poller) {
   try {
     unsigned events = context_.interface->progress();
     if (!queues.stalled.empty() || !queues.due.empty()) events += retry_stalled();
-    if (!queues.open.empty()) {
-      send_open(context_.host.now() - batch_age_, poller == Poller::kAssist || callers_distrusted_);
-    }
+    if (queues.open.empty() && queues.refused.empty()) return events;
+    const bool seize = !threads_ && (poller == Poller::kAssist || callers_distrusted_);
+    const Nanos now = context_.host.now();
+    if (seize && now < next_membarrier_) return events;
+    if (!queues.refused.empty()) append_refused_copies(seize);
+    if (!queues.open.empty()) send_aged(now, seize);
     return events;
   } catch (const std::exception&) {
     failure_ = current_failure().what();
@@ -76,29 +81,61 @@ unsigned Worker::retry_stalled() {
   return served;
 }
 
-// Sends the batches that were opened by that time. With `seize`, another thread may be appending
-// under its append lock alone, and such a batch stays for the next poll.
-void Worker::send_open(Nanos opened_by, bool seize) {
-  auto& open = context_.queues.open;
-  const auto aged = [=](Queued* each) {
-    return each && as_channel(each)->opened_at() <= opened_by;
-  };
-  while (!seize && aged(open.front())) as_channel(open.front())->seal(wire::kWantAck);
-  if (!aged(open.front())) return;
-  std::vector<Channel*> claimed;
-  for (Queued* each = open.front(); aged(each); each = decltype(WorkQueues::open)::next(*each)) {
-    claimed.push_back(as_channel(each));
+// With `seize`, another thread may be appending under a channel's append lock alone, and such a
+// channel is left for a later poll. Finding that out takes a lock of the whole kernel's.
+template <class Act>
+void Worker::as_appender(std::span<Channel* const> channels, bool seize, Act act) {
+  if (seize) {
+    for (Channel* channel : channels) channel->append_lock().claim();
+    BiasedLock::publish_claims();
+    context_.tallies[Counter::kMembarriers].add(1);
+    next_membarrier_ = context_.host.now() + membarrier_gap_;
   }
-  for (Channel* channel : claimed) channel->append_lock().claim();
-  BiasedLock::publish_claims();
-  for (Channel* channel : claimed) {
-    if (channel->append_lock().won()) channel->seal(wire::kWantAck);
-    channel->append_lock().release();
+  for (Channel* channel : channels) {
+    if (!seize || channel->append_lock().won()) act(*channel);
+    if (seize) channel->append_lock().release();
   }
 }
 
-void Worker::reclaim() {
-  send_open(std::numeric_limits<Nanos>::max(), callers_distrusted_);
+// While the application keeps appending to any batch, all may fill.
+void Worker::send_aged(Nanos now, bool seize) {
+  constexpr Nanos kAgesToFill = 50;
+  if (now >= next_look_) {
+    next_look_ = now + batch_age_ / 2;
+    for (Queued* each = context_.queues.open.front(); each;
+         each = decltype(WorkQueues::open)::next(*each)) {
+      if (as_channel(each)->append_lock().take_use()) issuing_until_ = now + batch_age_;
+    }
+  }
+  send_open(now - batch_age_ * (now < issuing_until_ ? kAgesToFill : 1), seize);
+}
+
+// Sends the batches that were opened by that time.
+void Worker::send_open(Nanos opened_by, bool seize) {
+  std::vector<Channel*> aged;
+  for (Queued* each = context_.queues.open.front();
+       each && as_channel(each)->opened_at() <= opened_by;
+       each = decltype(WorkQueues::open)::next(*each)) {
+    aged.push_back(as_channel(each));
+  }
+  if (!aged.empty())
+    as_appender(aged, seize, [](Channel& channel) { channel.seal(wire::kWantAck); });
+}
+
+void Worker::append_refused_copies(bool seize) {
+  std::vector<Channel*> refused;
+  for (Queued* each = context_.queues.refused.front(); each;
+       each = decltype(WorkQueues::refused)::next(*each)) {
+    refused.push_back(as_channel(each));
+  }
+  bool starved = false;
+  as_appender(refused, seize, [&](Channel& channel) { starved |= !channel.append_refused_copy(); });
+  if (starved) reclaim(seize);
+  retry_stalled();
+}
+
+void Worker::reclaim(bool seize) {
+  send_open(std::numeric_limits<Nanos>::max(), seize);
   while (Queued* lazy = context_.queues.lazy.pop()) as_channel(lazy)->request_ack();
 }
 

@@ -19,6 +19,8 @@ class Worker final : Receiver {
     Nanos batch_age;
     bool verbose;
     Pool::Readers batch_readers = Pool::Readers::kOwner;
+    bool threads = false;      // so every append takes the worker's lock
+    Nanos membarrier_gap = 0;  // the least time between two hand-offs of aged batches
   };
 
   Worker(Host& host, Transport& transport, const Directory& directory, const Setup& setup);
@@ -39,7 +41,7 @@ class Worker final : Receiver {
   // Tries the batches that wait for a grant again.
   unsigned retry_stalled();
   // Sets every outgoing buffer on its way back to the pool.
-  void reclaim();
+  void reclaim() { reclaim(callers_distrusted_); }
   // From now on a caller may not be the one thread that appends to a batch without the mutex.
   void distrust_callers();
 
@@ -48,11 +50,21 @@ class Worker final : Receiver {
 
  private:
   void receive(Bytes message) override;
+  void reclaim(bool seize);
+  void send_aged(Nanos now, bool seize);
   void send_open(Nanos opened_by, bool seize);
+  void append_refused_copies(bool seize);
+  template <class Act>
+  void as_appender(std::span<Channel* const> channels, bool seize, Act act);
 
   WorkerContext context_;
   Registrar& registrar_;
-  Nanos batch_age_;
+  const Nanos batch_age_;
+  const Nanos membarrier_gap_;
+  const bool threads_;
+  Nanos next_look_ = 0;
+  Nanos issuing_until_ = 0;
+  Nanos next_membarrier_ = 0;
   bool callers_distrusted_ = false;
   std::unordered_map<uint64_t, ChannelSet*> windows_;
   std::string failure_;

@@ -23,6 +23,7 @@ struct WorkerContext {
     if (!known) {
       const auto [address, same_node] = directory.contact(peer, index);
       known = &interface->connect(address, same_node);
+      tallies[Counter::kEndpoints].add(!same_node);
       if (verbose) host.log(text("peer ", job_rank(peer), " over ", known->transports()));
     }
     return *known;
@@ -36,6 +37,8 @@ struct WorkerContext {
   std::unique_ptr<Interface> interface {};
   std::unordered_map<ProcessName, Peer> peers{};
   uint64_t batches_applied = 0;
+  bool warned_of_keys = false;
+  Tallies tallies{};
   WorkQueues queues{};
   alignas(kCacheLine) Mutex mutex{LockLevel::kWorker};  // over all of the above, and the channels
 };

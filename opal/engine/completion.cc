@@ -1,6 +1,8 @@
 #include "opal/engine/completion.h"
 
+#include "opal/engine/barrier.h"
 #include "opal/engine/lost_peers.h"
+#include "opal/engine/routing.h"
 #include "opal/engine/wait.h"
 
 namespace sluice {
@@ -12,7 +14,10 @@ struct Pending {
 };
 
 template <class Begin>
-Pending begin_on(Channel& channel, Begin begin) {
+Pending begin_on(Window& window, Channel& channel, Begin begin) {
+  const uint64_t deferred = channel.copies_deferred();
+  wait_until(window, {Counter::kFlushWaitNs, channel.peer(), "its key, lock, post or fence"},
+             [&] { return channel.copies_started() >= deferred; });
   const Guard guard(channel.mutex());
   return {&channel, std::invoke(begin, channel)};
 }
@@ -27,45 +32,39 @@ void finish(Window& window, const Pending& pending) {
 // Begins on every channel before it waits for any, so that the round trips overlap.
 template <class Begin>
 void complete_each(Window& window, std::span<Channel* const> channels, Begin begin) {
-  if (channels.size() == 1) return finish(window, begin_on(*channels[0], begin));
+  if (channels.size() == 1) return finish(window, begin_on(window, *channels[0], begin));
   std::vector<Pending> all;
   all.reserve(channels.size());
-  for (Channel* channel : channels) all.push_back(begin_on(*channel, begin));
+  for (Channel* channel : channels) all.push_back(begin_on(window, *channel, begin));
   for (const Pending& pending : all) finish(window, pending);
 }
 
 template <class Begin>
 void complete_one(Window& window, Channel& channel, Begin begin) {
-  const Pending pending = begin_on(channel, begin);
+  const Pending pending = begin_on(window, channel, begin);
   reached(pending) ? window.maybe_poll() : finish(window, pending);
 }
 
-void drain(Window& window, Rank peer, const Sender& sender) {
-  wait_until(window, {Counter::kEpochWaitNs, peer, "the network to take a message"},
-             [&] { return sender.drained(); });
+// A rank's operations may have gone to its host or straight to it.
+template <class Begin>
+void complete_both(Window& window, HostTarget& host, Rank rank, Begin begin) {
+  const Target* straight = window.find_target(rank);
+  if (!straight) return complete_one(window, *host.channel, begin);
+  const Pending first = begin_on(window, *straight->channel, begin);
+  const Pending second = begin_on(window, *host.channel, begin);
+  if (reached(first) && reached(second)) window.maybe_poll();
+  finish(window, first);
+  finish(window, second);
 }
 
-void barrier_in_memory(Window& window, uint32_t number) {
-  const NodeMemory& node = window.node;
-  node.arrivals(node.own_place()).count.store(number, std::memory_order_release);
-  for (size_t place = 0; place < node.size(); ++place) {
-    wait_until(window, {Counter::kEpochWaitNs, node.rank_at(place), "it to make the same call"},
-               [&] { return at_least(node.arrivals(place).count, number); });
+// The host whose batch is the only one that is open, if there is one.
+HostTarget* sole_open_host(Window& window) {
+  const Channel* sole = nullptr;
+  for (const Channel* channel : window.channels.active()) {
+    const Guard guard(channel->mutex());
+    if (channel->outbox().open() && std::exchange(sole, channel)) return nullptr;
   }
-}
-
-// A dissemination barrier.
-void barrier_by_signals(Window& window, uint32_t number) {
-  const Rank size = window.size();
-  Signals& signals = *window.channels.signals();
-  for (Rank round = 0, distance = 1; distance < size; ++round, distance *= 2) {
-    const Rank ahead = (window.rank() + distance) % size;
-    const Rank behind = (window.rank() + size - distance) % size;
-    const Sender& sender = signals.send_round(round, ahead);
-    wait_until(window, {Counter::kEpochWaitNs, behind, "it to make the same call"},
-               [&] { return at_least(signals.rounds_heard(round), number); });
-    drain(window, ahead, sender);
-  }
+  return sole && sole->routed() ? window.find_host_target(sole->peer()) : nullptr;
 }
 
 }  // namespace
@@ -79,10 +78,26 @@ void flush_channels(Window& window) {
   complete_each(window, window.channels.active(), &Channel::flush);
 }
 
-void flush_local(Window& window, const Target& target) {
+void flush_routed(Window& window, HostTarget& host, Rank rank) {
+  if (host.last_general.load(std::memory_order_relaxed) == rank)
+    send_lone_straight(window, host, false);
+  complete_both(window, host, rank, &Channel::flush);
+}
+
+void flush_active(Window& window) {
+  HostTarget* host = window.group.routes && !window.threads ? sole_open_host(window) : nullptr;
+  if (host) send_lone_straight(window, *host, false);
+  flush_channels(window);
+}
+
+void flush_local(Window& window, Target& target, Rank rank) {
   order_mapped_accesses();
-  target.channel ? complete_one(window, *target.channel, &Channel::flush_local)
-                 : window.maybe_poll();
+  if (!target.channel) return window.maybe_poll();
+  if (!target.routed) return complete_one(window, *target.channel, &Channel::flush_local);
+  auto& host = static_cast<HostTarget&>(target);
+  if (host.last_general.load(std::memory_order_relaxed) == rank)
+    send_lone_straight(window, host, true);
+  complete_both(window, host, rank, &Channel::flush_local);
 }
 
 void flush_local_all(Window& window) {
@@ -94,11 +109,11 @@ void flush_local_all(Window& window) {
 }
 
 void settle_transfers(Window& window, Channel& channel) {
-  finish(window, begin_on(channel, &Channel::flush_transfers));
+  finish(window, begin_on(window, channel, &Channel::flush_transfers));
 }
 
 void order_channel(Window& window, Channel& channel) {
-  finish(window, begin_on(channel, [](Channel& locked) {
+  finish(window, begin_on(window, channel, [](Channel& locked) {
            locked.writer().end_group();
            return locked.flush_transfers();
          }));
@@ -111,6 +126,11 @@ void await_grant(Window& window, Channel& channel) {
     channel.request_grant();
     return false;
   });
+}
+
+void drain(Window& window, Rank peer, const Sender& sender) {
+  wait_until(window, {Counter::kEpochWaitNs, peer, "the network to take a message"},
+             [&] { return sender.drained(); });
 }
 
 void close_epoch(Window& window, std::span<Channel* const> channels, wire::Flags flags) {
@@ -127,11 +147,6 @@ void close_epoch(Window& window, std::span<Channel* const> channels, wire::Flags
     });
     drain(window, channel->peer(), channel->sender());
   }
-}
-
-void barrier(Window& window) {
-  const uint32_t number = ++window.barriers;
-  window.group.all_local ? barrier_in_memory(window, number) : barrier_by_signals(window, number);
 }
 
 void close_window(Window& window) {

@@ -8,20 +8,25 @@ namespace sluice {
 
 void flush_channel(Window& window, Channel& channel);
 void flush_channels(Window& window);
+void flush_routed(Window& window, HostTarget& host, Rank rank);
+void flush_active(Window& window);
 
-// A target that is stored to directly needs only a memory barrier.
-inline void flush(Window& window, const Target& target) {
+// `target` is the rank's own or its host's. One that is stored to directly needs only a memory
+// barrier.
+inline void flush(Window& window, Target& target, Rank rank) {
   std::atomic_thread_fence(std::memory_order_seq_cst);
-  target.channel ? flush_channel(window, *target.channel) : window.maybe_poll();
+  if (!target.channel) return window.maybe_poll();
+  target.routed ? flush_routed(window, static_cast<HostTarget&>(target), rank)
+                : flush_channel(window, *target.channel);
 }
 
 inline void flush_all(Window& window) {
   std::atomic_thread_fence(std::memory_order_seq_cst);
-  window.channels.any_active() ? flush_channels(window) : window.maybe_poll();
+  window.channels.any_active() ? flush_active(window) : window.maybe_poll();
 }
 
 // Until the origin's buffers are free and its results are in.
-void flush_local(Window& window, const Target& target);
+void flush_local(Window& window, Target& target, Rank rank);
 void flush_local_all(Window& window);
 
 // Until all transfers to the peer have landed.
@@ -36,8 +41,8 @@ void await_grant(Window& window, Channel& channel);
 // returns once the targets have applied that; otherwise once it is on its way and results are in.
 void close_epoch(Window& window, std::span<Channel* const> channels, wire::Flags flags);
 
-// Returns when every rank has entered it. It completes no operation.
-void barrier(Window& window);
+// Until the transport has taken all that was sent to the peer.
+void drain(Window& window, Rank peer, const Sender& sender);
 
 // Collective: after it no peer will touch the window again. Once a call has failed for a lost
 // rank, it waits for no peer, and succeeds.

@@ -8,7 +8,7 @@
 namespace sluice {
 namespace {
 
-// Each step that can fail on one rank alone is followed by a gather that says so.
+// Each step that can fail on one rank alone is followed by a collective that says so.
 class Maker {
  public:
   Maker(Process& process, Collectives& comm, const WindowPlan& plan, std::string unshared = {})
@@ -28,15 +28,17 @@ class Maker {
     attempt([&] {
       if (comm_.threads()) process_.workers.expect_threads();
     });
-    if (plan_.flavor == Flavor::kAllocate || plan_.flavor == Flavor::kShared) socket_.emplace();
-    const std::span<const CreationInfo> infos = exchange_infos();
-    WindowGroup group(infos, comm_.rank(), plan_.flavor, unshared_);
+    if (plan_.flavor == Flavor::kAllocate || plan_.flavor == Flavor::kShared || many_ranks())
+      socket_.emplace();
+    WindowGroup group = survey_group();
     if (plan_.front_end_bytes)
       group.front_end_bytes = plan_.front_end_bytes(group.local_ranks.size());
-    optional_segments_ = group.any_segment && plan_.flavor == Flavor::kAllocate;
     Descriptor segment;
-    if (group.any_segment) segment = share_segment(group, infos);
-    socket_.reset();
+    if (group.any_segment) {
+      segment = share_segment(group, process_.settings.backing_directory,
+                              [&] { return NodeMemory::segment_bytes(group); });
+    }
+    if (!group.routes) group.hosts = std::vector<GroupHost>();
     if (group.flavor == Flavor::kAllocate && plan_.base && group.local_ranks.size() == 1) {
       group.flavor = Flavor::kCreate;
     }
@@ -62,7 +64,7 @@ class Maker {
       window = std::make_unique<Window>(process_, std::move(group), std::move(node), plan_.label);
       window->open(plan_.make_rules ? plan_.make_rules(*window) : nullptr);
     });
-    const Readiness most = agree_on_readiness(own);
+    const Readiness most = agree(own);
     if (most.few_descriptors) process_.peers_short_of_descriptors = true;
     if (most.lacks_addresses) exchange_addresses(window->group, most.address_bytes);
     process_.windows.add(*window);
@@ -70,6 +72,7 @@ class Maker {
   }
 
  private:
+  // Combined by a bitwise or.
   struct Readiness {
     uint32_t address_bytes;
     bool lacks_addresses;
@@ -77,6 +80,15 @@ class Maker {
     bool failed;
     uint8_t unused;
   };
+
+  // Memory for a table over all ranks. One rank of those that share it writes it.
+  struct Table {
+    std::shared_ptr<std::byte> memory;
+    bool writes = false;
+  };
+
+  bool many_ranks() const { return comm_.size() > process_.settings.few_ranks; }
+  bool shares_tables(const WindowGroup& group) const { return many_ranks() && group.shares_node; }
 
   template <class Step>
   void attempt(Step step) {
@@ -87,34 +99,37 @@ class Maker {
     }
   }
 
-  // The result lasts until the next gather.
-  template <class Part>
-  std::span<const Part> gather(Part own) {
+  Gather gather(Bytes own) { return {comm_, own, process_.settings.gather_bytes}; }
+
+  // Also a barrier.
+  Readiness agree(Readiness own) {
     own.failed = failure_.has_value();
-    gathered_ = comm_.allgather(std::as_bytes(std::span(&own, 1)));
-    const std::span all(reinterpret_cast<const Part*>(gathered_->data()), comm_.size());
-    const auto failed =
-        std::find_if(all.begin(), all.end(), [](auto& part) { return part.failed; });
-    if (failed != all.end()) fail_together(failed - all.begin());
+    const Readiness all = comm_.combined(own);
+    if (all.failed) fail_together();
     return all;
   }
 
-  [[noreturn]] void fail_together(size_t culprit) {
+  [[noreturn]] void fail_together() {
+    const std::byte failed{failure_.has_value()};
+    Rank culprit = comm_.size();
+    gather({&failed, 1}).for_each([&](Rank rank, Bytes part) {
+      if (part[0] != std::byte{}) culprit = std::min(culprit, rank);
+    });
     struct {
       Cause cause;
       std::array<char, 511> text;
     } reason{};
-    if (failure_) {
+    if (failure_ && culprit == comm_.rank()) {
       reason.cause = failure_->cause();
       std::string_view(failure_->what()).copy(reason.text.data(), reason.text.size() - 1);
     }
-    const Gathered all = comm_.allgather(std::as_bytes(std::span(&reason, 1)));
+    reason = comm_.combined(reason);
     agreed_ = true;
-    reason = load<decltype(reason)>(all->data() + culprit * sizeof reason);
     fail(reason.cause, "on rank ", culprit, ", ", std::string(reason.text.data()));
   }
 
-  std::span<const CreationInfo> exchange_infos() {
+  CreationInfo own_info() {
+    const Settings& settings = process_.settings;
     CreationInfo own{};
     own.name = process_.identity.name;
     own.node = comm_.node();
@@ -126,48 +141,105 @@ class Maker {
     own.alignment_log2 = std::countr_zero(plan_.alignment);
     own.workers = process_.workers.planned();
     own.version = wire::kVersion;
-    own.shares_memory = process_.settings.shared_memory != 0;
+    own.shares_memory = settings.shared_memory != 0;
     own.scattered = plan_.scattered;
     own.native_atomics = plan_.native_atomics;
-    return gather(own);
-  }
-
-  // The first rank of each node makes the segment, and sends it to the others.
-  Descriptor share_segment(const WindowGroup& group, std::span<const CreationInfo> infos) {
-    struct Notice {
-      SegmentHandle handle;
-      uint64_t failed;
-    } own{};
-    const Rank maker = group.local_ranks[0];
-    Descriptor segment;
-    attempt([&] {
-      if (maker != group.rank || group.local_ranks.size() == 1) return;
-      segment = make_segment(process_.settings.backing_directory, NodeMemory::segment_bytes(group));
-      own.handle = handle_of(segment);
-      for (const Rank other : group.local_ranks) {
-        if (other != maker) SegmentSocket::send(segment, infos[other].socket);
-      }
-    });
-    const SegmentHandle handle = gather(own)[maker].handle;
-    if (maker != group.rank) attempt([&] { segment = socket_->receive(handle); });
-    return segment;
-  }
-
-  Readiness agree_on_readiness(Readiness own) {
-    for (const Readiness& other : gather(own)) {
-      own.address_bytes = std::max(own.address_bytes, other.address_bytes);
-      own.lacks_addresses |= other.lacks_addresses;
-      own.few_descriptors |= other.few_descriptors;
-    }
+    own.failed = failure_.has_value();
+    // A partner that computed without the assist thread would hold up two other ranks.
+    own.routes = settings.batch_by_host && (settings.progress_thread || settings.always_polls);
     return own;
   }
 
+  WindowGroup survey_group() {
+    const CreationInfo own = own_info();
+    Gather infos = gather(std::as_bytes(std::span(&own, 1)));
+    GroupSurvey survey(own, comm_.rank(), plan_.flavor, unshared_);
+    bool failed = false;
+    infos.for_each([&](Rank rank, Bytes part) {
+      const auto info = load<CreationInfo>(part.data());
+      failed |= info.failed;
+      survey.add(rank, info);
+    });
+    if (failed) fail_together();
+    survey.end_first_pass();
+    const WindowGroup& group = survey.group;
+    sockets_ = std::move(survey.sockets);
+    hosts_ = group.hosts.size();
+    optional_segments_ =
+        shares_tables(group) || (group.any_segment && plan_.flavor == Flavor::kAllocate);
+    if (survey.table_bytes() > 0) {
+      const Table table = make_table(group, survey.table_bytes());
+      survey.begin_second_pass(table.memory, table.writes);
+      infos.for_each(
+          [&](Rank rank, Bytes part) { survey.tabulate(rank, load<CreationInfo>(part.data())); });
+      if (shares_tables(group)) agree({});
+    }
+    return std::move(survey.group);
+  }
+
+  // The first rank of each node makes the segment, and sends it to the others.
+  template <class Size>
+  Descriptor share_segment(const WindowGroup& group, const std::string& directory, Size bytes) {
+    struct Notice {
+      std::array<std::byte, sizeof(SegmentHandle)> handle;
+      bool failed;
+    };
+    std::vector<Notice> notices(hosts_);
+    Notice& ours = notices[group.own_host];
+    const bool makes = group.node_ranks[0] == group.rank;
+    Descriptor segment;
+    attempt([&] {
+      if (!makes || group.node_ranks.size() == 1) return;
+      segment = make_segment(directory, bytes());
+      store(&ours.handle, handle_of(segment));
+      for (const uint64_t other : std::span(sockets_).subspan(1))
+        SegmentSocket::send(segment, other);
+    });
+    ours.failed = failure_.has_value();
+    comm_.allreduce_or(std::as_writable_bytes(std::span(notices)));
+    if (std::ranges::any_of(notices, &Notice::failed)) fail_together();
+    if (!makes) attempt([&] { segment = socket_->receive(load<SegmentHandle>(&ours.handle)); });
+    return segment;
+  }
+
+  // Without memory after a failure.
+  Table make_table(const WindowGroup& group, uint64_t bytes) {
+    const Descriptor segment =
+        shares_tables(group) ? share_segment(group, {}, [=] { return bytes; }) : Descriptor();
+    Table table;
+    attempt([&] {
+      if (segment.number() < 0) {
+        const auto words = std::make_shared<std::vector<uint64_t>>(bytes / sizeof(uint64_t) + 1);
+        table = {{words, reinterpret_cast<std::byte*>(words->data())}, true};
+      } else {
+        const auto mapping = std::make_shared<Mapping>(bytes, 1, segment);
+        table = {{mapping, mapping->start()}, group.node_ranks[0] == group.rank};
+      }
+    });
+    return table;
+  }
+
   void exchange_addresses(const WindowGroup& group, size_t address_bytes) {
-    std::vector<std::byte> address_list = process_.workers.address_list();
-    address_list.resize(address_bytes);
-    const Gathered address_lists = comm_.allgather(address_list);
-    attempt([&] { process_.workers.directory().learn(group.names, address_lists); });
-    agree_on_readiness({});  // nobody sends before everybody can answer
+    Directory& directory = process_.workers.directory();
+    std::vector<std::byte> own = process_.workers.address_list();
+    own.resize(address_bytes);
+    if (many_ranks()) {
+      const Table table = make_table(group, AddressTable::bytes(group.size(), address_bytes));
+      AddressTable all(table.memory, group.size(), address_bytes);
+      gather(own).for_each([&](Rank rank, Bytes list) {
+        if (table.writes) all.set(rank, group.names[rank], list);
+      });
+      if (table.writes) all.sort();
+      agree({});
+      attempt([&] {
+        if (!directory.knows_all(group.names)) directory.learn(std::move(all));
+      });
+    } else {
+      gather(own).for_each([&](Rank rank, Bytes list) {
+        attempt([&] { directory.learn(group.names[rank], list); });
+      });
+    }
+    agree({});  // nobody sends before everybody can answer
   }
 
   Process& process_;
@@ -178,7 +250,8 @@ class Maker {
   std::optional<Failure> failure_;
   bool agreed_ = false;
   bool optional_segments_ = false;
-  Gathered gathered_;
+  size_t hosts_ = 0;
+  std::vector<uint64_t> sockets_;  // of the node's ranks
 };
 
 }  // namespace

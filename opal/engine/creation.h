@@ -1,25 +1,10 @@
 // Making a window: a collective that succeeds on all ranks or fails on all, with the same cause.
 #pragma once
 
+#include "opal/engine/collectives.h"
 #include "opal/engine/window.h"
 
 namespace sluice {
-
-// The front end's communicator. A window needs it only while it is being made.
-class Collectives {
- public:
-  virtual Rank rank() const = 0;
-  virtual Rank size() const = 0;
-  // The same number on the ranks that the launcher placed on one node.
-  virtual uint32_t node() const = 0;
-  // Whether several threads may call at once, although the process did not start so.
-  virtual bool threads() const { return false; }
-  // Every rank gives the same number of bytes.
-  virtual Gathered allgather(Bytes own) = 0;
-
- protected:
-  ~Collectives() = default;
-};
 
 struct WindowPlan {
   Flavor flavor = Flavor::kCreate;

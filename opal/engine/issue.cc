@@ -5,6 +5,7 @@
 #include "opal/engine/load_store.h"
 #include "opal/engine/native_atomics.h"
 #include "opal/engine/one_sided.h"
+#include "opal/engine/routing.h"
 
 namespace sluice {
 namespace {
@@ -34,10 +35,22 @@ void flatten(Shape& shape, Start& start) {
   }
 }
 
+// The blocks are looked at only where their length can matter.
+Extent extent_of(const Target& target, const Operation& operation) {
+  if (operation.contiguous()) return Extent::kContiguous;
+  if (choose_path(target.route, operation.kind, operation.bytes, Extent::kLongBlocks) !=
+      Path::kRdma)
+    return Extent::kScattered;
+  for (const Shape shape :
+       {operation.target_shape, operation.operand_shape, operation.result_shape}) {
+    if (shape.layout && shape.layout->shortest_block() < kLongBlock) return Extent::kScattered;
+  }
+  return Extent::kLongBlocks;
+}
+
 bool take_path(Window& window, Target& target, const Operation& operation) {
   const OpKind kind = operation.kind;
-  const Extent extent = operation.contiguous() ? Extent::kContiguous : Extent::kScattered;
-  const Path path = choose_path(target.route, kind, operation.bytes, extent);
+  const Path path = choose_path(target.route, kind, operation.bytes, extent_of(target, operation));
   if (path == Path::kSingleCopy && copy_by_kernel(window, target, operation)) return false;
   if (path == Path::kRdma && copy_by_rdma(window, target, operation)) return true;
   if (path == Path::kNativeAtomic && issue_natively(window, target, operation)) {
@@ -57,22 +70,24 @@ bool take_path(Window& window, Target& target, const Operation& operation) {
 
 }  // namespace
 
-bool issue(Window& window, Target& target, const Operation& operation) {
+Channel* issue(Window& window, Target& target, const Operation& operation) {
+  if (!target.routed) return issue_on(window, target, operation);
+  auto& host = static_cast<HostTarget&>(target);
+  return issue_to_chosen(window, host, choose_target(window, host, operation), operation);
+}
+
+Channel* issue_on(Window& window, Target& target, const Operation& operation) {
   detail::count(window.threads, target, operation.kind.action, operation.bytes);
   Operation plain = operation;
   if (!is_padded(plain.kind.element)) flatten(plain.target_shape, plain.offset);
   flatten(plain.operand_shape, plain.operands);
   flatten(plain.result_shape, plain.results);
-  return take_path(window, target, plain);
+  return take_path(window, target, plain) ? target.channel : nullptr;
 }
 
-void prepare_target(Window& window, Target& target) {
-  if (!target.direct()) request_key_early(window, target);
-}
-
-void notify_when_done(Target& target, Request* request) {
-  const Guard guard(target.channel->mutex());
-  target.channel->notify(request);
+void notify_when_done(Channel& channel, Request* request) {
+  const Guard guard(channel.mutex());
+  channel.notify(request);
 }
 
 }  // namespace sluice

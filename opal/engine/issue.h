@@ -7,15 +7,14 @@
 
 namespace sluice {
 
-// Called when the front end has opened an epoch, before it issues anything.
-void prepare_target(Window& window, Target& target);
+// The general path. Returns the channel on which the origin's buffers are still in use, until a
+// local flush or a request, or else null.
+Channel* issue(Window& window, Target& target, const Operation& operation);
+// The same once the target is chosen, and a routed offset has its tag.
+Channel* issue_on(Window& window, Target& target, const Operation& operation);
 
-// The general path. Returns whether the origin's buffers are still in use, until a local flush or a
-// request.
-bool issue(Window& window, Target& target, const Operation& operation);
-
-// Ends `request` through the host once all issued to the target has completed locally.
-void notify_when_done(Target& target, Request* request);
+// Ends `request` through the host once all issued on the channel has completed locally.
+void notify_when_done(Channel& channel, Request* request);
 
 namespace detail {
 
@@ -58,7 +57,8 @@ namespace detail {
       detail::count(threads, target, kind.action, bytes);
       channel->writer().append(kind, offset, operands, results, bytes);
     }
-    threads ? channel->mutex().unlock() : channel->append_lock().leave();
+    channel->append_lock().leave();
+    if (threads) channel->mutex().unlock();
     return fits;
   }
 
@@ -83,13 +83,13 @@ namespace detail {
   return true;
 }
 
-// Tries the fast path, and then takes the general one.
+// Tries the fast path, and then takes the general one. The target is a rank.
 [[gnu::always_inline]] inline void issue_contiguous(Window& window, Target& target, OpKind kind,
                                                     uint64_t offset, const std::byte* operands,
                                                     std::byte* results, uint64_t bytes) {
   if (!try_issue(target.threads, window, target, kind, offset, operands, results, bytes))
       [[unlikely]] {
-    issue(window, target, {kind, offset, bytes, operands, results});
+    issue_on(window, target, {kind, offset, bytes, operands, results});
   }
 }
 

@@ -100,7 +100,7 @@ void check_awaited_peer(Window& window, Rank peer, Nanos waited) {
 void watch_for_others(Window& window, Nanos now) {
   if (!window.channels.signals()) return;
   check_launcher_and_workers(window);
-  bool awaited = window.rules() && window.rules()->awaited();
+  bool awaited = window.state().relays > 0 || (window.rules() && window.rules()->awaited());
   for (Channel* channel : window.channels.active()) {
     const Guard guard(channel->mutex());
     const auto since = channel->requests_waiting_since();

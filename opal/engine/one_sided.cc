@@ -3,13 +3,10 @@
 #include "opal/engine/batching.h"
 #include "opal/engine/completion.h"
 #include "opal/engine/wait.h"
+#include "opal/memory/cursor.h"
 
 namespace sluice {
 namespace {
-
-constexpr size_t kKeyRecord = sizeof(wire::Group) + wire::kOffsetBytes + sizeof(wire::Delivery);
-constexpr Need kKeyNeed{kKeyRecord, kKeyRecord, sizeof(RegionInfo)};
-static_assert(sizeof(wire::Header) + sizeof(RegionInfo) <= Pool::kSmallest);
 
 Path path_of_longest_put(const Target& target) {
   return choose_path(target.route, {Action::kPut}, Settings::kNever - 1, Extent::kContiguous);
@@ -20,29 +17,21 @@ AccessMethod method_for(const Target& target) {
                                                           : AccessMethod::kRdma;
 }
 
-void append_key_request(Channel& channel, AccessMethod method, uint64_t offset,
-                        RegionInfo& answer) {
-  const wire::Form form =
-      method == AccessMethod::kRdma ? wire::Form::kRdmaKey : wire::Form::kSingleCopyKey;
-  channel.writer().ask_for_key(form, offset, std::as_writable_bytes(std::span(&answer, 1)));
-}
-
 void request_static_key(Window& window, Target& target) {
   Channel& channel = *target.channel;
-  if (const Guard guard(channel.mutex()); channel.key_requested()) return;
-  const auto lock = await_room(window, channel, kKeyNeed);
-  if (channel.key_requested()) return;  // by another thread, meanwhile
+  if (const Guard guard(channel.mutex()); !channel.static_key_due()) return;
   const AccessMethod method = method_for(target);
-  append_key_request(channel, method, 0, channel.expect_key(method));
+  const auto lock = await_room(window, channel, channel.key_need(method));
+  channel.ask_for_static_key(method);
 }
 
 RemoteRegion static_region(Window& window, Target& target) {
   Channel& channel = *target.channel;
   for (;;) {
+    request_static_key(window, target);
     if (const Guard guard(channel.mutex()); const RemoteRegion* region = channel.region())
       return *region;
-    request_static_key(window, target);
-    flush_local(window, target);
+    flush_local(window, target, target.rank);
   }
 }
 
@@ -59,21 +48,64 @@ RemoteRegion fresh_region(Window& window, Target& target, uint64_t offset) {
     answer = registration->info();
   } else {
     {
-      const auto lock = await_room(window, channel, kKeyNeed);
-      append_key_request(channel, method, offset, answer);
+      const auto lock = await_room(window, channel, channel.key_need(method));
+      channel.ask_for_key(method, offset, answer);
     }
-    flush_local(window, target);
+    flush_local(window, target, target.rank);
   }
   const Guard guard(channel.mutex());
-  return unpack(channel.endpoint(), answer, method, window.dynamic() ? answer.address : 0);
+  return channel.unpack(answer, method, window.dynamic() ? answer.address : 0);
+}
+
+Channel::Copy copy_of(const Operation& operation, bool first) {
+  return {operation.kind.action, operation.local(), operation.offset, first};
+}
+
+// It waits for no answer of the target's, so copies to many targets overlap.
+bool start_static_copy(Window& window, Target& target, const Operation& operation, bool first) {
+  Channel& channel = *target.channel;
+  request_static_key(window, target);
+  const auto lock = await_transfer_slot(window, channel, Transfers::kMostInFlight);
+  const RemoteRegion* region = channel.region();
+  if (region && !region->key) return false;
+  if (region && channel.outbox().granted()) {
+    if (!channel.start_copy(copy_of(operation, first), *region)) return false;
+  } else if (!channel.defer_copy(copy_of(operation, first))) {
+    return false;
+  }
+  if (first) channel.count_operation();
+  return true;
+}
+
+bool start_dynamic_copy(Window& window, Target& target, const Operation& operation) {
+  const RemoteRegion region = remote_region(window, target, operation.offset);
+  const auto lock = await_transfer_slot(window, *target.channel, Transfers::kMostInFlight);
+  if (!target.channel->start_copy(copy_of(operation, true), region)) return false;
+  target.channel->count_operation();
+  return true;
+}
+
+// Each stretch that is contiguous on both sides is a transfer.
+void copy_blocks(Window& window, Target& target, const Operation& operation) {
+  const OpKind kind = operation.kind;
+  const auto walk = [&](Shape shape) {
+    return shape.layout ? Cursor(shape) : Cursor(operation.bytes);
+  };
+  Cursor there = walk(operation.target_shape);
+  Cursor here = walk(kind.fetches() ? operation.result_shape : operation.operand_shape);
+  for (uint64_t left = operation.bytes; left > 0;) {
+    const uint64_t bytes = std::min({left, there.peek().block, here.peek().block});
+    const int64_t local = here.take(bytes).offset;
+    const Operation block{kind, operation.offset + there.take(bytes).offset, bytes,
+                          displaced(operation.operands, local),
+                          displaced(operation.results, local)};
+    if (!start_static_copy(window, target, block, left == operation.bytes))
+      append_in_batches(window, *target.channel, block);
+    left -= bytes;
+  }
 }
 
 }  // namespace
-
-void request_key_early(Window& window, Target& target) {
-  if (!window.dynamic() && path_of_longest_put(target) == Path::kRdma)
-    request_static_key(window, target);
-}
 
 RemoteRegion remote_region(Window& window, Target& target, uint64_t offset) {
   const bool cached = !window.dynamic() && target.rank != window.rank();
@@ -87,7 +119,7 @@ std::unique_lock<Mutex> await_transfer_slot(Window& window, Channel& channel, ui
   std::unique_lock lock(channel.mutex(), std::defer_lock);
   wait_until(window, {Counter::kCreditWaitNs, channel.peer(), "earlier transfers"}, [&] {
     lock.lock();
-    if (channel.transfers().started() - channel.transfers().retired() >= most) lock.unlock();
+    if (channel.transfers_outstanding() >= most) lock.unlock();
     return lock.owns_lock();
   });
   return lock;
@@ -108,16 +140,12 @@ bool copy_by_kernel(Window& window, Target& target, const Operation& operation) 
 }
 
 bool copy_by_rdma(Window& window, Target& target, const Operation& operation) {
-  Channel& channel = *target.channel;
-  const RemoteRegion region = remote_region(window, target, operation.offset);
-  const auto lock = await_transfer_slot(window, channel, Transfers::kMostInFlight);
-  if (!region.covers(operation.offset, operation.bytes) ||
-      !channel.start_copy(operation.kind.action, operation.local(), region, operation.offset)) {
-    return false;
+  if (!operation.contiguous()) {
+    copy_blocks(window, target, operation);
+    return true;
   }
-  channel.count_operation();
-  channel.count_one_sided(operation.bytes);
-  return true;
+  return window.dynamic() ? start_dynamic_copy(window, target, operation)
+                          : start_static_copy(window, target, operation, true);
 }
 
 }  // namespace sluice

@@ -8,9 +8,6 @@
 
 namespace sluice {
 
-// Lets the key ride on the first batch, so that it is here by the time a lock is granted.
-void request_key_early(Window& window, Target& target);
-
 // The target's region around `offset`, once the target has granted this rank's epoch. It has
 // no key where batches must serve. A dynamic window's key is fetched anew each time, and so can
 // never outlast a detach.
@@ -19,7 +16,8 @@ RemoteRegion remote_region(Window& window, Target& target, uint64_t offset);
 // Waits until another transfer may start. Returns holding the channel's lock.
 std::unique_lock<Mutex> await_transfer_slot(Window& window, Channel& channel, uint64_t most);
 
-// These two are for a contiguous put or get. False when it must go in batches after all.
+// These two are for a put or get, which for the kernel is contiguous. False when it must go in
+// batches after all.
 bool copy_by_kernel(Window& window, Target& target, const Operation& operation);
 bool copy_by_rdma(Window& window, Target& target, const Operation& operation);
 

@@ -18,6 +18,7 @@ struct Operation {
   Shape target_shape{};
   Shape operand_shape{};
   Shape result_shape{};
+  Rank rank = 0;  // needed only where the target is a host
 
   bool contiguous() const {
     return !target_shape.layout && !operand_shape.layout && !result_shape.layout;

@@ -24,8 +24,11 @@ struct Route {
   int64_t rdma_threshold = Settings::kAuto;
 };
 
+inline constexpr uint64_t kLongBlock = 4 << 10;
+
 enum class Extent : uint8_t {
-  kScattered,  // some side has a layout
+  kScattered,   // some side has a layout with short blocks
+  kLongBlocks,  // some side has a layout, and no block is below kLongBlock
   kContiguous,
   kLone,  // contiguous, and all that a flush finds outstanding
 };
@@ -45,6 +48,11 @@ constexpr Path choose_path(const Route& route, OpKind kind, uint64_t bytes, Exte
   if (route.locality == Locality::kMapped) return Path::kLoadStore;
   if (kind.atomic() || extent == Extent::kScattered || route.rdma_threshold == Settings::kNever) {
     return Path::kBatch;
+  }
+  if (extent == Extent::kLongBlocks) {
+    // A write to a dynamic window lands whole or not at all, which only its owner can see to.
+    const bool by_rdma = route.locality == Locality::kRdmaNetwork && !route.dynamic;
+    return by_rdma && bytes >= least_one_sided(route) ? Path::kRdma : Path::kBatch;
   }
   if (bytes >= least_one_sided(route)) {
     // A channel keeps one key, and native atomics need that of RDMA.

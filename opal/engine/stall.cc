@@ -3,6 +3,16 @@
 namespace sluice {
 namespace {
 
+std::string describe_routed(Window& window, Rank peer) {
+  const HostTarget* host = window.find_host_target(peer);
+  if (!host) return "";
+  const Guard guard(host->channel->mutex());
+  if (host->channel->outbox().in_flight() == 0) return "";
+  return text(host->channel->outbox().in_flight(), " batches for its whole host are with rank ",
+              host->rank, window.group.forwards ? ", which passes them on to their targets" : "",
+              "\n  ");
+}
+
 std::string describe_outstanding(Window& window, Rank peer) {
   if (window.node.place_of(peer)) return text("nothing is outstanding to rank ", peer);
   Channel& channel = window.channels.channel(peer);
@@ -18,7 +28,7 @@ std::string describe_outstanding(Window& window, Rank peer) {
 std::string describe_stall(Window& window, const char* call, Awaited awaited, Nanos waited) {
   return text(window.title(), ": ", call, ": stalled for ", waited / kSecond, " s on ",
               window.peer_name(awaited.peer), ", waiting for ", awaited.what, "\n  ",
-              describe_outstanding(window, awaited.peer),
+              describe_routed(window, awaited.peer), describe_outstanding(window, awaited.peer),
               window.rules()
                   ? window.rules()->describe(awaited.peer, awaited.timer == Counter::kLockWaitNs)
                   : "");

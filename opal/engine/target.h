@@ -1,4 +1,4 @@
-// What an origin knows of one rank of a window. Made when the rank is first addressed.
+// What an origin knows of one rank of a window, or of a whole host. Made on first use.
 #pragma once
 
 #include "opal/channel/channel.h"
@@ -29,6 +29,7 @@ struct Target {
   FastPath for_copies;
   FastPath for_atomics;
   bool threads = false;  // as the window's
+  bool routed = false;   // it is a HostTarget
   Rank rank = 0;
   uint64_t unit = 1;
   uint64_t bytes = 0;  // of its window; all addresses if that is dynamic
@@ -44,6 +45,33 @@ struct Target {
 
   std::array<Tally, kCounted> operations;
   std::array<Tally, kCounted> moved;
+};
+
+// The operations of one origin on one rank, for the report.
+struct TrafficTally {
+  Tally operations;
+  Tally bytes;
+};
+
+// From this size on, a transfer is worth a message of its own, and goes straight to its rank.
+inline constexpr uint64_t kLeastStraight = 8 << 10;
+
+// All ranks of a host, reached through the partner `rank`.
+struct HostTarget : Target {
+  // One of them to which puts or atomics have gone straight, and may not have completed.
+  struct Straight {
+    Target* target;
+    bool atomics;
+  };
+
+  uint64_t least_straight_copy = 0;
+  uint64_t least_straight_atomic = 0;
+  uint64_t most_fast_atomic = 0;      // while no atomics have gone straight
+  TrafficTally* traffic = nullptr;    // by rank, if there is to be a report
+  std::atomic<Rank> last_general{0};  // the rank of the last operation on the general path
+  TrafficTally moved_straight;        // lone operations that are counted here, but left the batch
+  Mutex mutex{LockLevel::kTargetTable};
+  std::vector<Straight> straight;  // under the mutex
 };
 
 }  // namespace sluice

@@ -6,8 +6,17 @@
 namespace sluice {
 namespace {
 
-// UCX would cut a longer batch into segments of shared memory, and copy it together again.
-constexpr uint32_t kSameNodeBatch = 8 << 10;
+std::vector<LocalRank> list_local_ranks(const WindowGroup& group, const NodeMemory& node) {
+  std::vector<LocalRank> local;
+  local.reserve(group.node_ranks.size());
+  for (const Rank rank : group.node_ranks) {
+    LocalRank& added = local.emplace_back(LocalRank{rank});
+    if (const auto place = node.place_of(rank)) {
+      added = {rank, &node.control(*place), {node.base(*place), group.bytes[rank]}};
+    }
+  }
+  return local;
+}
 
 std::unique_ptr<ChannelSet> make_channels(const Process& process, const WindowGroup& group,
                                           const NodeMemory& node) {
@@ -18,6 +27,8 @@ std::unique_ptr<ChannelSet> make_channels(const Process& process, const WindowGr
   Regions regions = group.flavor == Flavor::kDynamic
                         ? Regions()
                         : Regions({node.base(own), group.bytes[group.rank]});
+  // Some ranks would come by UCP's atomics and others by batches, which do not exclude each other.
+  if (group.native_atomics) regions.keep_failures();
   return std::make_unique<ChannelSet>(
       config, group.rank, node.control(own), std::move(regions), group.names,
       process.workers.contexts(group.needs_transport() ? group.workers : 0));
@@ -47,9 +58,12 @@ Window::Window(Process& owner, WindowGroup members, NodeMemory memory, Label win
       label(window_label),
       owned_channels_(make_channels(process, group, node)),
       channels(*owned_channels_),
-      targets_(size(), LockLevel::kTargetTable),
+      host_slots_(group.hosts.size()),
+      routed_traffic_(group.routes && !process.settings.report.empty() ? size() : 0),
       made_at_(process.host.now()),
-      next_watch_(made_at_ + kWatchInterval) {}
+      next_watch_(made_at_ + kWatchInterval) {
+  if (group.routes) state().local = list_local_ranks(group, node);
+}
 
 Window::~Window() {
   process.windows.remove(*this);
@@ -108,7 +122,7 @@ Target& Window::make_target(Rank rank) {
     auto target = std::make_unique<Target>();
     target->rank = rank;
     target->unit = group.units[rank];
-    target->bytes = dynamic() ? INT64_MAX : group.bytes[rank];
+    target->bytes = bytes_of(rank);
     target->threads = threads;
     target->route = {Locality::kMapped, dynamic(), group.native_atomics,
                      process.settings.rdma_threshold};
@@ -124,14 +138,41 @@ Target& Window::make_target(Rank rank) {
   });
 }
 
+Target& Window::make_host_target(uint32_t host) {
+  HostTarget& made = host_targets_.find_or_make(host, [&] {
+    auto target = std::make_unique<HostTarget>();
+    target->routed = true;
+    target->rank = group.hosts[host].partner;
+    target->threads = threads;
+    target->route = {Locality::kMessageNetwork, dynamic(), false, process.settings.rdma_threshold};
+    connect(*target);
+    target->least_straight_atomic = std::min<uint64_t>(kLeastStraight, group.batch_bytes / 2);
+    target->least_straight_copy =
+        std::clamp<uint64_t>(least_one_sided(target->route), 1, target->least_straight_atomic);
+    target->route.rdma_threshold = Settings::kNever;
+    target->for_copies = {target->least_straight_copy - 1, target->channel};
+    target->for_atomics = fast_path_to(*target, {Action::kAccumulate, Element::kUint64});
+    target->most_fast_atomic = target->for_atomics.most_bytes =
+        std::min(target->for_atomics.most_bytes, target->least_straight_atomic - 1);
+    target->traffic = routed_traffic_.empty() ? nullptr : routed_traffic_.data();
+    return target;
+  });
+  host_slots_[host].store(&made, std::memory_order_release);
+  return made;
+}
+
 void Window::connect(Target& target) {
-  Channel& channel = *(target.channel = &channels.channel(target.rank));
+  const auto kind = target.routed ? wire::ChannelKind::kRouted : wire::ChannelKind::kStraight;
+  Channel& channel = *(target.channel = &channels.channel(target.rank, kind));
   const Guard guard(channel.mutex());
   const Endpoint& endpoint = channel.endpoint();
   if (!target.direct()) target.route.locality = locality_of(endpoint.link());
   target.least_zero_copy = endpoint.least_zero_copy();
-  channel.configure(endpoint.link() == LinkKind::kSameNode ? kSameNodeBatch : group.batch_bytes,
-                    choose_path(target.route, {Action::kPut}, 1, Extent::kLone) == Path::kRdma);
+  const bool chosen =
+      process.settings.batch_bytes != Settings::kAuto && endpoint.link() != LinkKind::kSameNode;
+  channel.configure(
+      chosen ? group.batch_bytes : endpoint.longest_whole_message(),
+      !target.routed && choose_path(target.route, {Action::kPut}, 1, Extent::kLone) == Path::kRdma);
 }
 
 // The general path checks an access to the rank's own dynamic window, and flushes after accumulates
@@ -161,7 +202,8 @@ void Window::detach(const std::byte* start) {
   }
 }
 
-void Window::fail_for(Refusals::Refusal refusal) {
+void Window::fail_for(Refusals::Refusal refusal) const {
+  if (refusal.place) refusal.owner = group.rank_at(group.host_of(refusal.owner), *refusal.place);
   if (refusal.fault == wire::Fault::kRange) {
     fail(Cause::kRange, "rank ", refusal.owner,
          " refused an earlier operation that reaches outside its attached memory");
@@ -173,7 +215,14 @@ Totals Window::totals() const {
   Totals totals;
   totals += waits;
   channels.add_tallies(totals);
-  for (const Target* target : targets()) {
+  std::vector<Target*> targets = targets_.entries();
+  for (HostTarget* host : host_targets_.entries()) {
+    targets.push_back(host);
+    const Traffic all = traffic_to(*host);
+    totals[Counter::kRoutedOperations] += all.operations - host->moved_straight.operations.read();
+    totals[Counter::kRoutedBytes] += all.bytes - host->moved_straight.bytes.read();
+  }
+  for (const Target* target : targets) {
     Traffic rdma;
     if (target->channel) {
       rdma = {target->channel->one_sided_operations(), target->channel->one_sided_bytes()};
@@ -203,9 +252,14 @@ WindowSummary Window::summary() const {
   summary.bytes = group.bytes[rank()];
   summary.lifetime = process.host.now() - made_at_;
   summary.totals = totals();
-  for (const Target* target : targets()) {
-    const Traffic traffic = traffic_to(*target);
-    if (traffic.operations > 0) summary.traffic[job_rank(group.names[target->rank])] = traffic;
+  const auto add = [&](Rank rank, Traffic more) {
+    if (more.operations == 0) return;
+    Traffic& traffic = summary.traffic[job_rank(group.names[rank])];
+    traffic = {traffic.operations + more.operations, traffic.bytes + more.bytes};
+  };
+  for (const Target* target : targets_.entries()) add(target->rank, traffic_to(*target));
+  for (Rank rank = 0; rank < routed_traffic_.size(); ++rank) {
+    add(rank, {routed_traffic_[rank].operations.read(), routed_traffic_[rank].bytes.read()});
   }
   return summary;
 }

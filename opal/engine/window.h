@@ -40,7 +40,18 @@ class Window {
     Target* known = find_target(rank);
     return known ? *known : make_target(rank);
   }
-  std::vector<Target*> targets() const { return targets_.entries(); }
+  // Null unless the rank's host is made already, which it is only if the rank is routed.
+  HostTarget* find_host_target(Rank rank) const {
+    return group.routes ? host_slots_[group.host_of(rank)].load(std::memory_order_acquire)
+                        : nullptr;
+  }
+  // The rank's host if it is routed, or else its own target.
+  Target& routed_target(Rank rank) {
+    if (HostTarget* known = find_host_target(rank)) return *known;
+    return group.routed(rank) ? make_host_target(group.host_of(rank)) : target(rank);
+  }
+  // All addresses, if the window is dynamic.
+  uint64_t bytes_of(Rank rank) const { return dynamic() ? INT64_MAX : group.bytes[rank]; }
 
   void attach(std::span<std::byte> memory);
   void detach(const std::byte* start);
@@ -100,19 +111,24 @@ class Window {
   std::atomic<bool> loss_announced{false};   // to the other ranks
   std::atomic<bool> loss_reported{false};    // to the application
   uint32_t barriers = 0;
+  uint32_t lone_targets = 0;  // made for lone operations that were routed at first
 
  private:
   Target& make_target(Rank rank);
+  Target& make_host_target(uint32_t host);
   void connect(Target& target);
   FastPath fast_path_to(const Target& target, OpKind kind) const;
   std::span<const std::unique_ptr<Worker>> workers() const;
   void poll_and_watch();
   void look_for_loss(Nanos now);
   [[noreturn]] void fail_lost();
-  [[noreturn]] static void fail_for(Refusals::Refusal refusal);
+  [[noreturn]] void fail_for(Refusals::Refusal refusal) const;
 
   std::unique_ptr<EpochRules> rules_;
-  RankTable<Target> targets_;
+  RankTable<Target> targets_{LockLevel::kTargetTable};
+  RankTable<HostTarget> host_targets_{LockLevel::kTargetTable};
+  std::vector<std::atomic<HostTarget*>> host_slots_;  // the same, found by one load
+  std::vector<TrafficTally> routed_traffic_;          // by rank, if there is to be a report
   Tally idle_calls_;
   Nanos made_at_;
   std::atomic<Nanos> next_watch_;

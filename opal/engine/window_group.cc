@@ -1,59 +1,99 @@
 #include "opal/engine/window_group.h"
 
 #include <algorithm>
-
 #include "opal/base/failure.h"
-#include "opal/wire/format.h"
 
 namespace sluice {
-namespace {
 
-bool any_two_share_a_node(std::span<const CreationInfo> infos) {
-  std::vector<uint32_t> nodes;
-  nodes.reserve(infos.size());
-  for (const CreationInfo& info : infos) {
-    if (!nodes.empty() && nodes.back() == info.node) return true;
-    nodes.push_back(info.node);
-  }
-  std::sort(nodes.begin(), nodes.end());
-  return std::adjacent_find(nodes.begin(), nodes.end()) != nodes.end();
+Rank WindowGroup::rank_at(uint32_t host, uint32_t place) const {
+  Rank member = 0;
+  while (member < size() && seats[member] != (host << wire::kPlaceBits | place)) ++member;
+  return member;
 }
 
-}  // namespace
-
-WindowGroup::WindowGroup(std::span<const CreationInfo> infos, Rank own_rank, Flavor window_flavor,
+GroupSurvey::GroupSurvey(const CreationInfo& own, Rank rank, Flavor flavor,
                          std::string why_unshared)
-    : flavor(window_flavor),
-      rank(own_rank),
-      names(infos.size(), [&](size_t i) { return infos[i].name; }),
-      bytes(infos.size(), [&](size_t i) { return infos[i].bytes; }),
-      units(infos.size(), [&](size_t i) { return infos[i].unit; }),
-      key(infos[0].key),
-      batch_bytes(infos[0].batch_bytes),
-      workers(infos[0].workers),
-      unshared(std::move(why_unshared)) {
-  bool all_share = unshared.empty();
-  for (const CreationInfo& info : infos) {
-    if (info.version != wire::kVersion) {
-      fail(Cause::kSystem, "the ranks run different releases of Sluice");
-    }
-    batch_bytes = std::min(batch_bytes, info.batch_bytes);
-    workers = std::min<uint32_t>(workers, info.workers);
-    alignment = std::max(alignment, uint64_t{1} << info.alignment_log2);
-    all_share &= info.shares_memory;
-    scattered &= info.scattered;
-    native_atomics &= info.native_atomics;
+    : group{.flavor = flavor, .rank = rank, .unshared = std::move(why_unshared)}, own_(own) {}
+
+void GroupSurvey::add(Rank rank, const CreationInfo& info) {
+  ++ranks_;
+  same_version_ &= info.version == wire::kVersion;
+  all_share_ &= info.shares_memory;
+  if (rank == 0) group.key = info.key;
+  group.batch_bytes = std::min(group.batch_bytes, info.batch_bytes);
+  group.workers = std::min<uint32_t>(group.workers, info.workers);
+  group.alignment = std::max(group.alignment, uint64_t{1} << info.alignment_log2);
+  group.scattered &= info.scattered;
+  group.native_atomics &= info.native_atomics;
+  group.routes &= info.routes;
+
+  Column* column = columns_.data();
+  for (const uint64_t value : {info.name, info.bytes, info.unit}) {
+    if (rank == 0) column->first = value;
+    if (rank == 1) column->step = value - column->first;
+    column->listed |= value != column->first + rank * column->step;
+    ++column;
   }
-  const bool mapped = flavor == Flavor::kShared || (flavor == Flavor::kAllocate && all_share);
-  for (Rank other = 0; other < size(); ++other) {
-    if (infos[other].node != infos[rank].node) continue;
-    if (other == rank || mapped) local_ranks.push_back(other);
-    if (infos[other].shares_memory && infos[rank].shares_memory) on_node.push_back(names[other]);
-  }
-  all_local = local_ranks.size() == size();
-  any_segment = mapped && (local_ranks.size() > 1 || any_two_share_a_node(infos));
-  if (flavor == Flavor::kShared && !all_local) {
+
+  const auto [known, is_new] = host_of_node_.try_emplace(info.node, group.hosts.size());
+  if (is_new) group.hosts.push_back({.first = rank});
+  ++group.hosts[known->second].ranks;
+  if (info.node != own_.node) return;
+  if (rank == group.rank) own_place_ = group.node_ranks.size();
+  group.own_host = known->second;
+  group.node_ranks.push_back(rank);
+  sockets.push_back(info.socket);
+  if (info.shares_memory && own_.shares_memory) group.on_node.push_back(info.name);
+}
+
+void GroupSurvey::end_first_pass() {
+  if (!same_version_) fail(Cause::kSystem, "the ranks run different releases of Sluice");
+  const bool shared = group.flavor == Flavor::kShared;
+  if (shared && group.hosts.size() > 1) {
     fail(Cause::kShared, "the ranks of a shared window must all be on one node");
+  }
+  const uint32_t largest = std::ranges::max(group.hosts, {}, &GroupHost::ranks).ranks;
+  group.shares_node = largest > 1 && all_share_ && group.unshared.empty();
+  group.any_segment = shared ? largest > 1 : group.flavor == Flavor::kAllocate && group.shares_node;
+  group.local_ranks = group.any_segment ? group.node_ranks : std::vector{group.rank};
+  group.all_local = group.local_ranks.size() == ranks_;
+  group.routes &= all_share_ && !group.native_atomics && group.hosts.size() > 1 && largest > 1 &&
+                  largest <= 1U << wire::kPlaceBits;
+  group.forwards = group.routes && !group.any_segment;
+  columns_.back().listed = group.routes;
+  for (const Column& column : columns_) group.*column.values = {ranks_, column.first, column.step};
+}
+
+uint64_t GroupSurvey::table_bytes() const {
+  return std::ranges::count(columns_, true, &Column::listed) * sizeof(uint64_t) * ranks_;
+}
+
+void GroupSurvey::begin_second_pass(const std::shared_ptr<std::byte>& table, bool writes) {
+  auto* list = reinterpret_cast<uint64_t*>(table.get());
+  for (Column& column : columns_) {
+    if (!column.listed || !table) continue;
+    group.*column.values = {std::shared_ptr<const uint64_t>(table, list), ranks_};
+    if (writes) column.list = list;
+    list += ranks_;
+  }
+  seated_.resize(group.hosts.size());
+}
+
+// Between equal hosts, partners have the same place, so one connection serves both ways. The ranks
+// of smaller hosts spread over a larger one.
+void GroupSurvey::tabulate(Rank rank, const CreationInfo& info) {
+  const uint32_t index = host_of_node_[info.node];
+  const uint32_t place = seated_[index]++;
+  GroupHost& host = group.hosts[index];
+  const uint64_t here = group.node_ranks.size();
+  const uint64_t shift = here < host.ranks ? group.own_host * here : 0;
+  if (place == (own_place_ + shift) % host.ranks) host.partner = rank;
+
+  const Column* column = columns_.data();
+  for (const uint64_t value :
+       {info.name, info.bytes, info.unit, uint64_t{index} << wire::kPlaceBits | place}) {
+    if (column->list) column->list[rank] = value;
+    ++column;
   }
 }
 

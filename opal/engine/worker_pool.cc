@@ -6,6 +6,9 @@
 namespace sluice {
 namespace {
 
+// All ranks of a node together call membarrier no more often than this.
+constexpr Nanos kMembarrierGap = 50 * kMicrosecond;
+
 uint32_t count_workers(const Settings& settings, const Identity& identity) {
   constexpr uint32_t kForThreads = 4;
   if (settings.workers != Settings::kAuto) return settings.workers;
@@ -51,7 +54,9 @@ void WorkerPool::start() {
                               batch_bytes_,
                               settings_.batch_age_us * kMicrosecond,
                               settings_.verbose != 0,
-                              shares ? Pool::Readers::kLocalPeers : Pool::Readers::kOwner};
+                              shares ? Pool::Readers::kLocalPeers : Pool::Readers::kOwner,
+                              identity_.threads,
+                              kMembarrierGap * identity_.node_ranks * planned_};
     workers_[i] = std::make_unique<Worker>(host_, *transport_, directory_, setup);
     contexts_[i] = &workers_[i]->context();
     addresses.push_back(contexts_[i]->interface->address());
@@ -109,8 +114,10 @@ void WorkerPool::keep(std::unique_ptr<ChannelSet> channels) {
 
 void WorkerPool::add_totals(Totals& totals) const {
   totals += tallies_;
-  for (const auto& worker : all())
+  for (const auto& worker : all()) {
+    totals += worker->context().tallies;
     totals[Counter::kPeakBufferBytes] += worker->context().pools.peak();
+  }
 }
 
 }  // namespace sluice

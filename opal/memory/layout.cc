@@ -75,6 +75,14 @@ bool Layout::merge(const Run& run) {
   return true;
 }
 
+uint64_t Layout::shortest_block() const {
+  uint64_t shortest = UINT64_MAX;
+  for (const Step& step : steps_) {
+    if (step.body == 0) shortest = std::min(shortest, step.run.block);
+  }
+  return shortest;
+}
+
 void Layout::begin_loop(uint64_t times, int64_t apart) {
   if (open_.size() == kMaxDepth) {
     fail(Cause::kType, "a datatype nests its repetitions more than ", kMaxDepth, " deep");

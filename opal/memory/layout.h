@@ -54,6 +54,8 @@ class Layout {
   int64_t extent() const { return extent_; }
   uint64_t bytes() const { return whole_.bytes; }
   Span span() const { return whole_.span; }
+  // No block is shorter, of one copy of the layout.
+  uint64_t shortest_block() const;
   // Divides the length of every block.
   uint64_t granule() const { return granule_; }
 

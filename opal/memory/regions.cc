@@ -10,6 +10,13 @@ Regions::Regions(std::span<std::byte> memory) : base_(memory.data()), recent_{0,
   if (!memory.empty()) regions_.emplace(0, Region{memory.size()});
 }
 
+Regions Regions::of_local_peer(std::span<std::byte> memory) {
+  Regions regions;
+  regions.base_ = memory.data();
+  regions.recent_ = {0, memory.size()};
+  return regions;
+}
+
 void Regions::attach(std::span<std::byte> memory) {
   const auto start = reinterpret_cast<uint64_t>(memory.data());
   const void* shown = memory.data();
@@ -86,7 +93,8 @@ std::shared_ptr<LazyRegistration> Regions::registration(uint64_t offset, AccessM
   if (region == regions_.end()) return nullptr;
   auto& known = region->second.by_method[static_cast<size_t>(method)];
   const std::span memory(displaced(base_, region->first), region->second.bytes);
-  if (!known) known = std::make_shared<LazyRegistration>(memory, method);
+  if (!known || (retries_ && known->failed()))
+    known = std::make_shared<LazyRegistration>(memory, method);
   return known;
 }
 

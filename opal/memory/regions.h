@@ -15,6 +15,11 @@ class Regions {
   Regions() = default;
   explicit Regions(std::span<std::byte> memory);
 
+  // Another process's memory, which this one maps. It has no keys.
+  static Regions of_local_peer(std::span<std::byte> memory);
+  // From now on, memory that could not be registered is not tried again.
+  void keep_failures() { retries_ = false; }
+
   void attach(std::span<std::byte> memory);
   // By access method. The caller cancels those that it is given, once it has dropped the lock.
   using Registrations = std::array<std::shared_ptr<LazyRegistration>, 2>;
@@ -62,6 +67,7 @@ class Regions {
   bool search(uint64_t offset, uint64_t bytes);
 
   std::byte* base_ = nullptr;
+  bool retries_ = true;
   Interval recent_;  // a region that is still attached
   Map regions_;
   std::map<uint64_t, uint64_t> empty_;  // how many empty regions are attached at each address

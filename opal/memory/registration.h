@@ -26,12 +26,17 @@ class Registrar {
                                                         AccessMethod method) = 0;
 };
 
-// The owner's answer to a peer that asks for a key. It fits the reply to the smallest batch.
+// The owner's answer to a peer that asks for a key. Only as much travels as the peer has room for.
 struct RegionInfo {
+  static constexpr size_t kHeadBytes = 3 * sizeof(uint64_t);
+
+  // A key that does not fit is cut off, which its length shows.
+  void write_to(std::span<std::byte> answer) const;
+
   uint64_t address = 0;
   uint64_t bytes = 0;
-  uint64_t key_bytes = 0;  // zero: use batches
-  std::array<std::byte, 184> key{};
+  uint64_t key_bytes = 0;             // zero: use batches
+  std::array<std::byte, 1000> key{};  // UCX's grows by some 10 bytes with each adapter
 };
 
 // Registering can take seconds. So code that holds a worker's lock only asks for it, and a thread
@@ -49,6 +54,7 @@ class LazyRegistration {
   bool done() const { return done_.load(std::memory_order_acquire); }
   // Once it is done. It has no key if registering failed.
   const RegionInfo& info() const { return info_; }
+  bool failed() const { return done() && info_.key_bytes == 0; }
   // Null until it is done, and after a failure. Not for one that may be cancelled meanwhile.
   const Registration* get() const { return done() ? registration_.get() : nullptr; }
 

@@ -21,6 +21,9 @@ namespace sluice {
   X(kFetchingAtomicBytes, fetching_atomic_bytes, kCount, "Bytes fetched by atomics")              \
   X(kBatchedOperations, batched_operations, kCount, "Operations that travelled in batches")       \
   X(kBatchedBytes, batched_bytes, kCount, "Bytes of those operations")                            \
+  X(kRoutedOperations, routed_operations, kCount,                                                 \
+    "Batched operations that shared a batch for their target's host")                             \
+  X(kRoutedBytes, routed_bytes, kCount, "Bytes of those operations")                              \
   X(kDirectOperations, direct_operations, kCount, "Operations done by load and store")            \
   X(kDirectBytes, direct_bytes, kCount, "Bytes of those operations")                              \
   X(kRdmaOperations, rdma_operations, kCount,                                                     \
@@ -31,6 +34,10 @@ namespace sluice {
   X(kBatchBytesOffered, batch_bytes_offered, kCount,                                              \
     "Bytes that those batches could have held; sent over offered is their fill")                  \
   X(kBatchesApplied, batches_applied, kCount, "Batches applied for peers")                        \
+  X(kBatchesRelayed, batches_relayed, kCount,                                                     \
+    "Those batches that were for this rank's whole host")                                         \
+  X(kBatchesForwarded, batches_forwarded, kCount,                                                 \
+    "Parts of those that this rank passed on, as it does not map their target's memory")          \
   X(kBatchesHeld, batches_held, kCount,                                                           \
     "Batches that had to wait here for a lock, a post, a fence or an earlier batch")              \
   X(kBatchesResent, batches_resent, kCount,                                                       \
@@ -45,6 +52,9 @@ namespace sluice {
   X(kEpochWaitNs, epoch_wait_ns, kTime,                                                           \
     "Nanoseconds waiting for peers in fence, start, complete, wait and free")                     \
   X(kPeakBufferBytes, peak_buffer_bytes, kPeak, "The most buffer bytes in use, summed by worker") \
+  X(kEndpoints, endpoints, kCount, "Endpoints made to ranks on other hosts")                      \
+  X(kMembarriers, membarriers, kCount,                                                            \
+    "Calls of membarrier, to take batches from a thread that may be appending")                   \
   X(kAssistWakeups, assist_wakeups, kCount, "Times that the assist thread woke")                  \
   X(kAssistBatches, assist_batches, kCount, "Batches that the assist thread applied")
 

@@ -92,6 +92,10 @@ class Endpoint {
   virtual void probe() = 0;
 
   virtual Outcome send(const Outgoing& message, Completion& done) = 0;
+  // The longest message that arrives in one piece. A longer one is copied together by its receiver.
+  virtual uint32_t longest_whole_message() const {
+    return link() == LinkKind::kMessages ? UINT32_MAX : 8 << 10;
+  }
   // The shortest payload that is worth sending from where it lies.
   virtual uint64_t least_zero_copy() const = 0;
 

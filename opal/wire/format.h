@@ -9,7 +9,7 @@
 
 namespace sluice::wire {
 
-inline constexpr uint32_t kVersion = 5;
+inline constexpr uint32_t kVersion = 6;
 
 enum class Kind : uint8_t {
   kBatch,
@@ -22,26 +22,49 @@ enum class Kind : uint8_t {
   kLoss,        // the window has lost the rank `sequence`; `flags` says how
 };
 
+// Two ranks may have a channel of each kind.
+enum class ChannelKind : uint8_t {
+  kStraight,   // records are for the receiver
+  kRouted,     // they are for any rank of its host, and name it in their offsets
+  kForwarded,  // they are the receiver's part of a routed batch; a status ends each reply
+};
+
+// A routed record's offset starts with its target's place among the ranks of the host.
+inline constexpr unsigned kPlaceBits = 12;
+inline constexpr unsigned kPlaceShift = 64 - kPlaceBits;
+inline constexpr uint64_t kRoutedOffsets = uint64_t{1} << kPlaceShift;
+
 using Flags = uint8_t;
 // The front end gives these bits their meaning. A batch that opens an epoch waits until its owner
 // grants that. One that closes an epoch does so after it has been applied.
 inline constexpr Flags kOpenFlags = 1 | 2 | 4;
 inline constexpr Flags kCloseFlags = 8 | 16 | 32;
 inline constexpr Flags kWantAck = 64;
+inline constexpr Flags kCheckFailed = 128;  // a forwarded batch goes on from a failed check
 
 enum class Fault : uint8_t { kNone, kRange, kMalformed };
 
+// How a rank's part of a routed batch went.
+struct Status {
+  bool applied : 1 = false;
+  bool check_failed : 1 = false;
+  Fault fault : 6 = Fault::kNone;
+};
+static_assert(sizeof(Status) == 1);
+
 struct Header {
   uint64_t window = 0;
-  Rank source = 0;
+  Rank source : 32 - kPlaceBits = 0;
+  uint32_t refuser : kPlaceBits = 0;  // on a routed channel, the place that `fault` is about
   uint32_t sequence = 0;
   uint32_t applied = 0;  // the sender has applied all of the receiver's batches up to this one
   uint32_t phase = 0;    // the sender's; a batch waits until its target has reached it
   uint32_t reply_bytes = 0;
   Kind kind = Kind::kBatch;
   Flags flags = 0;
-  Fault fault = Fault::kNone;  // why the sender last refused records of the receiver's
-  uint8_t faults = 0;          // changes with each refusal that the receiver may not have heard of
+  ChannelKind channel : 4 = ChannelKind::kStraight;
+  Fault fault : 4 = Fault::kNone;  // why the sender last refused records of the receiver's
+  uint8_t faults = 0;  // changes with each refusal that the receiver may not have heard of
 };
 static_assert(sizeof(Header) == 32);
 

@@ -72,7 +72,7 @@ class Reader {
     if (pattern.form == Form::kPlain) return read_plain(pattern, group.records);
     const bool keys = pattern.form == Form::kSingleCopyKey || pattern.form == Form::kRdmaKey;
     for (uint32_t i = 0; i < group.records; ++i) {
-      if (!(keys ? read_key(pattern.form) : read_strided(pattern))) return false;
+      if (!(keys ? read_key(pattern.form, pattern.block) : read_strided(pattern))) return false;
     }
     return true;
   }
@@ -149,16 +149,17 @@ class Reader {
     return true;
   }
 
-  bool read_key(Form form) {
+  bool read_key(Form form, uint32_t bytes) {
     Claim claimed{};
-    if (!claim(kOffsetBytes, sizeof(RegionInfo), claimed)) return false;
+    if (!claim(kOffsetBytes, bytes, claimed)) return false;
+    const std::span answer(claimed.results, bytes);
     const AccessMethod method =
         form == Form::kRdmaKey ? AccessMethod::kRdma : AccessMethod::kSingleCopy;
     auto registration = regions_.registration(load<uint64_t>(claimed.records), method);
     if (registration && !registration->done()) {
-      state_.pending_keys.push_back({std::move(registration), claimed.results});
+      state_.pending_keys.push_back({std::move(registration), answer});
     } else {
-      store(claimed.results, registration ? registration->info() : RegionInfo{});
+      (registration ? registration->info() : RegionInfo{}).write_to(answer);
     }
     return true;
   }

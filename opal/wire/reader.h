@@ -9,7 +9,7 @@ namespace sluice::wire {
 // A request for a key to memory that is not registered yet, and the place for it in the reply.
 struct PendingKey {
   std::shared_ptr<LazyRegistration> registration;
-  std::byte* answer;
+  std::span<std::byte> answer;
 };
 
 // What lasts from one batch of a channel to the next.

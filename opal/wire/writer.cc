@@ -48,14 +48,13 @@ void Writer::ask_for_key(Form form, uint64_t offset, std::span<std::byte> answer
   expect(answer.data(), bytes);
 }
 
-std::optional<Writer::Lone> Writer::lone_copy() const {
+std::optional<Writer::Lone> Writer::lone() const {
   if (records_ != 1) return {};
   const auto [kind, form, block] = Pattern::of(load<uint64_t>(group_));
-  if (form != Form::kPlain || kind.atomic()) return {};
-  const auto offset = load<uint64_t>(group_ + sizeof(Group));
-  if (kind.action == Action::kPut) return Lone{Action::kPut, offset, {front_ - block, block}};
-  if (deliveries().size() != sizeof(Delivery)) return {};
-  return Lone{Action::kGet, offset, {load<Delivery>(back_).into, block}};
+  if (form != Form::kPlain || deliveries().size() > sizeof(Delivery)) return {};
+  std::byte* const record = group_ + sizeof(Group);
+  return Lone{kind, load<uint64_t>(record), block, record + kOffsetBytes,
+              kind.fetches() ? load<Delivery>(back_).into : nullptr};
 }
 
 void deliver(Bytes deliveries, const std::byte* fetched) {

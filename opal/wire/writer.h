@@ -70,12 +70,17 @@ class Writer {
   Bytes deliveries() const { return {back_, buffer_.data() + buffer_.size()}; }
 
   struct Lone {
-    Action action;
+    OpKind kind;
     uint64_t offset;
-    std::span<std::byte> local;  // the operands in the batch, or the application's result buffer
+    uint64_t bytes;
+    std::byte* operands;  // in the batch
+    std::byte* results;   // the application's
+
+    // Of a put or get.
+    std::span<std::byte> local() const { return {kind.fetches() ? results : operands, bytes}; }
   };
-  // The batch's record if it has only one, and that is a contiguous put or get.
-  std::optional<Lone> lone_copy() const;
+  // The batch's record if it has only one, and that is contiguous on all sides.
+  std::optional<Lone> lone() const;
 
  private:
   static constexpr uint64_t kNoPattern = ~uint64_t{0};

@@ -9,13 +9,11 @@
 namespace sluice::shmem {
 namespace {
 
-// Also a barrier.
+// Also a barrier. It is for small numbers.
 uint64_t largest(Collectives& pes, uint64_t own) {
-  const Gathered all = pes.allgather(std::as_bytes(std::span(&own, 1)));
-  for (Rank pe = 0; pe < pes.size(); ++pe) {
-    own = std::max(own, load<uint64_t>(all->data() + pe * sizeof own));
-  }
-  return own;
+  uint64_t found = 0;
+  while (pes.combined(own > found)) ++found;
+  return found;
 }
 
 // Puts the window's shared pages in place of the heap's, which nothing has used yet. They stay
@@ -72,18 +70,37 @@ void* Space::pointer(const void* symmetric, int pe) {
   return place.target.direct() ? place.target.base + place.offset : nullptr;
 }
 
-// Only the batches of one channel keep their order. All else that went to the PE must land first.
+void Space::issue_by_host(Window& window, HostTarget& host, const Operation& operation,
+                          bool blocking) {
+  Target& chosen = choose_target(window, host, operation);
+  const bool one_sided = choose_path(chosen.route, operation.kind, operation.bytes,
+                                     Extent::kContiguous) != Path::kBatch;
+  if (chosen.open_in.load(std::memory_order_relaxed) < stamp(one_sided))
+    honour_fence(window, chosen, one_sided);
+  if (issue_to_chosen(window, host, chosen, operation) && blocking)
+    flush_local(window, chosen, operation.rank);
+}
+
+// Only the batches of one channel keep their order. All else that went to the PE, or to any PE of a
+// host, must land first.
 void Space::honour_fence(Window& window, Target& target, bool one_sided) {
   const uint64_t reached = stamp(one_sided);
-  for (const Segment& other : segments_) {
-    if (other.window.get() == &window || !other.window->channels.any_active()) continue;
-    const Target* same_pe = other.window->find_target(target.rank);
-    if (same_pe && same_pe->channel) flush_channel(*other.window, *same_pe->channel);
+  for (const Segment& segment : segments_) {
+    Window& other = *segment.window;
+    if (!other.channels.any_active()) continue;
+    HostTarget* host = other.find_host_target(target.rank);
+    const Target* same_pe = other.find_target(target.rank);
+    std::vector<Channel*> channels;
+    if (host && target.routed) channels = straight_channels(*host);
+    if (host && host != &target) channels.push_back(host->channel);
+    if (!target.routed && same_pe && same_pe != &target && same_pe->channel)
+      channels.push_back(same_pe->channel);
+    for (Channel* channel : channels) flush_channel(other, *channel);
   }
   if (!target.direct()) {
     one_sided ? flush_channel(window, *target.channel) : order_channel(window, *target.channel);
   }
-  if (target.open_in.exchange(reached) == 0) prepare_target(window, target);
+  target.open_in = reached;
 }
 
 void Space::quiet() {

@@ -4,7 +4,7 @@
 
 #include "opal/engine/completion.h"
 #include "opal/engine/creation.h"
-#include "opal/engine/issue.h"
+#include "opal/engine/routing.h"
 #include "opal/engine/wait.h"
 #include "oshmem/symmetric/static_data.h"
 
@@ -24,19 +24,31 @@ class Space {
                                     const void* operands, void* results, uint64_t bytes,
                                     bool blocking) {
     const auto [window, target, offset] = locate(symmetric, bytes, pe);
+    tests_.restart();
+    const auto* const from = static_cast<const std::byte*>(operands);
+    auto* const into = static_cast<std::byte*>(results);
+    if (target.routed) {
+      auto& host = static_cast<HostTarget&>(target);
+      if (!(blocking && kind.fetches()) &&
+          host.open_in.load(std::memory_order_relaxed) >= stamp(false) &&
+          try_route(window, host, pe, kind, offset, from, into, bytes)) {
+        return;
+      }
+      return issue_by_host(window, host,
+                           {kind, offset, bytes, from, into, {}, {}, {}, static_cast<Rank>(pe)},
+                           blocking);
+    }
     const bool direct = target.direct();
     const bool one_sided =
         !direct && choose_path(target.route, kind, bytes, Extent::kContiguous) != Path::kBatch;
     if (target.open_in.load(std::memory_order_relaxed) < stamp(one_sided)) [[unlikely]] {
       honour_fence(window, target, one_sided);
     }
-    tests_.restart();
-    issue_contiguous(window, target, kind, offset, static_cast<const std::byte*>(operands),
-                     static_cast<std::byte*>(results), bytes);
+    issue_contiguous(window, target, kind, offset, from, into, bytes);
     if (!blocking) return;
     if (direct ? kind.action == Action::kGet
                : kind.fetches() || one_sided || bytes >= target.least_zero_copy) {
-      flush_local(window, target);
+      flush_local(window, target, pe);
     }
   }
 
@@ -75,9 +87,9 @@ class Space {
       const uint64_t offset =
           reinterpret_cast<uintptr_t>(symmetric) - reinterpret_cast<uintptr_t>(pages.data());
       if (offset >= pages.size()) continue;
-      Target& target = window->target(pe);
-      if (offset >= target.bytes || bytes > target.bytes - offset) break;
-      return {*window, target, offset};
+      const uint64_t size = window->group.bytes[pe];
+      if (offset >= size || bytes > size - offset) break;
+      return {*window, window->routed_target(pe), offset};
     }
     refuse_address(symmetric, bytes, pe);
   }
@@ -86,6 +98,7 @@ class Space {
   uint64_t stamp(bool one_sided) const {
     return 2 * fences_.load(std::memory_order_relaxed) + one_sided;
   }
+  void issue_by_host(Window& window, HostTarget& host, const Operation& operation, bool blocking);
   void honour_fence(Window& window, Target& target, bool one_sided);
 
   void add_segment(Collectives& pes, Pages pages, const char* name, WindowPlan plan);

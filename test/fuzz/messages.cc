@@ -47,10 +47,9 @@ class Owner {
         set_({0, kBatchBytes, 4, first_sequence}, 0, control_, Regions(arena_.open(512, 509)),
              Progression(kRanks, [](size_t rank) { return rank; }), {&context_, 1}) {
     const auto address_list = Directory::pack_addresses({MemoryInterface::address_of(peers_)});
-    auto address_lists = std::make_shared<std::vector<std::byte>>();
-    for (Rank rank = 0; rank < kRanks; ++rank)
-      address_lists->insert(address_lists->end(), address_list.begin(), address_list.end());
-    directory_.learn(Progression(kRanks, [](size_t rank) { return rank; }), address_lists);
+    for (Rank rank = 0; rank < kRanks; ++rank) directory_.learn(rank, address_list);
+    // For routed batches: this rank, one whose memory it maps, and one that it forwards to.
+    set_.state().local = {{0, &control_}, {1, &peer_control_, arena_.open(2048, 100)}, {2}};
     set_.state().rules = &posts_;
     worker_->add_window(set_);
   }
@@ -84,7 +83,8 @@ class Owner {
     for (const auto& sent : peers_.take()) {
       fuzz::require(sent.size() <= kBatchBytes, "no answer is longer than a batch");
     }
-    fuzz::require(context_->pools.peak() <= kBudget, "buffers stay within the budget");
+    fuzz::require(context_->pools.peak() <= kBudget + 4 * kBatchBytes,
+                  "buffers stay within the budget");
   }
 
  private:
@@ -109,6 +109,7 @@ class Owner {
   WorkerContext* context_ = &worker_->context();
   Posts posts_;
   Control control_;
+  Control peer_control_;
   ChannelSet set_;
 };
 

@@ -20,9 +20,11 @@ inline bool try_plain(rma::Window& window, Action action, Op op, const void* ori
   if (Target* target = window.access().if_open(rank)) {
     plain = rma::Window::check_plain(*target, action, op, count, type, displacement);
   }
-  if (plain.target && window.try_short(kind, plain, origin, result)) return true;
-  if (plain.target) window.issue_plain(kind, plain, origin, result);
-  return plain.target != nullptr;
+  if (!plain.target)
+    return window.try_by_host(action, op, origin, result, count, type, rank, displacement);
+  if (window.try_short(kind, plain, origin, result)) return true;
+  window.issue_plain(kind, plain, origin, result);
+  return true;
 }
 
 }  // namespace sluice

@@ -14,9 +14,11 @@ nodist_libsim_la_SOURCES = unit-sim.cc
 sim_unit = billing.h cells.h conditions.cc conditions.h fiber.cc fiber.h holders.h job.cc \
   job.h ledger.h network.cc network.h scheduler.cc scheduler.h verdict.h
 
-check_PROGRAMS = simulate scale
+check_PROGRAMS = simulate scale hosts
 nodist_simulate_SOURCES = unit-programs.cc
-programs_unit = random_programs.cc random_programs.h scenarios.cc scenarios.h simulate.cc
-scale_SOURCES = scale.cc
+programs_unit = random_programs.cc random_programs.h routing.cc routing.h \
+  scenarios.cc scenarios.h simulate.cc
+scale_SOURCES = scale.cc heap.cc heap.h
+hosts_SOURCES = hosts.cc heap.cc heap.h
 
 EXTRA_DIST = $(sim_unit) $(programs_unit) replay sim.list

@@ -62,6 +62,9 @@ class Cells {
     void flush(int rank) {
       thread_.call("MPI_Win_flush", [&] { window_.passive().flush(rank); });
     }
+    void flush_local(int rank) {
+      thread_.call("MPI_Win_flush_local", [&] { window_.passive().flush_local(rank); });
+    }
     void flush_all() {
       thread_.call("MPI_Win_flush_all", [&] { window_.passive().flush_all(); });
     }

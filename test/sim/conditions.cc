@@ -14,6 +14,7 @@ const Settings& defaults() {
   static const Settings settings = [] {
     Settings chosen;
     chosen.progress_thread = false;
+    chosen.always_polls = true;
     chosen.stall_seconds = 1;  // so that a deadlock comes with the engine's own reports
     return chosen;
   }();
@@ -31,7 +32,8 @@ Settings draw_settings(Random& random) {
   settings.batch_age_us = random.among<int64_t>({0, 3, 200, kLongestAge, kLongestAge});
   // Workers split the budget: sixteen leave each one a single buffer for replies.
   settings.workers = random.one_in(64) ? 16 : random.among({1, 1, 1, 1, 1, 2, 2, 4});
-  settings.shared_memory = !random.one_in(8);
+  settings.shared_memory = always_by_host || !random.one_in(8);
+  settings.batch_by_host = always_by_host || !random.one_in(8);
   settings.rdma_threshold = random.among<int64_t>({Settings::kAuto, Settings::kNever, 0, 8, 64});
   settings.enable_nonblocking_accumulate = !random.one_in(16);
   settings.outstanding_ops_flush_threshold = random.one_in(16) ? random.between(1, 8) : 0;
@@ -51,6 +53,18 @@ Weather draw_weather(Random& random) {
           random.among<uint64_t>({sluice::kNoZeroCopy, 8, 100})};
 }
 
+// Fewer hosts than ranks, but at least two, and none of them empty.
+void crowd_hosts(Random& random, Conditions& conditions) {
+  const int hosts = random.between(2, std::min(conditions.ranks() - 1, 4));
+  std::vector<int> nodes(conditions.ranks());
+  const bool even = random.one_in(2);
+  for (int i = 0; i < conditions.ranks(); ++i)
+    nodes[i] = even || i < hosts ? i % hosts : random.below(hosts);
+  random.shuffle(nodes);
+  if (random.one_in(2)) std::ranges::sort(nodes);
+  for (int i = 0; i < conditions.ranks(); ++i) conditions.processes[i].node = nodes[i];
+}
+
 }  // namespace
 
 bool Conditions::one_node() const {
@@ -66,6 +80,13 @@ Conditions plain_conditions(int ranks) {
   return conditions;
 }
 
+Conditions draw_crowded_conditions(Random& random) {
+  const bool before = std::exchange(always_by_host, true);
+  Conditions conditions = draw_conditions(random, draw_rank_count(random, 3));
+  always_by_host = before;
+  return conditions;
+}
+
 Conditions draw_conditions(Random& random, int ranks) {
   Conditions conditions = plain_conditions(ranks);
   conditions.seed = random.bits();
@@ -76,21 +97,27 @@ Conditions draw_conditions(Random& random, int ranks) {
   const Settings common = draw_settings(random);
   const uint32_t first_sequence =
       random.among({0U, 0U, 1U << 31}) - static_cast<uint32_t>(random.size_up_to(32) - 1);
-  const bool native_atomics = random.one_in(8);
+  const bool native_atomics = !always_by_host && random.one_in(8);
+  const uint32_t few_ranks = random.one_in(8) ? 1 : common.few_ranks;
+  const uint32_t gather_bytes = random.one_in(8) ? random.between(1, 200) : common.gather_bytes;
   for (ProcessConditions& process : conditions.processes) {
     if (nodes > 0) process.node = random.below(nodes);
     process.settings = alike ? common : draw_settings(random);
     process.settings.first_sequence = first_sequence;
+    process.settings.few_ranks = few_ranks;
+    process.settings.gather_bytes = gather_bytes;
     process.settings.acc_single_intrinsic = native_atomics;
     process.reaction = draw_delays(random, {100, 100, 2'000});
     process.absence = draw_delays(random, {500, 5'000, 30'000});
     process.absence_odds = random.among({0, 2, 8, 32});
   }
+  if (always_by_host && ranks > 2) crowd_hosts(random, conditions);
   return conditions;
 }
 
 int draw_rank_count(Random& random, int least) {
   if (random.one_in(24)) return random.between(9, 12);
+  if (always_by_host) return std::max(least, random.among({3, 4, 4, 5, 6}));
   return std::max(least, random.one_in(16) ? random.between(1, 8) : random.among({2, 2, 3, 3, 4}));
 }
 

@@ -28,12 +28,17 @@ struct Conditions {
   }
 };
 
+// If set, each job that has the ranks for it is on several hosts, and batches by host.
+inline bool always_by_host = false;
+
 // The defaults, a node for each rank, and a network without surprises.
 Conditions plain_conditions(int ranks);
 
 // Mostly mean ones.
 Conditions draw_conditions(model::Random& random, int ranks);
 
+// The same, on hosts with several ranks.
+Conditions draw_crowded_conditions(model::Random& random);
 // Mostly few, which are quick, but also more than a fence sends markers to.
 int draw_rank_count(model::Random& random, int least);
 

@@ -47,14 +47,15 @@ void Member::complete(sluice::Request* request, sluice::Cause outcome) {
   require(!std::exchange(request->done, true), "a request of process ", number, " ended twice");
 }
 
-uint64_t Member::peak_buffer_bytes() const {
-  return engine.totals()[sluice::Counter::kPeakBufferBytes];
-}
-
 void Member::require_buffers_returned() const {
-  require(peak_buffer_bytes() <= static_cast<uint64_t>(conditions.settings.buffer_budget),
-          "process ", number, " used ", peak_buffer_bytes(), " bytes of buffers on a budget of ",
-          conditions.settings.buffer_budget);
+  // Each worker may sort one routed batch beyond the budget.
+  const uint64_t allowance =
+      count(sluice::Counter::kBatchesRelayed) == 0
+          ? 0
+          : uint64_t{4} * engine.workers.planned() * engine.workers.batch_bytes();
+  const uint64_t peak = count(sluice::Counter::kPeakBufferBytes);
+  require(peak <= conditions.settings.buffer_budget + allowance, "process ", number, " used ", peak,
+          " bytes of buffers on a budget of ", conditions.settings.buffer_budget);
   for (const auto& worker : engine.workers.all()) {
     require(worker->context().pools.in_use() == 0, "process ", number, " never returned ",
             worker->context().pools.in_use(), " bytes of buffers");
@@ -69,26 +70,32 @@ Thread::Thread(Job& job, Member& process, Communicator& group, int thread_index)
 
 model::Random& Thread::random() { return job_.scheduler.random; }
 
-sluice::Gathered Thread::allgather(sluice::Bytes own) {
+void Thread::allreduce_or(std::span<std::byte> bytes) {
   if (!group_.round) {
     const Billing billing(kNobody);
     group_.round = std::make_shared<Communicator::Round>();
-    group_.round->parts.resize(size() * own.size());
+    group_.round->parts.resize(bytes.size());
   }
   const std::shared_ptr round = group_.round;
-  require(round->parts.size() == size() * own.size(), "the ranks are in different collectives");
-  std::ranges::copy(own, round->parts.data() + rank_ * own.size());
+  require(round->parts.size() == bytes.size(), "the ranks are in different collectives");
+  // Nearly all of a gather's step is zeros, which memcmp skips quickly even under a sanitizer.
+  static constexpr std::array<std::byte, 1024> kZeros{};
+  for (size_t at = 0; at < bytes.size(); at += kZeros.size()) {
+    const auto block = bytes.subspan(at, std::min(kZeros.size(), bytes.size() - at));
+    if (std::memcmp(block.data(), kZeros.data(), block.size()) == 0) continue;
+    for (size_t i = 0; i < block.size(); ++i) round->parts[at + i] |= block[i];
+  }
   if (++round->arrived == size()) {
     group_.round.reset();
     job_.scheduler.note_step();
     for (Thread* thread : group_.threads) thread->wake();
   }
   spin_until([&] { return round->arrived == size(); });
-  return {round, &round->parts};
+  std::ranges::copy(round->parts, bytes.begin());
 }
 
 void Thread::barrier() {
-  call("MPI_Barrier", [&] { allgather({}); });
+  call("MPI_Barrier", [&] { allreduce_or({}); });
 }
 
 void Thread::poll_for(Nanos time) {
@@ -173,8 +180,10 @@ uint64_t Job::run(int threads, const Program& program) {
   }
   for (int index = 0; index < threads; ++index) start_threads(index, program);
   scheduler.run();
-  for (const Member& member : members_)
+  for (const Member& member : members_) {
     if (!loses_a_rank) member.require_buffers_returned();
+    totals += member.engine.totals();
+  }
   threads_.clear();
   members_.clear();
   if (!loses_a_rank) network.require_settled();

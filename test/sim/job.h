@@ -27,7 +27,7 @@ class Member final : public sluice::Host {
   void abort_job() override { fail("process ", number, " aborts the job"); }
 
   void wake();
-  uint64_t peak_buffer_bytes() const;
+  uint64_t count(sluice::Counter counter) const { return engine.totals()[counter]; }
   void require_buffers_returned() const;
 
  private:
@@ -60,7 +60,7 @@ class Thread final : public sluice::Collectives {
   sluice::Rank rank() const override { return rank_; }
   sluice::Rank size() const override { return group_.threads.size(); }
   uint32_t node() const override { return member.conditions.node; }
-  sluice::Gathered allgather(sluice::Bytes own) override;
+  void allreduce_or(std::span<std::byte> bytes) override;
   void barrier();
 
   // Makes one MPI call, perhaps after some time outside MPI.
@@ -115,6 +115,9 @@ class Thread final : public sluice::Collectives {
 
 class Job {
  public:
+  // Of all jobs so far.
+  static inline sluice::Totals totals;
+
   using Program = std::function<void(Thread&)>;
 
   explicit Job(Conditions given);

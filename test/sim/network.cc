@@ -118,12 +118,14 @@ class Network::Interface final : public sluice::Interface {
     });
   }
 
-  void receive(int from, Bytes message) {
+  Ledger::End end() const { return {process, number_}; }
+
+  void receive(Ledger::End from, Bytes message) {
     const auto header = sluice::load<sluice::wire::Header>(message.data());
     network_.scheduler_.record(
         "receive: by, from, kind, sequence",
-        {uint64_t(process), uint64_t(from), uint64_t(header.kind), header.sequence});
-    network_.ledger_.delivered(from, process, header);
+        {uint64_t(process), uint64_t(from.process), uint64_t(header.kind), header.sequence});
+    network_.ledger_.delivered(from, end(), header);
     call_back([&] { receiver_.receive(message); });
   }
   void complete(Completion& done) {
@@ -181,7 +183,7 @@ class Network::Endpoint final : public sluice::Endpoint {
     return carry(head, done, [this, payload](const Copy& start) {
       const Copy whole = payload.empty() ? start : copy_of(*start);
       whole->insert(whole->end(), payload.begin(), payload.end());
-      peer_.when_polled([this, whole] { peer_.receive(own_.process, *whole); });
+      peer_.when_polled([this, whole] { peer_.receive(own_.end(), *whole); });
     });
   }
 
@@ -271,7 +273,7 @@ class Network::Endpoint final : public sluice::Endpoint {
         "send: from, to, window, kind, flags, sequence, applied, bytes",
         {uint64_t(own_.process), uint64_t(peer_.process), header.window % 1000,
          uint64_t(header.kind), header.flags, header.sequence, header.applied, bytes});
-    network_.ledger_.sent(own_.process, peer_.process, header, bytes > sizeof header);
+    network_.ledger_.sent(own_.end(), peer_.end(), header, bytes > sizeof header);
     ++network_.messages_;
   }
 

@@ -103,11 +103,9 @@ class Backend final : public model::Backend {
     if (plan.flavor != Flavor::kDynamic) return window_->base();
 
     for (const model::Zone& zone : own.zones) window_->attach(&memory_[zone.offset], zone.bytes());
-    const auto start = reinterpret_cast<int64_t>(memory_.data());
-    thread_.call("MPI_Allgather", [&] {
-      const sluice::Gathered all = thread_.allgather(std::as_bytes(std::span(&start, 1)));
-      std::memcpy(starts_.data(), all->data(), all->size());
-    });
+    starts_[rank_] = reinterpret_cast<int64_t>(memory_.data());
+    thread_.call("MPI_Allreduce",
+                 [&] { thread_.allreduce_or(std::as_writable_bytes(std::span(starts_))); });
     return memory_.data();
   }
 
@@ -153,7 +151,7 @@ class Backend final : public model::Backend {
     }
     const rma::Datatype origin = datatype_of(operation.origin_layout, operation.element);
     const rma::Datatype result = datatype_of(operation.result_layout, operation.element);
-    const bool pending =
+    sluice::Channel* const pending =
         window_->communicate({action,
                               op,
                               {buffers.origin, operation.origin_layout.count, &origin},
@@ -162,7 +160,8 @@ class Backend final : public model::Backend {
                               displacement,
                               {nullptr, operation.target_layout.count, &there},
                               operation.by_request});
-    if (pending && operation.by_request) window_->notify(target, &requests_.emplace_back());
+    if (pending && operation.by_request)
+      sluice::notify_when_done(*pending, &requests_.emplace_back());
   }
 
   void synchronize_window(const model::Synchronization& sync) {

@@ -2,8 +2,8 @@
 // Arguments: rank counts above 16.
 #include <new>
 
-#include "test/sim/billing.h"
 #include "test/sim/cells.h"
+#include "test/sim/heap.h"
 
 namespace {
 
@@ -15,34 +15,6 @@ constexpr int64_t kMostWindowBytes = 64 * kKi;
 constexpr int64_t kBudget = kKi * kKi;
 // In all, more than the budget holds from 1,024 ranks on.
 constexpr size_t kCellsToEveryPeer = 128;
-
-// What each process holds of the heap now.
-std::vector<int64_t> heap_bytes;
-
-// Precedes every allocation.
-struct AckState {
-  void* block;
-  int64_t bytes;
-  int process;
-};
-
-void* allocate(size_t bytes, size_t alignment) {
-  const size_t head = sluice::round_up(sizeof(AckState), alignment);
-  void* block = nullptr;
-  if (posix_memalign(&block, alignment, head + bytes) != 0) throw std::bad_alloc();
-  std::byte* start = static_cast<std::byte*>(block) + head;
-  const AckState ack{block, static_cast<int64_t>(bytes), billed_process};
-  sluice::store(start - sizeof ack, ack);
-  if (ack.process != kNobody) heap_bytes[ack.process] += ack.bytes;
-  return start;
-}
-
-[[gnu::noinline]] void release(void* start) {
-  if (!start) return;
-  const auto ack = sluice::load<AckState>(sluice::displaced(start, 0 - sizeof(AckState)));
-  if (ack.process != kNobody) heap_bytes[ack.process] -= ack.bytes;
-  std::free(ack.block);
-}
 
 // Bytes are the most of any rank. Messages are the job's, in both directions, over its ranks.
 struct Figures {
@@ -88,8 +60,10 @@ class Survey {
 
  private:
   static void keep_most(int64_t& most, int64_t value) { most = std::max(most, value); }
-  int64_t heap() const { return heap_bytes[thread_.member.number]; }
-  int64_t peak_buffers() const { return static_cast<int64_t>(thread_.member.peak_buffer_bytes()); }
+  int64_t heap() const { return heap_use[thread_.member.number].now; }
+  int64_t peak_buffers() const {
+    return static_cast<int64_t>(thread_.member.count(sluice::Counter::kPeakBufferBytes));
+  }
 
   template <class Step>
   double messages_of(Step step) {
@@ -160,7 +134,7 @@ class Survey {
 };
 
 Figures measure(int ranks) {
-  heap_bytes.assign(ranks, 0);
+  heap_use.assign(ranks, {});
   Conditions conditions = plain_conditions(ranks);
   conditions.change_settings([](sluice::Settings& settings) { settings.buffer_budget = kBudget; });
   Figures figures;
@@ -186,15 +160,6 @@ void require_bounds(const Figures& figures) {
 double in_kib(int64_t bytes) { return static_cast<double>(bytes) / kKi; }
 
 }  // namespace
-
-void* operator new(size_t bytes) { return allocate(bytes, alignof(std::max_align_t)); }
-void* operator new(size_t bytes, std::align_val_t alignment) {
-  return allocate(bytes, static_cast<size_t>(alignment));
-}
-void operator delete(void* start) noexcept { release(start); }
-void operator delete(void* start, size_t) noexcept { release(start); }
-void operator delete(void* start, std::align_val_t) noexcept { release(start); }
-void operator delete(void* start, size_t, std::align_val_t) noexcept { release(start); }
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): an exception is a failure
   run_title = "scale";

@@ -6,7 +6,9 @@
 #include <csignal>
 #include <optional>
 
+#include "test/sim/job.h"
 #include "test/sim/random_programs.h"
+#include "test/sim/routing.h"
 #include "test/sim/scenarios.h"
 #include "test/sim/scheduler.h"
 #include "test/sim/verdict.h"
@@ -32,6 +34,10 @@ constexpr std::array kScenarios{
     Scenario{"gated-window", run_gated_window, 1},
     Scenario{"overwriting", run_overwriting, 1},
     Scenario{"refusals", run_refusals, 1},
+    Scenario{"changing-routes", run_changing_routes, 2},
+    Scenario{"routed-refusals", run_routed_refusals, 1},
+    Scenario{"lost-partner", run_lost_partner, 1},
+    Scenario{"absent-target", run_absent_target, 0},
     Scenario{"staged-deadlock", run_staged_deadlock, 0},
 };
 
@@ -54,7 +60,8 @@ std::optional<uint64_t> parse_number(std::string_view typed) {
 }
 
 int usage() {
-  std::fputs("usage: simulate SCENARIO FIRST_SEED COUNT [--trace]\nscenarios: mix", stderr);
+  std::fputs("usage: simulate SCENARIO FIRST_SEED COUNT [--by-host] [--trace]\nscenarios: mix",
+             stderr);
   for (const Scenario& scenario : kScenarios) std::fprintf(stderr, " %s", scenario.name.data());
   std::fputs("\n", stderr);
   return 2;
@@ -73,8 +80,11 @@ void name_the_run(int signal) {
 }  // namespace
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): an exception is a failure
-  Scheduler::tracing = argc == 5 && std::string_view(argv[4]) == "--trace";
-  if (argc != 4 && !Scheduler::tracing) return usage();
+  if (argc < 4) return usage();
+  for (const std::string_view option : std::span(argv + 4, argc - 4)) {
+    if (option != "--trace" && option != "--by-host") return usage();
+    (option == "--trace" ? Scheduler::tracing : always_by_host) = true;
+  }
   const auto first = parse_number(argv[2]);
   const auto count = parse_number(argv[3]);
   if (!first || !count || !find_scenario(argv[1], 0)) return usage();
@@ -82,10 +92,17 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): an exce
 
   for (uint64_t seed = *first; seed - *first < *count; ++seed) {
     const Scenario& scenario = *find_scenario(argv[1], seed);
-    run_title = "simulate " + std::string(scenario.name) + " " + std::to_string(seed) + " 1";
+    run_title = "simulate " + std::string(scenario.name) + " " + std::to_string(seed) +
+                (always_by_host ? " 1 --by-host" : " 1");
     model::Random random(seed);
     const uint64_t digest = scenario.run(random);
     if (seed - *first == *count - 1) std::printf("ok, last history %016" PRIx64 "\n", digest);
   }
+  if (!always_by_host) return 0;
+  const uint64_t routed = Job::totals[sluice::Counter::kRoutedOperations];
+  const uint64_t forwarded = Job::totals[sluice::Counter::kBatchesForwarded];
+  std::printf("%" PRIu64 " operations were routed, and %" PRIu64 " parts forwarded\n", routed,
+              forwarded);
+  require(*count < 100 || (routed > 0 && forwarded > 0), "the routes were not used");
   return 0;
 }

@@ -109,9 +109,8 @@ std::string json_of(const Report& report) {
 }
 
 TEST(RankTable, FindsOnlyWhatWasMadeAmongFewRanksAndMany) {
-  constexpr Rank kFew = RankTable<Rank>::kFewRanks;
-  for (const Rank ranks : {Rank{1}, kFew, kFew + 1}) {
-    RankTable<Rank> table(ranks, LockLevel::kLeaf);
+  for (const Rank ranks : {1U, 400U, 100000U}) {
+    RankTable<Rank> table(LockLevel::kLeaf);
     const auto is_made = [=](Rank rank) { return rank % 40 == 0 || rank == ranks - 1; };
     for (Rank rank = 0; rank < ranks; ++rank) {
       if (is_made(rank)) table.find_or_make(rank, [=] { return std::make_unique<Rank>(rank); });

@@ -28,10 +28,10 @@ void expect_batches(const Conditions& conditions, uint32_t step, uint64_t puts, 
 }
 
 // In each case one short batch follows the full ones.
-TEST(BatchSizes, AreTheSameOnEveryNetwork) {
-  for (const LinkKind link : {LinkKind::kMessages, LinkKind::kRdma}) {
-    for (const uint32_t step : {128U, kCells}) expect_batches(unhurried(link), step, 9, 9);
-  }
+TEST(BatchSizes, FillOneSegmentOfRdmaHardware) {
+  for (const uint32_t step : {128U, kCells})
+    expect_batches(unhurried(LinkKind::kMessages), step, 9, 9);
+  expect_batches(unhurried(LinkKind::kRdma), kCells, 130, 129);
 }
 
 TEST(BatchSizes, TheOperatorsSizeHoldsForAll) {

@@ -44,7 +44,7 @@ class Cells {
 
   void request_fetch_and_add(int rank, int64_t value, int64_t& before, Request& request) {
     const rma::Datatype* type = &long_type();
-    if (window_.communicate({Action::kFetchAccumulate,
+    if (Channel* pending = window_.communicate({Action::kFetchAccumulate,
                              Op::kSum,
                              {&value, 1, type},
                              {&before, 1, type},
@@ -52,7 +52,7 @@ class Cells {
                              0,
                              {nullptr, 1, type},
                              true})) {
-      window_.notify(rank, &request);
+      notify_when_done(*pending, &request);
     } else {
       request.done = true;
     }

@@ -69,17 +69,17 @@ class Member final : public Host {
 // A rank that waits here sleeps, and so leaves its peers to the assist thread.
 class Communicator {
  public:
-  Gathered allgather(Rank rank, Rank ranks, Bytes own) {
+  void allreduce_or(Rank ranks, std::span<std::byte> bytes) {
     std::unique_lock lock(mutex_);
-    if (!parts_) parts_ = std::make_shared<std::vector<std::byte>>(ranks * own.size());
+    if (!parts_) parts_ = std::make_shared<std::vector<std::byte>>(bytes.size());
     auto parts = parts_;
-    std::copy(own.begin(), own.end(), parts->data() + rank * own.size());
+    std::ranges::transform(bytes, *parts, parts->begin(), std::bit_or());
     if (++arrived_ % ranks == 0) {
       parts_.reset();
       all_arrived_.notify_all();
     }
     all_arrived_.wait(lock, [&] { return parts_ != parts; });
-    return parts;
+    std::ranges::copy(*parts, bytes.begin());
   }
 
  private:
@@ -100,10 +100,10 @@ class Seat final : public Collectives {
   Rank rank() const override { return job_rank(member.process.identity.name); }
   Rank size() const override { return member.process.identity.job_ranks; }
   uint32_t node() const override { return std::stoi(member.process.identity.host_name); }
-  Gathered allgather(Bytes own) override {
-    return communicators_[0].allgather(rank(), size(), own);
+  void allreduce_or(std::span<std::byte> bytes) override {
+    communicators_[0].allreduce_or(size(), bytes);
   }
-  void barrier() { allgather({}); }
+  void barrier() { allreduce_or({}); }
   uint64_t count(Counter counter) const { return member.process.totals()[counter]; }
 
   Member& member;

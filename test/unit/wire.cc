@@ -104,24 +104,24 @@ TEST(Wire, WhatFitsNeverOverrunsTheBufferOrTheReply) {
   }
 }
 
-TEST(Wire, OnlyASinglePlainCopyIsLone) {
+TEST(Wire, OnlyASingleContiguousRecordIsLone) {
   Exchange puts;
-  EXPECT_FALSE(puts.writer.lone_copy());
+  EXPECT_FALSE(puts.writer.lone());
   puts.put_byte(5, std::byte{9});
-  const auto lone = puts.writer.lone_copy();
-  EXPECT_TRUE(lone && lone->offset == 5 && lone->local.size() == 1 &&
-              lone->local[0] == std::byte{9});
+  const auto lone = puts.writer.lone();
+  EXPECT_TRUE(lone && lone->offset == 5 && lone->local().size() == 1 &&
+              lone->local()[0] == std::byte{9});
   puts.put_byte(6, {});
-  EXPECT_FALSE(puts.writer.lone_copy());
-  for (const auto& [kind, blocks] : {std::pair{kAdd, 1U}, {kPut, 2U}}) {
+  EXPECT_FALSE(puts.writer.lone());
+  for (const auto& [kind, blocks] : {std::pair{kAdd, 2U}, {kPut, 2U}}) {
     Exchange other;
     other.writer.add(kind, {0, 8, blocks, 16});
-    EXPECT_FALSE(other.writer.lone_copy());
+    EXPECT_FALSE(other.writer.lone());
   }
   Exchange scattered;
   scattered.writer.add({kGet, Form::kPlain, 8}, 0);
   scattered.writer.expect(scattered.window.data(), {0, 4, 2, 16});
-  EXPECT_FALSE(scattered.writer.lone_copy());
+  EXPECT_FALSE(scattered.writer.lone());
 }
 
 TEST(Wire, ARecordOutOfRangeTouchesNothingFetchesZerosAndStopsNoOther) {

@@ -1,4 +1,5 @@
 #include "opal/transport/ucx/endpoint.h"
+#include "opal/transport/ucx/version.h"
 
 #include <algorithm>
 #include <set>
@@ -75,27 +76,19 @@ ucp_ep_h UcxEndpoint::connect(ucp_err_handling_mode_t mode) {
   return nullptr;
 }
 
-// The lines are like "lane[0]:  1:rc_verbs/mlx5_0:1.0 md[1] -> md[1]/ib/sysdev[255] rma_bw#0 am".
 void UcxEndpoint::read_lanes() {
-  std::istringstream lines(printed_by([&](FILE* stream) { ucp_ep_print_info(handle_, stream); }));
-  std::set<std::string> names;
-  for (std::string line; std::getline(lines, line);) {
-    const size_t label = line.find("lane[");
-    if (label == std::string::npos) continue;
-    std::string resource;
-    std::istringstream(line.substr(line.find(':', label) + 1)) >> resource;
-    const size_t start = resource.find(':') + 1;
-    const std::string name = resource.substr(start, resource.rfind('.') - start);
-    names.insert(name);
-    const bool reliable = name.starts_with("rc_") || name.starts_with("dc_");
-    if (link_kind_ == LinkKind::kMessages && reliable && line.find(" rma") != std::string::npos) {
-      link_kind_ = LinkKind::kRdma;
-    }
+  const std::set<std::string> names = transports_of(handle_);
+  for (const std::string& name : names) {
+    transports_ += (transports_.empty() ? "" : ",") + name;
+    if (link_kind_ == LinkKind::kMessages && is_rdma_hardware(name)) link_kind_ = LinkKind::kRdma;
   }
-  for (const std::string& name : names) transports_ += (transports_.empty() ? "" : ",") + name;
   const auto is_tcp = [](const std::string& name) { return name.starts_with("tcp/"); };
   // The other transports would register a payload, which can fail, or else copy it.
   if (config_.zero_copy && std::ranges::all_of(names, is_tcp)) least_zero_copy_ = kLeastZeroCopy;
+}
+
+uint32_t UcxEndpoint::longest_whole_message() const {
+  return link_kind_ == LinkKind::kRdma ? config_.rdma_segment : Endpoint::longest_whole_message();
 }
 
 std::string UcxEndpoint::failure() const {

@@ -13,7 +13,14 @@ struct UcxConfig {
   PinningFallback pinning;
   bool zero_copy = false;
   LinkWatch::Seconds patience{};  // a peer is lost when its host has been silent for so long
+  uint32_t rdma_segment = 0;      // what one receive buffer of RDMA hardware holds of a message
 };
+
+// Of a name like "rc_mlx5/mlx5_0:1".
+inline bool is_rdma_hardware(std::string_view transport) {
+  return transport.starts_with("rc_") || transport.starts_with("dc_") ||
+         transport.starts_with("srd/");
+}
 
 class UcxEndpoint final : public Endpoint {
  public:
@@ -33,6 +40,7 @@ class UcxEndpoint final : public Endpoint {
   void probe() override;
 
   Outcome send(const Outgoing& message, Completion& done) override;
+  uint32_t longest_whole_message() const override;
   uint64_t least_zero_copy() const override { return least_zero_copy_; }
   std::unique_ptr<RemoteKey> unpack(Bytes key, AccessMethod method) override;
   Outcome put(Bytes from, RemoteMemory into, Completion& done) override;

@@ -44,10 +44,12 @@ PinningFallback::~PinningFallback() { ucp_dt_destroy(copied_bytes_); }
 void PinningFallback::warn_once(const std::string& failure) {
   if (warned_.exchange(true)) return;
   host_.log(text("warning: ", failure, " (the locked-memory limit, ulimit -l, is ",
-                 locked_memory_limit(), "); batches serve that memory instead of RDMA"));
+                 locked_memory_limit(),
+                 "); batches serve that memory instead of RDMA, until a later try succeeds"));
 }
 
 void PinningFallback::note_unregistered(size_t bytes, ucs_status_t status) {
+  lost_requests_ = true;
   too_large_ = std::bit_floor(bytes);
   warn_once(text("starting RDMA failed: ", ucs_status_string(status)));
 }

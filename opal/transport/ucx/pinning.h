@@ -3,6 +3,7 @@
 
 #include <atomic>
 
+#include "opal/base/backoff.h"
 #include "opal/base/host.h"
 #include "opal/transport/ucx/handles.h"
 #include "opal/transport/ucx/log.h"
@@ -18,10 +19,13 @@ class PinningFallback {
 
   void warn_once(const std::string& failure);
   // UCX 1.13 loses a request whenever it cannot register the local buffer of a put or get. So
-  // buffers of that order of size are not tried again.
+  // buffers of that order of size are tried again only now and then.
   void note_unregistered(size_t bytes, ucs_status_t status);
-  bool worth_trying(size_t bytes) const { return bytes < too_large_; }
-  bool lost_requests() const { return too_large_ != SIZE_MAX; }
+  bool worth_trying(size_t bytes) {
+    if (bytes >= too_large_ && backoff_.due()) too_large_ = SIZE_MAX;
+    return bytes < too_large_;
+  }
+  bool lost_requests() const { return lost_requests_; }
   // Bytes that UCX copies into its own buffers, and so never tries to register.
   ucp_datatype_t copied_bytes() const { return copied_bytes_; }
 
@@ -29,6 +33,8 @@ class PinningFallback {
   Host& host_;
   ucp_datatype_t copied_bytes_ = 0;
   std::atomic<bool> warned_{false};
+  std::atomic<bool> lost_requests_{false};
+  Backoff backoff_;
   std::atomic<size_t> too_large_{SIZE_MAX};
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "opal/base/settings.h"
+#include "opal/memory/pool.h"
 #include "opal/transport/ucx/interface.h"
 #include "opal/transport/ucx/loader.h"
 #include "opal/transport/ucx/version.h"
@@ -87,6 +89,19 @@ void adjust_defaults(ucp_config_t* config) {
   }
 }
 
+// UCP does not tell the size of a transport's receive buffers, so this reads their settings.
+uint32_t rdma_segment() {
+  constexpr int64_t kDefault = 8256;
+  constexpr int64_t kUcxHeaders = 64;
+  std::optional<int64_t> least;
+  for (const std::string transport : {"IB", "RC", "RC_VERBS", "RC_MLX5", "DC_MLX5", "SRD"}) {
+    const char* value = std::getenv(("UCX_" + transport + "_SEG_SIZE").c_str());
+    if (const auto bytes = parse_size(value ? value : ""))
+      least = std::min(*bytes, least.value_or(*bytes));
+  }
+  return std::clamp<int64_t>(least.value_or(kDefault) - kUcxHeaders, Pool::kSmallest, INT32_MAX);
+}
+
 // UCX prints a time in microseconds, or "inf".
 LinkWatch::Seconds keepalive_interval(const ucp_config_t* config) {
   uint64_t microseconds = 0;
@@ -110,6 +125,7 @@ class UcxTransport final : public Transport {
     filter_ucx_log();
     const Config config = read_config();
     config_.patience = keepalive_interval(config.get());
+    config_.rdma_segment = rdma_segment();
     adjust_defaults(config.get());
     context_ = start_ucx(config.get(), plan);
   }

@@ -90,9 +90,8 @@ void sluice_common_release(bool* held) {
   pthread_mutex_unlock(&mutex);
 }
 
-static bool allgather(void* comm, const void* own, void* all, size_t bytes_each) {
-  const int count = (int)bytes_each;
-  return PMPI_Allgather(own, count, MPI_BYTE, all, count, MPI_BYTE, comm) == MPI_SUCCESS;
+static bool allreduce_or(void* comm, void* bytes, size_t count) {
+  return PMPI_Allreduce(MPI_IN_PLACE, bytes, (int)count, MPI_BYTE, MPI_BOR, comm) == MPI_SUCCESS;
 }
 
 static bool is_on_node(const ompi_proc_t* process) {
@@ -132,5 +131,5 @@ struct sluice_group sluice_common_group(MPI_Comm comm) {
                                .node = (uint32_t)first_on_node(comm->c_local_group, rank),
                                .threads = has_threads(),
                                .context = comm,
-                               .allgather = allgather};
+                               .allreduce_or = allreduce_or};
 }

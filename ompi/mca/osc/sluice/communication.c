@@ -51,12 +51,12 @@ static int communicate(ompi_win_t* win, struct call call, MPI_Request* request) 
   /* With MPI_NO_OP the origin's arguments may be anything. */
   if (call.action == SLUICE_GET_ACCUMULATE && call.op == MPI_NO_OP) call.origin.count = 0;
   if (request) *request = &ompi_request_empty;
-  bool pending = false;
+  void* pending = NULL;
   int error = convert(win, call.name, call.origin, &plain.origin);
   if (!error) error = convert(win, call.name, call.result, &plain.result);
   if (!error) error = convert(win, call.name, call.target, &plain.target);
   if (!error) error = sluice_communicate(window_of(win), &plain, request ? &pending : NULL);
-  return pending ? osc_sluice_await(win, call.rank, request) : error;
+  return pending ? osc_sluice_await(win, call.rank, pending, request) : error;
 }
 
 #define TARGET_PARAMETERS int rank, ptrdiff_t disp, int target_count, MPI_Datatype target_type

@@ -45,4 +45,4 @@ int osc_sluice_find_type(ompi_win_t* win, const char* call, ompi_datatype_t* typ
                          const struct sluice_type** found);
 
 /* request.c. For an operation that has been issued and is still pending. */
-int osc_sluice_await(ompi_win_t* win, int rank, MPI_Request* request);
+int osc_sluice_await(ompi_win_t* win, int rank, void* pending, MPI_Request* request);

@@ -38,7 +38,7 @@ static void complete(struct sluice_waiter* waiter, int error_code) {
   let_go(request);
 }
 
-int osc_sluice_await(ompi_win_t* win, int rank, MPI_Request* handle) {
+int osc_sluice_await(ompi_win_t* win, int rank, void* pending, MPI_Request* handle) {
   struct request* request = malloc(sizeof *request);
   if (!request) return sluice_flush_local(window_of(win), rank);
   ompi_request_t* base = &request->super;
@@ -53,7 +53,7 @@ int osc_sluice_await(ompi_win_t* win, int rank, MPI_Request* handle) {
   request->waiter.complete = complete;
   atomic_init(&request->holders, 2);
   *handle = base;
-  const int error = sluice_notify(window_of(win), rank, &request->waiter);
+  const int error = sluice_notify(window_of(win), pending, &request->waiter);
   if (error != MPI_SUCCESS) complete(&request->waiter, error);
   return error;
 }
