@@ -5,7 +5,7 @@
 #include <mpi.h>
 #include <string.h>
 
-#include "harness.h"
+#include "served.h"
 
 enum { CELLS = 1 << 20, BATCH = 512, RECORD = 5 };
 
@@ -48,16 +48,6 @@ static inline void require_window(long first_cell, long total) {
   MPI_Barrier(MPI_COMM_WORLD);
 }
 
-static inline int served_by_sluice(void) {
-  MPI_Info info;
-  int length;
-  int found;
-  MPI_Win_get_info(win, &info);
-  MPI_Info_get_valuelen(info, "sluice_version", &length, &found);
-  MPI_Info_free(&info);
-  return found;
-}
-
 /* `flavor` is "create" or "allocate". */
 static inline void open_ring(const char* flavor) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -71,7 +61,7 @@ static inline void open_ring(const char* flavor) {
   } else {
     MPI_Win_allocate(CELLS * sizeof(int), sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &cells, &win);
   }
-  if (rank == 0) print_server(served_by_sluice());
+  if (rank == 0) print_server(sluice_serves(win));
   fill_window(0);
 }
 

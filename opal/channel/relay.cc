@@ -23,9 +23,10 @@ Relay::~Relay() {
 }
 
 // The lock's holder may be stopped, or dead. That must not block the worker.
-void Relay::apply_part(Part& part, const LocalRank& target) {
-  if (!target.control->atomicity.try_lock_spinning()) return;
-  const std::lock_guard guard(target.control->atomicity, std::adopt_lock);
+void Relay::apply_part(Part& part, const LocalRank& target, bool spin) {
+  Mutex& atomicity = target.control->atomicity;
+  if (spin ? !atomicity.try_lock_spinning() : atomicity.busy() || !atomicity.try_lock()) return;
+  const std::lock_guard guard(atomicity, std::adopt_lock);
   Regions mapped = Regions::of_local_peer(target.memory);
   wire::ReaderState reader{check_failed_, {}};
   const wire::Fault fault =
@@ -34,10 +35,13 @@ void Relay::apply_part(Part& part, const LocalRank& target) {
   store(&part.reply.back(), wire::Status{true, reader.check_failed, fault});
 }
 
+// Other partners are at the same ranks, so those that are free come first.
 bool Relay::apply() {
-  for (Part& part : left_) {
-    const LocalRank& target = state_.local[part.place];
-    if (target.control && !part.status().applied) apply_part(part, target);
+  for (const bool spin : {false, true}) {
+    for (Part& part : left_) {
+      const LocalRank& target = state_.local[part.place];
+      if (target.control && !part.status().applied) apply_part(part, target, spin);
+    }
   }
   while (!left_.empty() && left_.front().status().applied) left_ = left_.subspan(1);
   return left_.empty();

@@ -34,7 +34,7 @@ class Relay {
  private:
   using Part = wire::SortedBatch::Part;
 
-  void apply_part(Part& part, const LocalRank& target);
+  void apply_part(Part& part, const LocalRank& target, bool spin);
 
   WorkerContext& context_;
   WindowState& state_;

@@ -15,7 +15,8 @@ Worker::Worker(Host& host, Transport& transport, const Directory& directory, con
       registrar_(transport),
       batch_age_(setup.batch_age),
       membarrier_gap_(setup.membarrier_gap),
-      threads_(setup.threads) {
+      threads_(setup.threads),
+      crowded_(setup.crowded) {
   context_.interface = transport.open_interface(*this);
 }
 
@@ -56,7 +57,7 @@ unsigned Worker::poll(Poller poller) {
     const Nanos now = context_.host.now();
     if (seize && now < next_membarrier_) return events;
     if (!queues.refused.empty()) append_refused_copies(seize);
-    if (!queues.open.empty()) send_aged(now, seize);
+    if (!queues.open.empty()) send_aged(now, poller, seize);
     return events;
   } catch (const std::exception&) {
     failure_ = current_failure().what();
@@ -98,7 +99,7 @@ void Worker::as_appender(std::span<Channel* const> channels, bool seize, Act act
 }
 
 // While the application keeps appending to any batch, all may fill.
-void Worker::send_aged(Nanos now, bool seize) {
+void Worker::send_aged(Nanos now, Poller poller, bool seize) {
   constexpr Nanos kAgesToFill = 50;
   if (now >= next_look_) {
     next_look_ = now + batch_age_ / 2;
@@ -107,7 +108,9 @@ void Worker::send_aged(Nanos now, bool seize) {
       if (as_channel(each)->append_lock().take_use()) issuing_until_ = now + batch_age_;
     }
   }
-  send_open(now - batch_age_ * (now < issuing_until_ ? kAgesToFill : 1), seize);
+  const bool issuing =
+      now < issuing_until_ || poller == Poller::kIssuer || (poller == Poller::kAssist && crowded_);
+  send_open(now - batch_age_ * (issuing ? kAgesToFill : 1), seize);
 }
 
 // Sends the batches that were opened by that time.

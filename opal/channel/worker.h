@@ -10,7 +10,11 @@ namespace sluice {
 // The caller holds mutex(), except where noted.
 class Worker final : Receiver {
  public:
-  enum class Poller : uint8_t { kApplication, kAssist };
+  enum class Poller : uint8_t {
+    kApplication,
+    kIssuer,  // the application, while an operation waits to be issued, with more to come
+    kAssist,
+  };
 
   struct Setup {
     size_t index;
@@ -20,6 +24,7 @@ class Worker final : Receiver {
     bool verbose;
     Pool::Readers batch_readers = Pool::Readers::kOwner;
     bool threads = false;      // so every append takes the worker's lock
+    bool crowded = false;      // so an origin that seems to have stopped may only be off its CPU
     Nanos membarrier_gap = 0;  // the least time between two hand-offs of aged batches
   };
 
@@ -51,7 +56,7 @@ class Worker final : Receiver {
  private:
   void receive(Bytes message) override;
   void reclaim(bool seize);
-  void send_aged(Nanos now, bool seize);
+  void send_aged(Nanos now, Poller poller, bool seize);
   void send_open(Nanos opened_by, bool seize);
   void append_refused_copies(bool seize);
   template <class Act>
@@ -62,6 +67,7 @@ class Worker final : Receiver {
   const Nanos batch_age_;
   const Nanos membarrier_gap_;
   const bool threads_;
+  const bool crowded_;
   Nanos next_look_ = 0;
   Nanos issuing_until_ = 0;
   Nanos next_membarrier_ = 0;

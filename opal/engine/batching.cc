@@ -103,7 +103,7 @@ class TurnToCheck {
 
 std::unique_lock<Mutex> await_room(Window& window, Channel& channel, Need need) {
   std::unique_lock lock(channel.mutex(), std::defer_lock);
-  wait_until(window, {Counter::kCreditWaitNs, channel.peer(), "a credit or a buffer"}, [&] {
+  wait_until(window, {Counter::kCreditWaitNs, channel.peer(), "a credit or a buffer", true}, [&] {
     lock.lock();
     bool ready = false;
     try {

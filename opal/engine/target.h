@@ -22,7 +22,9 @@ struct Target {
 
   // Whether this rank loads and stores the target's memory.
   bool direct() const { return control != nullptr; }
-  const FastPath& fast_path(OpKind kind) const { return kind.atomic() ? for_atomics : for_copies; }
+  [[gnu::always_inline]] const FastPath& fast_path(OpKind kind) const {
+    return kind.atomic() ? for_atomics : for_copies;
+  }
 
   // For the front end: a number that tells it when operations need no further check of their order.
   std::atomic<uint64_t> open_in{0};

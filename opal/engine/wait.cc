@@ -27,6 +27,7 @@ Waiter::Waiter(Window& window, Awaited awaited, OnLoss on_loss)
   if (on_loss == OnLoss::kFail) window.watch(since_);
   if (window.process.identity.crowded) begin_yielding();
   WorkerPool& workers = window.process.workers;
+  if (awaited.to_issue) workers.count_issuer(1);
   if (!workers.all().empty()) workers.heartbeat().begin_wait(since_);
 }
 
@@ -37,6 +38,7 @@ void Waiter::begin_yielding() {
 
 // A wait in shared memory alone that ends before its first look at the clock is too short to time.
 Waiter::~Waiter() {
+  if (awaited_.to_issue) window_.process.workers.count_issuer(-1);
   if (yielding_) window_.process.workers.heartbeat().end_yielding();
   if (spins_ < spins_per_host_poll() && !window_.group.needs_transport()) return;
   window_.waits[awaited_.timer].add_concurrently(window_.process.host.now() - since_);

@@ -10,7 +10,8 @@ namespace sluice {
 struct Awaited {
   Counter timer;
   Rank peer;
-  const char* what;  // completes "waiting for ..."
+  const char* what;       // completes "waiting for ..."
+  bool to_issue = false;  // so the origin has not stopped issuing
 };
 
 class Waiter {
@@ -79,7 +80,8 @@ template <class Done>
 // Takes the atomicity lock of a rank whose memory this one maps. Another process may hold it.
 inline std::unique_lock<Mutex> lock_atomicity(Window& window, Rank owner, Control& control) {
   if (!control.atomicity.try_lock_spinning()) {
-    Waiter waiter(window, {Counter::kLockWaitNs, owner, "another rank's atomic on its memory"});
+    Waiter waiter(window,
+                  {Counter::kLockWaitNs, owner, "another rank's atomic on its memory", true});
     do {
       waiter.spin();
     } while (!control.atomicity.try_lock_spinning());

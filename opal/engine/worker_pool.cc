@@ -56,6 +56,7 @@ void WorkerPool::start() {
                               settings_.verbose != 0,
                               shares ? Pool::Readers::kLocalPeers : Pool::Readers::kOwner,
                               identity_.threads,
+                              identity_.crowded,
                               kMembarrierGap * identity_.node_ranks * planned_};
     workers_[i] = std::make_unique<Worker>(host_, *transport_, directory_, setup);
     contexts_[i] = &workers_[i]->context();
@@ -90,7 +91,9 @@ unsigned WorkerPool::poll() {
     if (worker->mutex().busy()) continue;
     std::unique_lock lock(worker->mutex(), std::try_to_lock);
     if (!lock) continue;
-    events += worker->poll();
+    events +=
+        worker->poll(issuers_.load(std::memory_order_relaxed) > 0 ? Worker::Poller::kIssuer
+                                                                  : Worker::Poller::kApplication);
     WorkQueues& queues = worker->context().queues;
     if (queues.finished.empty() && queues.to_register.empty()) continue;
     const std::vector<Finished> finished = std::exchange(queues.finished, {});

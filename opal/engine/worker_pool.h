@@ -52,6 +52,8 @@ class WorkerPool {
   bool poll_due(uint64_t calls) const {
     return (calls & poll_mask_.load(std::memory_order_relaxed)) == 0;
   }
+  // Around a wait in the middle of an operation.
+  void count_issuer(int change) { issuers_.fetch_add(change, std::memory_order_relaxed); }
   // For a caller that will now wait for its peers, and so has nothing more to append.
   void send_open_batches();
 
@@ -72,6 +74,7 @@ class WorkerPool {
   OpenTransport open_transport_;
   std::function<void(Nanos)> watch_;
   std::atomic<bool> threads_;
+  std::atomic<int> issuers_{0};
   std::atomic<uint64_t> poll_mask_{63};
   Mutex start_mutex_{LockLevel::kStart};
   Mutex kept_mutex_;
@@ -85,7 +88,7 @@ class WorkerPool {
   std::atomic<size_t> running_{0};
   std::vector<std::byte> address_list_;
   Tallies tallies_;
-  Heartbeat heartbeat_{host_};
+  Heartbeat heartbeat_{host_, identity_.crowded};
   std::unique_ptr<Assist> assist_;
 };
 

@@ -125,7 +125,7 @@ void Assist::place() {
 }
 
 void Assist::run() {
-  ask_for_short_slice();
+  if (!heartbeat_.crowded()) ask_for_short_slice();
   while (!stopping_) {
     turn();
     event_base_loop(base_.get(), EVLOOP_ONCE);
@@ -152,8 +152,8 @@ void Assist::turn() {
     if (worker->unlock_and_register(lock)) deepest = Sleep::kNot;
   }
   listen(deepest <= Sleep::kTicking);
-  constexpr std::array<Nanos, 4> kLengths{kLongestSleep, kTick, kBackOff, 0};  // by Sleep
-  heartbeat_.ring_in(kLengths[static_cast<size_t>(deepest)]);
+  const std::array<Nanos, 4> lengths{kLongestSleep, heartbeat_.tick(), kBackOff, 0};  // by Sleep
+  heartbeat_.ring_in(lengths[static_cast<size_t>(deepest)]);
 }
 
 // The caller holds the worker's lock.

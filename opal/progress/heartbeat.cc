@@ -27,7 +27,7 @@ void Heartbeat::ring_in(Nanos sleep) {
 }
 
 void Heartbeat::ring_when_polls_end(Nanos now) {
-  set_alarm(yielding() ? kLongestStep : kTick);
+  set_alarm(std::max(yielding() ? kLongestStep : 0, tick()));
   dense_since_.store(now, std::memory_order_relaxed);
   put_off_at_.store(now, std::memory_order_relaxed);
 }
@@ -44,7 +44,7 @@ void Heartbeat::look(Nanos now) {
   const Nanos step =
       yielding() ? kLongestStep : std::clamp(phase / kStepsPerPhase, kTick, kLongestStep);
   put_off_at_.store(now + step, std::memory_order_relaxed);
-  set_alarm(step + kTick);
+  set_alarm(step + tick());
 }
 
 // A time of zero would switch the alarm off.

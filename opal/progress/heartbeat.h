@@ -16,7 +16,7 @@ inline constexpr Nanos kTick = 500 * kMicrosecond;
 // Threads that race here can only move a wakeup by a few ticks.
 class alignas(kCacheLine) Heartbeat {
  public:
-  explicit Heartbeat(Host& host) : host_(host) {}
+  explicit Heartbeat(Host& host, bool crowded = false) : host_(host), crowded_(crowded) {}
 
   // For each poll of an application thread.
   void beat() {
@@ -42,6 +42,10 @@ class alignas(kCacheLine) Heartbeat {
   bool dense(Nanos now) const {
     return yielding() || now < dense_until_.load(std::memory_order_relaxed);
   }
+  // Where ranks outnumber CPUs, the thread would preempt one that may hold a lock which others
+  // need.
+  bool crowded() const { return crowded_; }
+  Nanos tick() const { return crowded_ ? 20 * kTick : kTick; }
   void ring_in(Nanos sleep);
   void ring_when_polls_end(Nanos now);
 
@@ -54,6 +58,7 @@ class alignas(kCacheLine) Heartbeat {
   void set_alarm(Nanos sleep);
 
   Host& host_;
+  const bool crowded_;
   Descriptor alarm_;
   Tally beats_;
   std::atomic<uint32_t> yielding_waits_{0};

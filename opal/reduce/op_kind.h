@@ -15,15 +15,17 @@ struct OpKind {
   Element element = Element::kUint8;
   Op op = Op::kNone;
 
-  constexpr bool atomic() const { return is_atomic(action); }
-  constexpr bool fetches() const { return action != Action::kPut && action != Action::kAccumulate; }
+  [[gnu::always_inline]] constexpr bool atomic() const { return is_atomic(action); }
+  [[gnu::always_inline]] constexpr bool fetches() const {
+    return action != Action::kPut && action != Action::kAccumulate;
+  }
   // Whether it reads the origin's buffer.
-  constexpr bool has_operand() const {
+  [[gnu::always_inline]] constexpr bool has_operand() const {
     if (action == Action::kPut || action == Action::kCompareSwap) return true;
     return action != Action::kGet && op != Op::kNone;
   }
   // Compare-and-swap carries the new value, then the expected one.
-  constexpr uint64_t operand_bytes(uint64_t bytes) const {
+  [[gnu::always_inline]] constexpr uint64_t operand_bytes(uint64_t bytes) const {
     return action == Action::kCompareSwap ? 2 * bytes : has_operand() ? bytes : 0;
   }
 };

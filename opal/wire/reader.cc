@@ -107,7 +107,8 @@ class Reader {
     auto [record, result] = claimed;
     for (; records > 0; --records, record += record_bytes, result += result_bytes) {
       if (records > kAhead) {
-        __builtin_prefetch(displaced(base, load<uint64_t>(record + kAhead * record_bytes)));
+        const std::byte* coming = displaced(base, load<uint64_t>(record + kAhead * record_bytes));
+        kAction == Action::kGet ? __builtin_prefetch(coming) : prefetch_for_writing<0>(coming);
       }
       const auto offset = load<uint64_t>(record);
       if (starts.include(offset) || regions_.covers(offset, reach)) [[likely]] {

@@ -33,7 +33,7 @@ class Writer {
 
   size_t room() const { return back_ - front_; }
   size_t reply_room() const { return reply_room_; }
-  bool fits(OpKind kind, uint64_t bytes) const {
+  [[gnu::always_inline]] bool fits(OpKind kind, uint64_t bytes) const {
     const uint64_t fixed = sizeof(Group) + kOffsetBytes + (kind.fetches() ? sizeof(Delivery) : 0);
     return fixed + kind.operand_bytes(bytes) <= room() &&
            (!kind.fetches() || bytes <= reply_room());

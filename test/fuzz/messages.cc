@@ -49,7 +49,7 @@ class Owner {
     const auto address_list = Directory::pack_addresses({MemoryInterface::address_of(peers_)});
     for (Rank rank = 0; rank < kRanks; ++rank) directory_.learn(rank, address_list);
     // For routed batches: this rank, one whose memory it maps, and one that it forwards to.
-    set_.state().local = {{0, &control_}, {1, &peer_control_, arena_.open(2048, 100)}, {2}};
+    set_.state().local = {{0, &control_}, {1, &peer_control_, arena_.open(1200, 100)}, {2}};
     set_.state().rules = &posts_;
     worker_->add_window(set_);
   }

@@ -16,7 +16,7 @@ check_PROGRAMS = cases/accumulate-flood cases/accumulate-offset-origin-type \
   cases/maxloc-padded-pairs cases/narrow-integer-atomics cases/poll-own-window \
   cases/pscw-empty-groups cases/shared-window-query cases/swap-spinlock cases/target-outside-mpi \
   cases/thousand-windows cases/threads-share-one-epoch cases/window-churn \
-  cases/window-info-hints assist atomicity bounds bulk counters datatypes dynamic epochs hints \
+  cases/window-info-hints assist atomicity bounds bulk by-host counters datatypes dynamic epochs hints \
   huge lock-turns misuse on-node protection requests selection spawn thread-level zero-copy \
   threads windows model reductions
 model_SOURCES = model.cc

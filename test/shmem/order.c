@@ -82,7 +82,21 @@ static void signals(void* area, void* other_area) {
   }
 }
 
-const struct scenario order_scenarios[] = {{"fence-before-flag", fence_before_flag},
+/* On two hosts of two PEs, with batches that never age. */
+static void routed(void* area, void* other_area) {
+  (void)other_area;
+  const long long operations = counter("routed_operations"), relayed = counter("batches_relayed");
+  shmem_barrier_all();
+  for (int i = 0; i < ROUNDS * ranks; i++) shmem_long_atomic_inc(area, i % ranks);
+  shmem_quiet();
+  REQUIRE(counter("routed_operations") - operations >= 2L * ROUNDS);
+  shmem_barrier_all();
+  REQUIRE(*(long*)area == (long)ROUNDS * ranks);
+  REQUIRE(counter("batches_relayed") - relayed == 1);
+}
+
+const struct scenario order_scenarios[] = {{"routed", routed},
+                                           {"fence-before-flag", fence_before_flag},
                                            {"fence-before-bulk", fence_before_bulk},
                                            {"arrives-unaided", arrives_unaided},
                                            {"token-ring", token_ring},

@@ -180,4 +180,58 @@ uint64_t run_absent_target(model::Random& random) {
   });
 }
 
+uint64_t run_filling(model::Random& random) {
+  constexpr int kTargets = 8;
+  constexpr int kAdds = 1000;
+  constexpr Nanos kGap = 25 * sluice::kMicrosecond;  // so the adds take 2.5 times the bound
+  Conditions conditions = plain_conditions(1 + kTargets);
+  conditions.seed = random.bits();
+  return Job(std::move(conditions)).run(1, [&](Thread& thread) {
+    Cells cells(thread, sluice::Flavor::kCreate, 1);
+    Cells::View window = cells.used_by(thread);
+    const auto sent = [&] { return thread.member.count(sluice::Counter::kBatchesSent); };
+    window.lock_all();
+    if (thread.rank() == 0) {
+      for (int i = 0; i < kAdds; ++i) {
+        window.add(1 + i % kTargets, 0, kOne);
+        thread.poll_for(kGap);
+      }
+      const uint64_t while_issuing = sent();
+      require(while_issuing >= 2UL * kTargets && while_issuing <= 5UL * kTargets, while_issuing,
+              " batches left");
+      for (int i = 0; i < 20; ++i) thread.poll_for(kGap);
+      require(sent() >= while_issuing + kTargets - 1,
+              "the batches stayed after the origin had stopped");
+    }
+    window.unlock_all();
+    window.close();
+    require(cells.own[0] == (thread.rank() == 0 ? 0 : kAdds / kTargets), "an accumulate was lost");
+  });
+}
+
+uint64_t run_overlapping_puts(model::Random& random) {
+  constexpr int kRanks = 6;
+  constexpr size_t kWidth = 4096;
+  Conditions conditions = plain_conditions(kRanks);
+  conditions.seed = random.bits();
+  for (int rank = 0; rank < kRanks; ++rank) conditions.processes[rank].node = (rank + 1) / 2;
+  const bool by_fence = random.one_in(2);
+  Job job(std::move(conditions));
+  return job.run(1, [&](Thread& thread) {
+    Cells cells(thread, sluice::Flavor::kCreate, kWidth);
+    Cells::View window = cells.used_by(thread);
+    const std::vector<int64_t> ones(kWidth, 1);
+    by_fence ? window.fence(true) : window.lock_all();
+    const Nanos start = job.scheduler.now();
+    for (int target = 1; thread.rank() == 0 && target < kRanks; ++target)
+      window.put(target, 0, ones);
+    require(job.scheduler.now() == start, "a put waited");
+    by_fence ? window.fence() : window.unlock_all();
+    window.close();
+    require(thread.rank() == 0 ? thread.member.count(sluice::Counter::kRdmaOperations) == kRanks - 1
+                               : std::ranges::equal(cells.own, ones),
+            "the puts did not arrive by RDMA");
+  });
+}
+
 }  // namespace sim

@@ -1,4 +1,4 @@
-// Programs aimed at batching by host, in the manner of scenarios.h.
+// Programs aimed at many ranks and many hosts, in the manner of scenarios.h.
 #pragma once
 
 #include "test/model/random.h"
@@ -13,5 +13,9 @@ uint64_t run_routed_refusals(model::Random& random);
 uint64_t run_lost_partner(model::Random& random);
 // A rank that does not poll holds up no other origin's records for the rest of its host.
 uint64_t run_absent_target(model::Random& random);
+// Batches fill while their origin keeps issuing, within a bound, and leave soon after it stops.
+uint64_t run_filling(model::Random& random);
+// The first long puts of an epoch, to many targets, return without waiting for any of them.
+uint64_t run_overlapping_puts(model::Random& random);
 
 }  // namespace sim

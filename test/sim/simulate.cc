@@ -38,6 +38,8 @@ constexpr std::array kScenarios{
     Scenario{"routed-refusals", run_routed_refusals, 1},
     Scenario{"lost-partner", run_lost_partner, 1},
     Scenario{"absent-target", run_absent_target, 0},
+    Scenario{"filling", run_filling, 0},
+    Scenario{"overlapping-puts", run_overlapping_puts, 0},
     Scenario{"staged-deadlock", run_staged_deadlock, 0},
 };
 

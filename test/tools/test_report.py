@@ -37,6 +37,13 @@ class Reading(ReportCase):
                          "1.6k moving 4 KiB: 25% puts, 75% gets", "20, on average 25% full",
                          "10% of the time: 10% for locks")
 
+    def test_shows_what_went_by_host(self):
+        self.store_job({"puts": 400, "batched_operations": 400, "routed_operations": 300,
+                        "batches_relayed": 5, "batches_forwarded": 10})
+        for shown in self.report(), self.page().text:
+            self.assert_says(shown, "75% of batched operations, in 20 batches",
+                             "parts passed on: 40")
+
     def test_a_stored_version_1_report_still_opens(self):
         # The hash-table example wrote these files. Users keep theirs, so never regenerate them.
         status, output = self.command("report", HERE / "report-version-1", "--html",

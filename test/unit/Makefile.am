@@ -16,7 +16,7 @@ layers_unit = base.cc heartbeat.cc invariants.cc lock_word.cc memory.cc path.cc 
   reduce.cc rma.cc support.h wire.cc
 layers_LDFLAGS = -Wl,--wrap=timerfd_settime
 nodist_threads_SOURCES = unit-threads.cc
-threads_unit = batch_sizes.cc cells.h in_place.cc launcher.cc memory_transport.h \
+threads_unit = batch_sizes.cc cells.h in_place.cc keys.cc launcher.cc memory_transport.h \
   threaded_job.h threads.cc
 
 EXTRA_DIST = $(transports_unit) $(layers_unit) $(threads_unit) engine-links unit.list

@@ -196,20 +196,21 @@ TEST(Regions, EmptyOnesCoverNothingAndDetachOnceEach) {
   EXPECT_CAUSE(Cause::kRange, regions.detach(memory.data()));
 }
 
-TEST(Regions, RegisterOnceAndGiveNoKeyThatIsMissingOrTooLong) {
+TEST(Regions, RegisterOnceButTryAgainAfterAFailureUnlessThatIsKept) {
   Memory memory(100);
-  for (const size_t key_bytes : {0, 16, 1000}) {
+  for (const auto& [key_bytes, kept, tries] :
+       {std::tuple{16, false, 1}, {0, false, 2}, {0, true, 1}}) {
     CountingRegistrar registrar;
     registrar.key_bytes = key_bytes;
     Regions regions(memory);
+    if (kept) regions.keep_failures();
     for (const uint64_t offset : {0, 99}) {
       const auto registration = regions.registration(offset, AccessMethod::kRdma);
-      EXPECT_EQ(registration->done(), offset > 0);
       registration->run(registrar);
-      EXPECT_EQ(registration->info().key_bytes, key_bytes == 16 ? 16 : 0);
+      EXPECT_EQ(registration->info().key_bytes, key_bytes);
     }
     EXPECT_EQ(regions.registration(100, AccessMethod::kRdma), nullptr);
-    EXPECT_EQ(registrar.registered.size(), 1);
+    EXPECT_EQ(registrar.registered.size(), tries);
   }
 }
 

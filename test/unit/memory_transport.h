@@ -158,6 +158,10 @@ class MemoryInterface final : public Interface {
   std::deque<MemoryEndpoint> endpoints_;
 };
 
+// How registering goes, in all ranks.
+inline std::atomic<size_t> key_bytes{4};
+inline std::atomic<int> registrations_to_refuse{0};
+
 // The mailboxes, one for each interface, outlive every transport that posts to them.
 class MemoryTransport final : public Transport {
  public:
@@ -168,12 +172,14 @@ class MemoryTransport final : public Transport {
     return std::make_unique<MemoryInterface>(mailboxes_.emplace_back(), receiver, link_kind_);
   }
   std::unique_ptr<Registration> register_memory(std::span<std::byte>, AccessMethod) override {
-    return std::make_unique<Key>();
+    return registrations_to_refuse > 0 && registrations_to_refuse-- > 0 ? nullptr
+                                                                        : std::make_unique<Key>();
   }
 
  private:
   struct Key final : Registration {
-    Bytes key() const override { return std::as_bytes(std::span("key")); }
+    Bytes key() const override { return bytes; }
+    std::vector<std::byte> bytes = std::vector<std::byte>(key_bytes);
   };
 
   std::deque<Mailbox>& mailboxes_;

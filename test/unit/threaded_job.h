@@ -24,6 +24,8 @@ struct Conditions {
   bool threads = true;
   LinkKind link = LinkKind::kMessages;
   Settings settings{};
+  bool crowded = true;
+  uint32_t ranks_on_node = 1;  // as the launcher tells it
 };
 
 // Everything goes in batches, and none leaves for its age, so they can be counted.
@@ -42,7 +44,7 @@ class Member final : public Host {
   Member(const Conditions& conditions, Rank rank, std::deque<memory_transport::Mailbox>& mailboxes)
       : process(*this,
                 {rank, conditions.ranks, std::to_string(rank / conditions.ranks_per_node),
-                 conditions.threads, true},
+                 conditions.threads, conditions.crowded, conditions.ranks_on_node},
                 conditions.settings, [&mailboxes, link = conditions.link] {
                   return std::make_unique<memory_transport::MemoryTransport>(mailboxes, link);
                 }) {}

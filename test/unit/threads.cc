@@ -42,7 +42,7 @@ INSTANTIATE_TEST_SUITE_P(Engine, Threads,
 TEST_P(Threads, AppendsFlushesAndCounterReadsShareAnEpoch) {
   constexpr int kAdds = 600;
   Conditions conditions = with_ranks(3);
-  conditions.ranks_per_node = 2;
+  conditions.ranks_per_node = 2;  // so the third rank batches by host
   for (const Flavor flavor : {Flavor::kCreate, Flavor::kAllocate}) {
     run_job(conditions, [flavor](Seat& seat) {
       Cells cells(seat, 1, flavor);
@@ -211,6 +211,7 @@ TEST_P(Threads, TheAssistThreadSealsBatchesUnderALoneAppender) {
   Conditions conditions = with_ranks(2);
   conditions.threads = false;
   conditions.settings.batch_age_us = 0;
+  conditions.crowded = false;
   std::atomic<int64_t> added = 0;
   run_job(conditions, [&added](Seat& seat) {
     Cells cells(seat, 1);
@@ -223,6 +224,26 @@ TEST_P(Threads, TheAssistThreadSealsBatchesUnderALoneAppender) {
     cells->passive().unlock_all();
     seat.barrier();
     EXPECT_EQ(cells.own()[0], seat.rank() * added);
+  });
+}
+
+// The bound follows from the time that the run took, so a slow machine cannot fail it.
+TEST(Membarrier, TheRanksOfANodeShareOneRate) {
+  constexpr uint32_t kRanksOnNode = 128;
+  constexpr Nanos kGapOnNode = 50 * kMicrosecond;
+  Conditions conditions{.threads = false, .crowded = false, .ranks_on_node = kRanksOnNode};
+  conditions.settings.batch_age_us = 0;
+  run_job(conditions, [](Seat& seat) {
+    const Nanos start = seat.member.now();
+    Cells cells(seat, 1);
+    cells->passive().lock_all(false);
+    while (seat.rank() == 0 && seat.count(Counter::kMembarriers) < 10) {
+      cells.add(1, 0, 1);
+      std::this_thread::yield();
+    }
+    const auto calls = static_cast<Nanos>(seat.count(Counter::kMembarriers));
+    EXPECT_GE(seat.member.now() - start, (calls - 1) * kRanksOnNode * kGapOnNode);
+    cells->passive().unlock_all();
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "opal/transport/ucx/endpoint.h"
 #include "opal/transport/ucx/transport.h"
 #include "opal/transport/ucx/version.h"
 #include "test/unit/support.h"
@@ -148,6 +149,15 @@ TEST(UcxTransport, AInterfaceThatNeverAnsweredIsWokenByEachMessage) {
     // As when the message arrives between a last poll and the arming.
     EXPECT_FALSE(link.target->arm());
   }
+}
+
+TEST(UcxTransport, ReliableTransportsAreRdmaHardware) {
+  for (const char* name :
+       {"rc_verbs/rxe0:1", "rc_mlx5/mlx5_0:1", "dc_mlx5/mlx5_0:1", "srd/efa_0:1"}) {
+    EXPECT_TRUE(is_rdma_hardware(name)) << name;
+  }
+  for (const char* name : {"tcp/eth0", "ud_verbs/rxe0:1", "sysv/memory"})
+    EXPECT_FALSE(is_rdma_hardware(name)) << name;
 }
 
 TEST(UcxTransport, OnlyTcpSendsWithoutACopy) {

@@ -1,5 +1,6 @@
 // Batches from the writer through the reader and back.
 #include "opal/wire/reader.h"
+#include "opal/wire/sorted_batch.h"
 #include "opal/wire/writer.h"
 #include "test/unit/support.h"
 
@@ -101,6 +102,28 @@ TEST(Wire, WhatFitsNeverOverrunsTheBufferOrTheReply) {
       }
       EXPECT_GT(writer.bytes(), sizeof(Header));
     }
+  }
+}
+
+TEST(Wire, ARoutedBatchIsSortedOnlyIfItsRecordsAddUp) {
+  Exchange exchange;
+  Writer& writer = exchange.writer;
+  for (const uint64_t place : {2, 0, 2}) {
+    writer.append(kFetchAdd, place << kPlaceShift | 5, exchange.window.data(),
+                  exchange.window.data(), 4);
+  }
+  const Bytes body = Bytes(exchange.buffer).first(writer.finish()).subspan(sizeof(Header));
+  SortedBatch sorted(body, 12, 3);
+  ASSERT_EQ(sorted.parts().size(), 2);
+  EXPECT_EQ(sorted.parts()[1].place, 2);
+  EXPECT_EQ(sorted.parts()[1].body().size(), sizeof(Group) + 2 * (kOffsetBytes + 4));
+  EXPECT_EQ(load<uint64_t>(&sorted.parts()[1].body()[sizeof(Group)]), 5);
+
+  EXPECT_TRUE(SortedBatch(body, 12, 2).malformed()) << "a place that the host lacks";
+  EXPECT_TRUE(SortedBatch(body, 11, 3).malformed()) << "a reply that is too short";
+  for (size_t bytes = 1; bytes < body.size(); ++bytes) {
+    const Memory cut(body.begin(), body.begin() + static_cast<ptrdiff_t>(bytes));
+    EXPECT_TRUE(SortedBatch(cut, 12, 3).parts().empty()) << bytes;
   }
 }
 

@@ -45,7 +45,7 @@ static double packets_per_operation(void) {
   steps = 0;
   fill_window(0);
   MPI_Win_lock_all(0, win);
-  timed_round(2); /* connects, takes the lock and fetches the key */
+  timed_round(count); /* connects, and fetches the key */
   const double per_step = packets_per_step(count);
   MPI_Win_unlock_all(win);
   const int counts = chosen->effect == COUNTS || (chosen->effect == COUNTS_ON_RANK_1 && rank == 1);
@@ -67,7 +67,7 @@ int main(int argc, char** argv) {
     if (rank != 0) continue;
     printf("%s %.3f\n", name, packets);
     fflush(stdout);
-    require(!most || (served_by_sluice() && packets > 0 && packets <= strtod(most, NULL)), name);
+    require(!most || (sluice_serves(win) && packets > 0 && packets <= strtod(most, NULL)), name);
   }
   MPI_Win_free(&win);
   MPI_Finalize();

@@ -56,7 +56,7 @@ static void epochs(void) {
 static void lone(void) {
   struct window window = open_window(16);
   begin_ring_epoch(&window, LOCK_ALL);
-  put_word(&window, right, 0, -1); /* takes the lock, and fetches the key */
+  for (int round = 0; round < ROUNDS; round++) put_word(&window, right, 0, -1); /* fetch the key */
   const long long before = counter("rdma_operations"), batches = counter("batches_sent");
   for (int round = 0; round < ROUNDS; round++) {
     put_word(&window, right, 1, round);
@@ -65,6 +65,52 @@ static void lone(void) {
   expect(counter("rdma_operations") - before, 2 * ROUNDS, "operations by RDMA");
   expect(counter("batches_sent") - batches, 0, "batches");
   end_ring_epoch(&window, LOCK_ALL);
+  close_window(&window);
+}
+
+/* Blocks of 8 KiB, with gaps at the target. */
+static void strided(void) {
+  enum { BLOCK = 1024, BLOCKS = WORDS / BLOCK };
+  MPI_Datatype spread;
+  MPI_Type_vector(BLOCKS, BLOCK, 2 * BLOCK, MPI_INT64_T, &spread);
+  MPI_Type_commit(&spread);
+  struct window window = open_window(2L * BULK);
+  begin_ring_epoch(&window, LOCK_ALL);
+  const long long bytes = counter("rdma_bytes"), operations = counter("rdma_operations");
+  for (long word = 0; word < WORDS; word++) sent[word] = pattern(rank, 1, word);
+  MPI_Put(sent, WORDS, MPI_INT64_T, right, word_at(&window, right, 0), 1, spread, window.win);
+  MPI_Win_flush(right, window.win);
+  MPI_Get(received, WORDS, MPI_INT64_T, right, word_at(&window, right, 0), 1, spread, window.win);
+  end_ring_epoch(&window, LOCK_ALL);
+  expect_pattern(received, rank, 1, "what was got");
+  expect(own_word(&window, BLOCK), 0, "a gap");
+  expect(own_word(&window, 2L * BLOCK), pattern(left, 1, BLOCK), "the second block");
+  expect(counter("rdma_bytes") - bytes, 2 * BULK, "bytes by RDMA");
+  expect(counter("rdma_operations") - operations, 2, "operations by RDMA");
+  close_window(&window);
+  MPI_Type_free(&spread);
+}
+
+/* Rank 1 posts only after rank 0's long put has returned. */
+static void put_returns_at_once(void) {
+  struct window window = open_window(BULK);
+  MPI_Group other = group_of(&window, 1, &right);
+  const long long before = counter("rdma_bytes");
+  if (rank == 0) {
+    MPI_Win_start(other, 0, window.win);
+    put_pattern(window.win, word_at(&window, 1, 0), 1);
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank == 0) {
+    MPI_Win_complete(window.win);
+    expect(counter("rdma_bytes") - before, BULK, "bytes by RDMA");
+  } else {
+    expect(own_word(&window, 1), 0, "the window before the post");
+    MPI_Win_post(other, 0, window.win);
+    MPI_Win_wait(window.win);
+    expect_pattern(window.base, 0, 1, "the window");
+  }
+  MPI_Group_free(&other);
   close_window(&window);
 }
 
@@ -133,7 +179,7 @@ static void asleep(void) {
   struct window window = open_window(BULK);
   expect(assist_thread_status() == NULL, true, "there is no assist thread");
   begin_ring_epoch(&window, SHARED_LOCK);
-  get_word(&window, right, 0); /* forces the grant */
+  put_and_get_back(window.win, word_at(&window, right, 0), 0); /* fetches the grant and the key */
   sigset_t wake;
   sigemptyset(&wake);
   sigaddset(&wake, SIGURG);
@@ -169,6 +215,21 @@ static void released(void) {
   }
 }
 
+/* Batches alone register no window, and each fits one of UCX's segments. */
+static void only_batches(void) {
+  enum { WINDOW_KIB = 16 << 10 };
+  struct window window = open_window(WINDOW_KIB << 10);
+  const long pinned = pinned_kib();
+  const long long offered = counter("batch_bytes_offered"), batches = counter("batches_sent");
+  begin_ring_epoch(&window, LOCK_ALL);
+  for (int word = 0; word < 2000; word++) increment_word(&window, right, word);
+  end_ring_epoch(&window, LOCK_ALL);
+  expect_at_most(pinned_kib() - pinned, WINDOW_KIB >> 1, "KiB pinned");
+  expect(counter("batch_bytes_offered") - offered, (counter("batches_sent") - batches) * 8192,
+         "room in the batches");
+  close_window(&window);
+}
+
 /* Root is exempt from `ulimit -l`. Verbs refuse a process that changes its rights after opening. */
 static void give_up_exemption(void) {
   struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
@@ -181,24 +242,39 @@ static void give_up_exemption(void) {
 /* After `lone`, UCX has what it needs to run. Rank 0 may then pin nothing more: neither its window,
  * nor its batches, nor the buffers of its puts and gets. */
 static void low_limit(void) {
-  const rlim_t pinned = pinned_kib() << 10;
-  if (rank == 0) expect(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){pinned, pinned}), 0, "limit");
+  struct rlimit usual;
+  getrlimit(RLIMIT_MEMLOCK, &usual);
+  const struct rlimit low = {pinned_kib() << 10, usual.rlim_max};
+  if (rank == 0) expect(setrlimit(RLIMIT_MEMLOCK, &low), 0, "limit");
   const long long before = counter("rdma_bytes");
-  for (int round = 0; round < 2; round++) {
-    struct window window = open_window(BULK);
-    begin_ring_epoch(&window, LOCK_ALL);
+  struct window window = open_window(BULK);
+  begin_ring_epoch(&window, LOCK_ALL);
+  for (int round = 0; round < 2; round++)
     put_and_get_back(window.win, word_at(&window, right, 0), round);
-    end_ring_epoch(&window, LOCK_ALL);
-    close_window(&window);
-  }
   expect(counter("rdma_bytes") - before, 0, "bytes by RDMA");
+  MPI_Barrier(MPI_COMM_WORLD);
+  expect(setrlimit(RLIMIT_MEMLOCK, &usual), 0, "limit");
+  MPI_Barrier(MPI_COMM_WORLD);
+  for (int round = 0; round < ROUNDS; round++)
+    put_and_get_back(window.win, word_at(&window, right, 0), round);
+  expect_at_least(counter("rdma_bytes") - before, 2 * BULK, "bytes by RDMA once there is room");
+  end_ring_epoch(&window, LOCK_ALL);
+  close_window(&window);
 }
 
 int main(int argc, char** argv) {
   static const struct scenario scenarios[] = {
-      {"epochs", epochs},       {"lone", lone},     {"reattach", reattach},
-      {"intrinsic", intrinsic}, {"asleep", asleep}, {"released", released},
-      {"low-limit", low_limit}, {NULL, NULL},
+      {"epochs", epochs},
+      {"lone", lone},
+      {"reattach", reattach},
+      {"intrinsic", intrinsic},
+      {"asleep", asleep},
+      {"released", released},
+      {"low-limit", low_limit},
+      {"strided", strided},
+      {"put-returns-at-once", put_returns_at_once},
+      {"only-batches", only_batches},
+      {NULL, NULL},
   };
   give_up_exemption();
   return run_scenarios(argc, argv, scenarios);

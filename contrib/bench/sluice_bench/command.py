@@ -14,6 +14,7 @@ sections:
   assist      the assist thread's CPU share at rest, and its cost on acc_latency
   shmem       OpenSHMEM, beside spml/ucx
   cg          the multi-shift conjugate-gradient example
+  crowd       random operations from up to 16 ranks on each of four hosts
 
 A figure is the median of the runs. In its place may stand "wrong" (a wrong result), "timeout",
 "fails", or "misserved" (Sluice did not serve its own column, or served a peer's).

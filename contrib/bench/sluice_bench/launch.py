@@ -56,10 +56,11 @@ class Launcher:
             launch += ["--mca", "mpi_yield_when_idle", "1"]
             # Given this on two hosts, Open MPI 5 puts every rank on the first.
             launch += ["--oversubscribe"] if self.hosts == 1 else []
-        if self.hosts == 2:
-            slots = job.ranks // 2
-            launch = [str(CONTRIB / "on-hosts"), "2", *launch,
-                      "-hosts" if contender.is_mpich else "--host", f"node1:{slots},node2:{slots}"]
+        if self.hosts > 1:
+            slots = ",".join(f"node{host + 1}:{job.ranks // self.hosts}"
+                             for host in range(self.hosts))
+            launch = [str(CONTRIB / "on-hosts"), str(self.hosts), *launch,
+                      "-hosts" if contender.is_mpich else "--host", slots]
         return ["timeout", "-k", "2", str(self.limit), *launch,
                 self.build(job.program, contender), *job.arguments]
 
@@ -80,9 +81,14 @@ class Launcher:
         return {name: found.get(name, failure) for name in figures}
 
     def compare(self, job: Job, contenders: Contenders, figures: list[str]) -> dict[str, Row]:
-        """A row for each figure. The contenders take turns, so that drift touches all alike."""
-        print("running", job.program.sources, *job.arguments, file=sys.stderr)
+        return self.take_turns({column: (job, one) for column, one in contenders.items()}, figures)
+
+    def take_turns(self, columns: dict[str, tuple[Job, Contender]],
+                   figures: list[str]) -> dict[str, Row]:
+        """A row for each figure. The columns take turns, so that drift touches all alike."""
+        for job, _ in list(columns.values())[:1]:
+            print("running", job.program.sources, *job.arguments, file=sys.stderr)
         turns = [{column: self.run(job, contender, figures)
-                  for column, contender in contenders.items()} for _ in range(self.repeat)]
+                  for column, (job, contender) in columns.items()} for _ in range(self.repeat)]
         return {name: {column: summarize([turn[column][name] for turn in turns])
-                       for column in contenders} for name in figures}
+                       for column in columns} for name in figures}

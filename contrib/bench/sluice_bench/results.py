@@ -19,12 +19,16 @@ class Place:
     window: str
 
     @property
+    def count(self) -> str:
+        return {2: "two", 4: "four"}.get(self.hosts, str(self.hosts))
+
+    @property
     def slug(self) -> str:
-        hosts = "one-host" if self.hosts == 1 else "two-hosts"
+        hosts = "one-host" if self.hosts == 1 else f"{self.count}-hosts"
         return hosts + ("-create" if self.window == "create" else "")
 
     def __str__(self) -> str:
-        hosts = "one host" if self.hosts == 1 else "two hosts over TCP"
+        hosts = "one host" if self.hosts == 1 else f"{self.count} hosts over TCP"
         return hosts + (", MPI_Win_create" if self.window == "create" else "")
 
 

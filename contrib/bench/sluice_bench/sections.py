@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import contenders
+from . import contenders, crowd
 from .contenders import Contender, Contenders
 from .launch import Job, Launcher, Program
 from .results import PER_OPERATION, SLUICE, Place, Row, Table, yardstick_table
@@ -115,4 +115,5 @@ def solver(bench: Bench) -> Iterator[Table]:
 
 SWEEPS = {"size": size, "flush": flush, "ranks": ranks, "threads": threads}
 SECTIONS: dict[str, Callable[[Bench], Iterator[Table]]] = {
-    "yardstick": yardstick, **SWEEPS, "assist": assist, "shmem": shmem, "cg": solver}
+    "yardstick": yardstick, **SWEEPS, "assist": assist, "shmem": shmem, "cg": solver,
+    "crowd": lambda bench: crowd.tables(bench.launcher, bench.sluice)}

@@ -55,6 +55,12 @@ def window_rows(window: Window) -> Rows:
     if counters["batches_sent"]:
         rows.append(("batches", f"{amount(counters['batches_sent'])}, on average "
                      f"{percent(totals.ratio('batch_bytes_sent', 'batch_bytes_offered'))} full"))
+    if counters["routed_operations"]:
+        forwarded = counters["batches_forwarded"]
+        routed = totals.ratio("routed_operations", "batched_operations")
+        rows.append(("by host", f"{percent(routed)} of batched operations, in "
+                     f"{amount(counters['batches_relayed'])} batches"
+                     + (f"; parts passed on: {amount(forwarded)}" if forwarded else "")))
     if counters["flushes"] or counters["round_trips"]:
         rows.append(("flushes", f"{amount(counters['flushes'])}, of which "
                      f"{amount(counters['single_operation_flushes'])} had one operation; "
@@ -69,6 +75,8 @@ def job_rows(job: Job) -> Rows:
              + plural(sum(window.instances for window in job.windows), "window")),
             ("waiting", _waiting(totals) or "none"),
             ("buffers", f"at most {size(job.peak_buffer_bytes)} in a rank")]
+    if endpoints := max(rank.counters["endpoints"] for rank in job.ranks):
+        rows.append(("endpoints", f"at most {endpoints} from a rank to other hosts"))
     if totals.counters["batches_applied"]:
         rows.append(("assist", f"{percent(totals.ratio('assist_batches', 'batches_applied'))} of "
                      f"batches applied; wakeups: {amount(totals.counters['assist_wakeups'])}"))

@@ -104,15 +104,19 @@ static bool is_on_node(const ompi_proc_t* process) {
 static int first_on_node(ompi_group_t* group, int own) {
   size_t known = 0;
   size_t local = 0;
+  uint64_t lowest = UINT64_MAX;
   ompi_proc_t** processes = ompi_proc_get_allocated(&known);
   for (size_t i = 0; processes && i < known; i++) {
-    if (is_on_node(processes[i])) processes[local++] = processes[i];
+    if (!is_on_node(processes[i])) continue;
+    const uint64_t name = sluice_common_name(processes[i]->super.proc_name);
+    if (name < lowest) lowest = name;
+    processes[local++] = processes[i];
   }
   int first = 0;
   for (; first < own; first++) {
     const ompi_proc_t* member = ompi_group_peer_lookup_existing(group, first);
     const uint64_t name = sluice_common_name(ompi_group_get_proc_name(group, first));
-    for (size_t i = 0; !member && i < local; i++) {
+    for (size_t i = 0; !member && name >= lowest && i < local; i++) {
       if (sluice_common_name(processes[i]->super.proc_name) == name) member = processes[i];
     }
     if (member && is_on_node(member)) break;
