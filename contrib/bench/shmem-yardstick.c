@@ -21,7 +21,7 @@ static void report(const char* name, double start, long operations) {
 
 int main(void) {
   shmem_init();
-  if (shmem_my_pe() == 0) print_server(sluice_serves(win));
+  if (shmem_my_pe() == 0) print_server(served_by_sluice());
   int right = (shmem_my_pe() + 1) % shmem_n_pes();
   long *sums = shmem_calloc(BATCH, sizeof(long)), *stores = shmem_calloc(BATCH, sizeof(long));
   require(shmem_long_atomic_fetch(&counter, right) == 0, "first contact");

@@ -39,6 +39,7 @@ bool append_piece(Channel& channel, const Operation& operation, Pieces& pieces, 
   const bool contiguous = !kind.fetches() && !operation.operand_shape.layout;
   const Run run = pieces.next(most);
   std::byte* const operands = writer.add(kind, run, form);
+  if (run.bytes() < operation.bytes) writer.note_piece();
   if (contiguous && channel.outbox().may_zero_copy(run.bytes())) {
     // The acknowledgement frees the application's buffer, and spares a flush its own message.
     channel.seal(pieces.left() == 0 ? wire::kWantAck : 0, pieces.skip_operands(run.bytes()));

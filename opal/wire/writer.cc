@@ -49,7 +49,7 @@ void Writer::ask_for_key(Form form, uint64_t offset, std::span<std::byte> answer
 }
 
 std::optional<Writer::Lone> Writer::lone() const {
-  if (records_ != 1) return {};
+  if (records_ != 1 || has_piece_) return {};
   const auto [kind, form, block] = Pattern::of(load<uint64_t>(group_));
   if (form != Form::kPlain || deliveries().size() > sizeof(Delivery)) return {};
   std::byte* const record = group_ + sizeof(Group);

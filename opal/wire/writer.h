@@ -79,7 +79,9 @@ class Writer {
     // Of a put or get.
     std::span<std::byte> local() const { return {kind.fetches() ? results : operands, bytes}; }
   };
-  // The batch's record if it has only one, and that is contiguous on all sides.
+  // Some record is only a piece of its operation.
+  void note_piece() { has_piece_ = true; }
+  // The batch's record if it has only one, and that is a whole operation, contiguous on all sides.
   std::optional<Lone> lone() const;
 
  private:
@@ -117,6 +119,7 @@ class Writer {
   uint32_t parts_ = 0;
   uint32_t reply_room_ = 0;
   uint32_t reply_limit_ = 0;
+  bool has_piece_ = false;
   std::span<std::byte> buffer_;
 };
 
