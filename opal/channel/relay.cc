@@ -38,6 +38,7 @@ void Relay::apply_part(Part& part, const LocalRank& target, bool spin) {
 // Other partners are at the same ranks, so those that are free come first.
 bool Relay::apply() {
   for (const bool spin : {false, true}) {
+    if (spin && std::exchange(spun_, true)) break;
     for (Part& part : left_) {
       const LocalRank& target = state_.local[part.place];
       if (target.control && !part.status().applied) apply_part(part, target, spin);

@@ -42,6 +42,7 @@ class Relay {
   std::span<Part> left_;                      // from the first that is not applied
   uint32_t phase_;
   bool check_failed_;
+  bool spun_ = false;  // for a lock, which is worth it only once
   bool all_forwarded_ = false;
 };
 

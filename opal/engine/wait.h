@@ -84,7 +84,7 @@ inline std::unique_lock<Mutex> lock_atomicity(Window& window, Rank owner, Contro
                   {Counter::kLockWaitNs, owner, "another rank's atomic on its memory", true});
     do {
       waiter.spin();
-    } while (!control.atomicity.try_lock_spinning());
+    } while (!control.atomicity.try_lock());
   }
   return {control.atomicity, std::adopt_lock};
 }

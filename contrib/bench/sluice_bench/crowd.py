@@ -21,7 +21,7 @@ def _columns(sluice: Path | None) -> dict[str, Contender]:
     if SLUICE in known:
         columns = {SLUICE: known[SLUICE], "batch_by_host=false":
                    known[SLUICE].with_options("--mca osc_sluice_batch_by_host false")}
-    columns |= {"pt2pt": known["pt2pt"]} | dict.fromkeys(BY_HAND, Contender(""))
+    columns |= {"pt2pt": known["pt2pt"], "by_rank": known["pt2pt"], "by_host": Contender("")}
     return {name: contender.with_options("-x UCX_TLS=tcp,self,sm --bind-to none")
             for name, contender in columns.items()}
 
