@@ -26,10 +26,9 @@ AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <span>]], [[enum class E { a }; us
 AC_LANG_POP([C++])
 SLUICE_BRANCH_ALIGNMENT
 
+SLUICE_MPI
 SLUICE_OPEN_MPI
 SLUICE_LIBRARY([UCX], [ucx], [ucx >= 1.13], [UCX 1.13 or later], [libucx-dev])
-SLUICE_LIBRARY([HWLOC], [hwloc], [hwloc >= 2.5], [hwloc 2.5 or later], [libhwloc-dev])
-SLUICE_LIBRARY([PMIX], [pmix], [pmix >= 4.2], [PMIx 4.2 or later], [libpmix-dev])
 AC_ARG_ENABLE([debug], [AS_HELP_STRING([--enable-debug],
   [assert the order of locks and who owns each buffer; this is slower])])
 AM_CONDITIONAL([DEBUG], [test "$enable_debug" = yes])
@@ -54,6 +53,8 @@ AC_CONFIG_FILES([
   contrib/examples/Makefile
   contrib/sluice/Makefile
   test/Makefile
+  test/built-for
+  test/preload/Makefile
   test/faults/Makefile
   test/fuzz/Makefile
   test/mpi/Makefile
@@ -65,8 +66,13 @@ AC_CONFIG_FILES([
 ])
 AC_OUTPUT
 
-AC_MSG_NOTICE([Sluice $PACKAGE_VERSION will be built for Open MPI $OMPI_SERIES])
-AM_COND_IF([HAVE_OSHMEM], [],
-  [AC_MSG_NOTICE([the OpenSHMEM components are left out: this Open MPI has no OpenSHMEM])])
+AC_MSG_NOTICE([Sluice $PACKAGE_VERSION will be built for $MPICC:])
+AC_MSG_NOTICE([- libsluice-mpi.so, to preload or link])
+AM_COND_IF([HAVE_COMPONENTS], [
+  AC_MSG_NOTICE([- the osc component of Open MPI $OMPI_SERIES])
+  AM_COND_IF([HAVE_OSHMEM], [AC_MSG_NOTICE([- its OpenSHMEM components])],
+    [AC_MSG_NOTICE([the OpenSHMEM components are left out: this Open MPI has no OpenSHMEM])])],
+  [AS_IF([test -n "$OMPI_SERIES"],
+    [AC_MSG_NOTICE([Open MPI's components are left out. They need:$sluice_no_components])])])
 AM_COND_IF([HAVE_GTEST], [],
   [AC_MSG_NOTICE([the unit tests are left out: GoogleTest is missing (libgtest-dev, or --with-gtest=DIR)])])

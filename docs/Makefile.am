@@ -4,7 +4,8 @@ AM_CXXFLAGS = $(WARNINGS)
 dist_doc_DATA = architecture.md compatibility.md contributing.md fast-rma.md installing.md \
   openshmem.md performance.md reference.md reliability.md switching.md tools.md troubleshooting.md
 chartsdir = $(docdir)/charts
-dist_charts_DATA = charts/yardstick-two-hosts.svg
+dist_charts_DATA = charts/crowd-packets-by-ranks-four-hosts.svg \
+  charts/crowd-time-by-ranks-four-hosts.svg charts/yardstick-two-hosts.svg
 
 check_PROGRAMS = write-reference
 write_reference_SOURCES = write-reference.cc

@@ -1,45 +1,34 @@
 # SLUICE_OPEN_MPI
-# Finds the Open MPI to build for, and its internal headers. Sets MPICC and the other wrappers,
-# MPI_CPPFLAGS and MPI_LIBS (for programs), OMPI_CPPFLAGS (for the shims) and OMPI_SERIES.
+# Finds what Open MPI's components need. Without it they are left out, and `sluice_no_components`
+# says why, unless an option has asked for them. Sets OMPI_CPPFLAGS.
 AC_DEFUN([SLUICE_OPEN_MPI], [
   AC_REQUIRE([PKG_PROG_PKG_CONFIG])
-  AC_ARG_WITH([ompi], [AS_HELP_STRING([--with-ompi=DIR], [the prefix of Open MPI 4.1 or 5.0])])
   AC_ARG_WITH([ompi-source], [AS_HELP_STRING([--with-ompi-source=DIR],
-    [that Open MPI's source tree, if it did not install its internal headers])])
-  AS_CASE([$with_ompi], [''|yes], [sluice_path=$PATH], [sluice_path=$with_ompi/bin])
-  AC_PATH_PROGS([MPICC], [mpicc.openmpi mpicc], [], [$sluice_path])
-  AC_PATH_PROGS([MPICXX], [mpicxx.openmpi mpicxx], [], [$sluice_path])
-  AC_PATH_PROGS([MPIFC], [mpifort.openmpi mpifort], [], [$sluice_path])
-  AC_PATH_PROGS([MPIRUN], [mpirun.openmpi mpirun], [], [$sluice_path])
-  AC_PATH_PROG([OSHCC], [oshcc], [], [$sluice_path])
-
-  AC_MSG_CHECKING([for the series of Open MPI])
-  OMPI_SERIES=`"$MPICC" --showme:version 2>&1 | sed -n 's/.*Open MPI \([[0-9]]*\.[[0-9]]*\).*/\1/p'`
-  AC_MSG_RESULT([${OMPI_SERIES:-none}])
+    [Open MPI's source tree, for the components, if it did not install its internal headers])])
+  sluice_missing_before=$sluice_missing
+  sluice_missing=
   sluice_have_oshmem=no
-  AS_CASE([$OMPI_SERIES], [4.1|5.0], [_SLUICE_OPEN_MPI_HEADERS],
+  AS_CASE([$OMPI_SERIES], [4.1|5.0], [
+    _SLUICE_OPEN_MPI_HEADERS
+    SLUICE_LIBRARY([HWLOC], [hwloc], [hwloc >= 2.2], [hwloc 2.2 or later], [libhwloc-dev])
+    SLUICE_LIBRARY([PMIX], [pmix], [pmix >= 2.2], [PMIx 2.2 or later], [libpmix-dev])],
     [SLUICE_MISSING([Open MPI 4.1 or 5.0], [libopenmpi-dev], [--with-ompi=DIR])])
-  AC_SUBST([OMPI_SERIES])
-  AC_SUBST([MPI_CPPFLAGS])
-  AC_SUBST([MPI_LIBS])
+  sluice_no_components=$sluice_missing
+  AS_IF([test -z "$with_ompi$with_ompi_source"], [sluice_missing=])
+  sluice_missing=$sluice_missing_before$sluice_missing
   AC_SUBST([OMPI_CPPFLAGS])
-  AM_CONDITIONAL([HAVE_OSHMEM], [test $sluice_have_oshmem = yes])
-  AM_CONDITIONAL([HAVE_MPIFC], [test -n "$MPIFC" && "$MPIFC" --version >/dev/null 2>&1])
+  AM_CONDITIONAL([HAVE_COMPONENTS], [test -z "$sluice_no_components"])
+  AM_CONDITIONAL([HAVE_OSHMEM], [test -z "$sluice_no_components" && test $sluice_have_oshmem = yes])
 ])
 
 AC_DEFUN([_SLUICE_OPEN_MPI_HEADERS], [
+  dnl What is installed comes first: it was generated for this very installation.
+  OMPI_CPPFLAGS=$MPI_CPPFLAGS
   for sluice_dir in `"$MPICC" --showme:incdirs`; do
-    MPI_CPPFLAGS="$MPI_CPPFLAGS -isystem $sluice_dir"
     for sluice_inner in "$sluice_dir/openmpi" "$sluice_dir/openshmem"; do
       AS_IF([test -d "$sluice_inner"], [OMPI_CPPFLAGS="$OMPI_CPPFLAGS -isystem $sluice_inner"])
     done
   done
-  for sluice_dir in `"$MPICC" --showme:libdirs`; do
-    MPI_LIBS="$MPI_LIBS -L$sluice_dir"
-  done
-  MPI_LIBS="$MPI_LIBS -lmpi"
-  dnl What is installed comes first: it was generated for this very installation.
-  OMPI_CPPFLAGS="$MPI_CPPFLAGS $OMPI_CPPFLAGS"
   AS_IF([test -n "$with_ompi_source" && test "$with_ompi_source" != no], [
     with_ompi_source=`cd "$with_ompi_source" 2>/dev/null && pwd`
     AS_IF([test ! -f "$with_ompi_source/ompi/mca/osc/osc.h"],
@@ -54,6 +43,7 @@ AC_DEFUN([_SLUICE_OPEN_MPI_HEADERS], [
     [SLUICE_MISSING([Open MPI's internal headers], [libopenmpi-dev], [--with-ompi-source=DIR])],
     [#include "ompi_config.h"])
   CPPFLAGS="$CPPFLAGS -I$srcdir/oshmem/stand-ins"
+  AC_PATH_PROG([OSHCC], [oshcc], [], [${MPICC%/*}])
   AS_IF([test -n "$OSHCC"], [AC_CHECK_HEADER([oshmem/mca/spml/spml.h], [sluice_have_oshmem=yes], [],
     [#include "oshmem_config.h"])])
   CPPFLAGS=$sluice_saved_flags

@@ -6,7 +6,7 @@ AM_CXXFLAGS = $(WARNINGS) $(BRANCH_ALIGNMENT) -pthread -fno-semantic-interpositi
 # MPI's semantics in plain values. Tests link it without Open MPI.
 noinst_LTLIBRARIES = librma.la
 nodist_librma_la_SOURCES = unit-rma.cc
-EXTRA_DIST = $(rma_unit) $(api_unit)
+EXTRA_DIST = $(rma_unit) $(api_unit) $(mpi_unit)
 rma_unit = \
   rma/access.cc \
   rma/access.h \
@@ -43,7 +43,7 @@ endif
 
 # The engine, which all components of a process share. It links no MPI. It is never unloaded: a
 # datatype may be freed, and drop its layout, after Open MPI has closed the components.
-lib_LTLIBRARIES = libsluice.la libsluice-ompi.la libsluice-ucx.la
+lib_LTLIBRARIES = libsluice.la libsluice-ucx.la libsluice-pmpi.la libsluice-mpi.la
 libsluice_la_LDFLAGS = -avoid-version -Wl,-Bsymbolic-functions -Wl,-z,nodelete
 libsluice_la_LIBADD = librma.la ../opal/libsystem.la ../opal/libengine.la
 nodist_libsluice_la_SOURCES = unit-api.cc
@@ -53,6 +53,47 @@ api_unit = \
   rma/c_handles.h \
   rma/c_types.cc \
   rma/c_window.cc
+
+# What a program preloads or links, and the front end that this loads from beside itself. Neither
+# links an MPI.
+libsluice_mpi_la_CPPFLAGS = -I$(top_srcdir) $(MPI_CPPFLAGS) -D_GNU_SOURCE
+libsluice_mpi_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
+libsluice_mpi_la_LDFLAGS = $(libsluice_la_LDFLAGS)
+libsluice_mpi_la_LIBADD = -ldl
+libsluice_mpi_la_SOURCES = mpi/preload.c
+
+libsluice_pmpi_la_CPPFLAGS = -I$(top_srcdir) $(MPI_CPPFLAGS) -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX
+libsluice_pmpi_la_CXXFLAGS = $(AM_CXXFLAGS) -fvisibility=hidden
+libsluice_pmpi_la_LDFLAGS = $(libsluice_la_LDFLAGS) -Wl,-z,lazy '-Wl,-rpath,$$ORIGIN'
+libsluice_pmpi_la_LIBADD = libsluice.la
+nodist_libsluice_pmpi_la_SOURCES = unit-mpi.cc
+mpi_unit = \
+  mpi/calls.h \
+  mpi/communication.cc \
+  mpi/creation.cc \
+  mpi/datatypes.cc \
+  mpi/datatypes.h \
+  mpi/front_end.cc \
+  mpi/handle_table.h \
+  mpi/node.cc \
+  mpi/node.h \
+  mpi/progress.cc \
+  mpi/progress.h \
+  mpi/properties.cc \
+  mpi/properties.h \
+  mpi/requests.cc \
+  mpi/requests.h \
+  mpi/runtime.cc \
+  mpi/runtime.h \
+  mpi/synchronization.cc \
+  mpi/type_map.cc \
+  mpi/type_map.h \
+  mpi/window.h
+
+if HAVE_COMPONENTS
+lib_LTLIBRARIES += libsluice-ompi.la
+mca_LTLIBRARIES = mca_osc_sluice.la
+endif
 
 # What the components share of Open MPI, PMIx and hwloc.
 libsluice_ompi_la_LDFLAGS = $(libsluice_la_LDFLAGS) '-Wl,-rpath,$$ORIGIN'
@@ -76,7 +117,6 @@ libsluice_ucx_la_SOURCES =
 nodist_EXTRA_libsluice_ucx_la_SOURCES = linked-as.cc
 
 mcadir = $(libdir)/openmpi
-mca_LTLIBRARIES = mca_osc_sluice.la
 mca_osc_sluice_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 mca_osc_sluice_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete '-Wl,-rpath,$$ORIGIN/..'
 mca_osc_sluice_la_LIBADD = libsluice-ompi.la libsluice.la $(MPI_LIBS)

@@ -15,6 +15,8 @@ nobase_dist_pkgdata_DATA = \
 	sluice_cli/installation.py \
 	sluice_cli/launcher.py \
 	sluice_cli/main.py \
+	sluice_cli/parameters.py \
+	sluice_cli/preload.py \
 	sluice_cli/run.py \
 	sluice_cli/text.py \
 	sluice_cli/doctor/__init__.py \
@@ -36,11 +38,16 @@ nobase_dist_pkgdata_DATA = \
 	sluice_cli/tune/sweep.py \
 	sluice_cli/tune/verdict.py
 
+if HAVE_COMPONENTS
+has_components = yes
+endif
+
 from_bindir = realpath --canonicalize-missing --no-symlinks --relative-to='$(bindir)'
 
 sluice: sluice.in Makefile
 	$(AM_V_GEN)sed -e 's|[@]version@|$(PACKAGE_VERSION)|' \
 	  -e 's|[@]ompi_series@|$(OMPI_SERIES)|' \
+	  -e 's|[@]has_components@|$(has_components)|' \
 	  -e 's|[@]mpirun@|$(MPIRUN)|' \
 	  -e "s|[@]to_package@|$$($(from_bindir) '$(pkgdatadir)')|" \
 	  -e "s|[@]to_components@|$$($(from_bindir) '$(libdir)/openmpi')|" \

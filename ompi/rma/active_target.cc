@@ -75,6 +75,9 @@ void ActiveTarget::fence(bool no_precede, bool no_succeed) {
   access_.set_fence_unsettled(local || !group.all_local);
   control.phase.store(number, std::memory_order_release);
   engine_.retry_stalled();
+  for (size_t place = 0; loads_and_stores_ && place < node.size(); ++place) {
+    access_.await_fence(engine_.target(node.rank_at(place)));
+  }
   engine_.raise_errors();
 }
 
@@ -107,8 +110,8 @@ void ActiveTarget::start(Group targets) {
     if (!target.direct()) {
       const Guard guard(target.channel->mutex());
       target.channel->open_epoch(kAwaitPost);
-    } else if (engine_.group.flavor == Flavor::kShared) {
-      access_.await_post(target);  // the application's own loads and stores cannot wait later
+    } else if (loads_and_stores_) {
+      access_.await_post(target);
     }
   }
 }

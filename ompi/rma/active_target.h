@@ -20,6 +20,9 @@ class ActiveTarget {
         epochs_(access.epochs()) {}
 
   uint64_t rank_of(ProcessName name);
+  // The application has a pointer to a local peer's memory. Its loads and stores cannot wait for
+  // that peer as an operation does, so a fence or start does.
+  void expect_loads_and_stores() { loads_and_stores_ = true; }
   void fence(bool no_precede, bool no_succeed);
   void start(Group targets);
   void complete();
@@ -42,6 +45,7 @@ class ActiveTarget {
   Group origins_;
   std::unordered_map<ProcessName, Rank> irregular_ranks_;  // filled by the first group
   uint32_t marked_fences_ = 0;
+  std::atomic<bool> loads_and_stores_{engine_.group.flavor == Flavor::kShared};
 };
 
 }  // namespace sluice::rma

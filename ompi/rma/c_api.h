@@ -85,6 +85,9 @@ struct sluice_window_plan {
   bool (*find_hint)(void* info, const char* key, char* value, size_t room);
 };
 
+/* False for memory that the CPU cannot read, such as a GPU's. */
+bool sluice_can_serve(const void* base, uint64_t bytes);
+
 size_t sluice_window_bytes(void);
 /* Makes the window in `place`, which has that many bytes and the alignment of malloc. A caller that
  * is out of memory gives none, and takes part only to tell the other ranks. */
@@ -102,7 +105,8 @@ const char* sluice_hint(struct sluice_window* window, const char* key, const cha
 
 int sluice_attach(struct sluice_window* window, void* base, uint64_t bytes);
 int sluice_detach(struct sluice_window* window, const void* base);
-/* A null `rank` asks for the first segment that is not empty. */
+/* A null `rank` asks for the first segment that is not empty. A segment that this rank
+ * does not map has no bytes. */
 int sluice_shared_query(struct sluice_window* window, const int* rank, uint64_t* bytes,
                         uint64_t* unit, void** base);
 
@@ -158,6 +162,7 @@ struct sluice_members {
   size_t size;
   void* context;
   uint64_t (*name)(void* context, size_t index);
+  const int* ranks; /* in the window, if there is no `name` */
 };
 
 int sluice_fence(struct sluice_window* window, bool no_precede, bool no_succeed);

@@ -20,11 +20,14 @@ Hints read_hints(const sluice_window_plan& plan) {
 }
 
 Group ranks_of(sluice_window* window, const sluice_members* members) {
+  if (!members->name) return {members->size, [=](size_t i) { return members->ranks[i]; }};
   return {members->size,
           [=](size_t i) { return window->active().rank_of(members->name(members->context, i)); }};
 }
 
 }  // namespace
+
+bool sluice_can_serve(const void* base, uint64_t bytes) { return touchable(base, bytes); }
 
 size_t sluice_window_bytes() {
   static_assert(alignof(sluice_window) <= alignof(std::max_align_t));

@@ -27,6 +27,8 @@ constexpr std::array kTable{
              "creation, and all ranks must set it"},
     HintInfo{"mpi_minimum_memory_alignment", "a power of two up to 1G",
              "The alignment of allocated memory. Read at creation"},
+    HintInfo{"mpi_accumulate_granularity", "a size",
+             "Only reported: one lock covers a rank's memory"},
     HintInfo{"sluice_version", "read only", "Present if, and only if, Sluice serves the window"},
 };
 constexpr std::array<std::string_view, 4> kOrders{"rar", "raw", "war", "waw"};
@@ -79,6 +81,8 @@ void Hints::set(std::string_view key, std::string_view typed) {
     ordering = parse_ordering(word).value_or(ordering);
   } else if (key == "accumulate_ops" && (word == "same_op" || word == "same_op_no_op")) {
     same_op = word == "same_op";
+  } else if (key == "mpi_accumulate_granularity") {
+    if (const int64_t bytes = parse_size(word).value_or(-1); bytes >= 0) granularity = bytes;
   } else if (key == "mpi_minimum_memory_alignment" && !frozen_) {
     const int64_t bytes = parse_size(word).value_or(0);
     if (bytes > 0 && bytes <= kLargestAlignment && std::has_single_bit<uint64_t>(bytes)) {
@@ -92,6 +96,7 @@ const char* Hints::get(std::string_view key) {
   if (key == "accumulate_ops") return same_op ? "same_op" : "same_op_no_op";
   if (key == "accumulate_ordering") return (shown_ = show_ordering(ordering)).c_str();
   if (key == "mpi_minimum_memory_alignment") return (shown_ = std::to_string(alignment)).c_str();
+  if (key == "mpi_accumulate_granularity") return (shown_ = std::to_string(granularity)).c_str();
   return key == "sluice_version" ? SLUICE_VERSION : nullptr;
 }
 

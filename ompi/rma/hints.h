@@ -35,6 +35,7 @@ class Hints {
   bool alloc_shared_noncontig = false;
   bool acc_single_intrinsic;
   uint64_t alignment = 1;
+  uint64_t granularity = 0;
 
  private:
   bool* flag(std::string_view key);

@@ -9,10 +9,8 @@ const char* flavor_name(Flavor flavor) {
   return kNames[static_cast<size_t>(flavor)];
 }
 
-// Operations are applied by the owner's CPU. MPI_BOTTOM stands for all addresses, and is not tried.
 std::optional<Failure> untouchable(Cause cause, const void* base, uint64_t bytes) {
-  if (!base || bytes > INT64_MAX || cpu_can_read({static_cast<const std::byte*>(base), bytes}))
-    return {};
+  if (touchable(base, bytes)) return {};
   return Failure(cause,
                  text("the CPU cannot read the ", bytes, " bytes at ", base,
                       "; Sluice serves no GPU memory, nor any that is unmapped or protected"));
@@ -33,6 +31,10 @@ std::unique_ptr<sluice::Window> make_engine(Process& process, Collectives& group
 }
 
 }  // namespace
+
+bool touchable(const void* base, uint64_t bytes) {
+  return !base || bytes > INT64_MAX || cpu_can_read({static_cast<const std::byte*>(base), bytes});
+}
 
 Window::Window(Process& process, LockOrder& lock_order, Collectives& group, WindowPlan plan,
                Hints given)
@@ -83,16 +85,20 @@ void Window::detach(const void* base) {
   engine_->detach(static_cast<const std::byte*>(base));
 }
 
-Segment Window::shared_query(std::optional<int> rank) const {
-  require_flavor(Flavor::kShared);
+Segment Window::shared_query(std::optional<int> rank) {
+  if (engine_->dynamic()) require_flavor(Flavor::kShared);
   if (rank) access_.require_rank(*rank);
   const WindowGroup& group = engine_->group;
-  Rank owner = rank.value_or(0);
-  while (!rank && owner < group.size() && group.bytes[owner] == 0) ++owner;
-  if (owner == group.size()) owner = 0;
+  const NodeMemory& node = engine_->node;
+  size_t first = 0;
+  while (first < node.size() && group.bytes[node.rank_at(first)] == 0) ++first;
+  const Rank owner = rank ? *rank : node.rank_at(first % node.size());
+  const auto place = node.place_of(owner);
+  if (!place) return {nullptr, 0, group.units[owner]};
+  if (owner != group.rank) active_.expect_loads_and_stores();
   // Among contiguous segments an empty one still has a place, which programs compute with.
   const bool nowhere = group.scattered && group.bytes[owner] == 0;
-  return {nowhere ? nullptr : engine_->node.base(owner), group.bytes[owner], group.units[owner]};
+  return {nowhere ? nullptr : node.base(*place), group.bytes[owner], group.units[owner]};
 }
 
 }  // namespace sluice::rma

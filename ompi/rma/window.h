@@ -42,6 +42,9 @@ struct Segment {
   uint64_t unit;
 };
 
+// Operations are applied by the owner's CPU. MPI_BOTTOM stands for all addresses, and is not tried.
+bool touchable(const void* base, uint64_t bytes);
+
 class Window {
  public:
   // Collective. The hints complete the plan.
@@ -57,7 +60,7 @@ class Window {
   void attach(void* base, uint64_t bytes);
   void detach(const void* base);
   // Without a rank, the first segment that is not empty.
-  Segment shared_query(std::optional<int> rank) const;
+  Segment shared_query(std::optional<int> rank);
 
   // Returns the channel on which a request for the call is still to end, if any.
   Channel* communicate(const Call& call);

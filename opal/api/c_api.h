@@ -32,6 +32,9 @@ bool sluice_describe_counter(size_t index, struct sluice_counter* counter);
 const char* sluice_suggest_parameter(const char* name);
 /* The default if `typed` is not valid: the refusal comes with the first window. */
 int sluice_parse_priority(const char* typed);
+/* A number or flag as the environment has it, before the engine runs. */
+int64_t sluice_read_setting(const char* name);
+
 uint64_t sluice_read_counter(size_t index);
 
 struct sluice_runtime {
@@ -40,7 +43,9 @@ struct sluice_runtime {
   uint32_t node_ranks;
   uint32_t node_cpus; /* that those ranks may use */
   bool threads;
-  const char* const* values; /* of the parameters, in their table's order; null for the default */
+  bool never_polls; /* the runtime has no progress loop to join, so the assist thread must run */
+  /* A parameter without a value here is read from SLUICE_NAME, or else OMPI_MCA_osc_sluice_name. */
+  const char* const* values; /* null, or in the order of the parameters' table */
   const int* error_codes;    /* in the order of SLUICE_CAUSES */
   void (*poll)(void);
   void (*complete)(void* request, int error_code);
@@ -49,8 +54,14 @@ struct sluice_runtime {
   size_t (*find_spare_cpus)(uint32_t* cpus, size_t room);
 };
 
-/* Opens no descriptor and starts no thread. False if there is no memory even for that. */
+/* Opens no descriptor and starts no thread. False if there is no memory even for that, or
+ * another front end has started it. */
 bool sluice_start(const struct sluice_runtime* runtime);
+bool sluice_running(void);
+/* For reports, where the high half of a name is not the job's number. */
+void sluice_number_job(uint32_t job);
+/* Prints the cause of an error that the front end has found itself. */
+void sluice_complain(const char* window_name, const char* call, const char* cause);
 /* All windows are gone. Writes the report, and ends the assist thread and UCX. */
 void sluice_stop(void);
 /* For the runtime's progress loop, at any time. `threads` says that several may call at once by

@@ -49,7 +49,8 @@ Identity identify(const sluice_runtime& runtime) {
           node.data(),
           runtime.threads,
           runtime.node_ranks > runtime.node_cpus,
-          runtime.node_ranks};
+          runtime.node_ranks,
+          !runtime.never_polls};
 }
 
 struct Engine {
@@ -67,10 +68,20 @@ struct Engine {
     Settings settings;
     for (size_t i = 0; i < parameters().size(); ++i) {
       try {
-        if (runtime.values[i]) parameters()[i].assign(settings, runtime.values[i]);
+        const char* typed = runtime.values ? runtime.values[i] : nullptr;
+        if (!typed) typed = parameters()[i].in_environment();
+        if (typed) parameters()[i].assign(settings, typed);
       } catch (const Failure& failure) {
         if (!refusal) refusal = failure;
       }
+    }
+    const bool speaks = job_rank(runtime.name) == 0;
+    if (runtime.never_polls && !std::exchange(settings.progress_thread, 1) && speaks) {
+      host.log(
+          "warning: the assist thread stays on, as only it can serve peers while this MPI waits");
+    }
+    if (!runtime.values && speaks) {
+      for (const std::string& warning : misspelt_variables()) host.log(warning);
     }
     return settings;
   }
@@ -111,7 +122,20 @@ void RuntimeGroup::allreduce_or(std::span<std::byte> bytes) {
 
 using namespace sluice;
 
+bool sluice_running() { return engine.load() != nullptr; }
+
+void sluice_number_job(uint32_t job) { the_process().job = job; }
+
+void sluice_complain(const char* window_name, const char* call, const char* cause) {
+  guarded(
+      call, [=] { return window_name; }, [=] { fail(Cause::kArgument, cause); });
+}
+
 bool sluice_start(const sluice_runtime* runtime) {
+  if (sluice_running()) {
+    the_process().host.log("a component cannot serve this window beside libsluice-mpi.so");
+    return false;
+  }
   try {
     engine = new Engine(*runtime);
     return true;

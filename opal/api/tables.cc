@@ -35,3 +35,14 @@ int sluice_parse_priority(const char* typed) {
   }
   return static_cast<int>(settings.priority);
 }
+
+int64_t sluice_read_setting(const char* name) {
+  const Parameter& parameter = *find_parameter(name);
+  Settings settings;
+  try {
+    if (const char* typed = parameter.in_environment()) parameter.assign(settings, typed);
+  } catch (const Failure&) {
+    // The refusal comes with the first window.
+  }
+  return settings.*parameter.number;
+}

@@ -20,6 +20,7 @@ struct Identity {
   bool threads = false;   // several application threads may call at once, from the start
   bool crowded = false;   // the node runs more ranks than it has CPUs for them
   uint32_t node_ranks = 1;
+  bool host_polls = true;  // the runtime polls the engine while it waits
 };
 
 class Host {

@@ -1,9 +1,12 @@
 #include "opal/base/settings.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <cctype>
 #include <charconv>
+#include <cstring>
 #include <numeric>
 #include <utility>
 
@@ -95,6 +98,13 @@ constexpr std::array kParameters{
 };
 #undef FIELD
 
+constexpr std::string_view kMcaPrefix = "OMPI_MCA_osc_sluice_";
+
+std::string variable_for(std::string name) {
+  for (char& letter : name) letter = static_cast<char>(std::toupper(letter));
+  return "SLUICE_" + name;
+}
+
 std::string size_text(int64_t bytes) {
   for (const auto& [unit, suffix] : {std::pair{kGi, 'G'}, {kMi, 'M'}, {kKi, 'k'}}) {
     if (bytes != 0 && bytes % unit == 0) return text(bytes / unit, suffix);
@@ -150,6 +160,30 @@ void Parameter::assign(Settings& settings, std::string_view typed) const {
     fail(Cause::kArgument, "osc_sluice_", name, " is ", quote(typed), "; the valid range is ",
          range());
   }
+}
+
+const char* Parameter::in_environment() const {
+  const char* own = std::getenv(variable_for(name).c_str());
+  return own ? own : std::getenv(text(kMcaPrefix, name).c_str());
+}
+
+// Other variables start with SLUICE_ too, so only those that come close count.
+std::vector<std::string> misspelt_variables() {
+  std::vector<std::string> warnings;
+  for (char** entry = environ; *entry; ++entry) {
+    const std::string variable(*entry, std::strcspn(*entry, "="));
+    const bool mca = variable.starts_with(kMcaPrefix);
+    if (!mca && !plain_word(variable).starts_with("sluice_")) continue;
+    const std::string typed =
+        plain_word(variable.substr(mca ? kMcaPrefix.size() : variable.find('_') + 1));
+    const char* nearest = nearest_parameter(typed).name;
+    const std::string meant = mca ? text(kMcaPrefix, nearest) : variable_for(nearest);
+    if (variable != meant && (mca || edit_distance(typed, nearest) <= 2)) {
+      warnings.push_back(
+          text("warning: there is no parameter ", quote(variable), "; did you mean ", meant, "?"));
+    }
+  }
+  return warnings;
 }
 
 std::string Parameter::value_in(const Settings& settings) const {

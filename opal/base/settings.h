@@ -62,12 +62,17 @@ struct Parameter {
   std::string range() const;
   // Fails with a message that names the range.
   void assign(Settings& settings, std::string_view typed) const;
+  // SLUICE_NAME, or else OMPI_MCA_osc_sluice_name, or null.
+  const char* in_environment() const;
   std::string value_in(const Settings& settings) const;
 };
 
 std::span<const Parameter> parameters();
 const Parameter* find_parameter(std::string_view name);
 const Parameter& nearest_parameter(std::string_view misspelt);
+
+// A warning for each variable that is meant for a parameter, and names none.
+std::vector<std::string> misspelt_variables();
 
 // Values as people type them: any case, with spaces around.
 std::string plain_word(std::string_view typed);

@@ -17,8 +17,10 @@ Process::~Process() {
   workers.stop_assist();
   if (windows.report().empty()) return;
   try {
-    save_report(settings.report, identity.name,
-                windows.report().json(identity, settings, host.now() - started_at_, totals()));
+    Identity reported = identity;
+    reported.name = uint64_t{job} << 32 | job_rank(identity.name);
+    save_report(settings.report, reported.name,
+                windows.report().json(reported, settings, host.now() - started_at_, totals()));
   } catch (const std::exception& error) {
     host.log(text("warning: ", error.what()));
   }

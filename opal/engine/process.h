@@ -39,6 +39,7 @@ class Process {
   Host& host;
   const Identity identity;
   const Settings settings;
+  std::atomic<uint32_t> job{static_cast<uint32_t>(identity.name >> 32)};  // as reports have it
   Deaths deaths;
   WindowList windows;
   WorkerPool workers;

@@ -56,7 +56,7 @@ void WorkerPool::start() {
                               settings_.verbose != 0,
                               shares ? Pool::Readers::kLocalPeers : Pool::Readers::kOwner,
                               identity_.threads,
-                              identity_.crowded,
+                              assist_stands_back(),
                               kMembarrierGap * identity_.node_ranks * planned_};
     workers_[i] = std::make_unique<Worker>(host_, *transport_, directory_, setup);
     contexts_[i] = &workers_[i]->context();

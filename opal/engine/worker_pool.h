@@ -65,6 +65,8 @@ class WorkerPool {
   static constexpr size_t kMostWorkers = 16;
 
   void admit_threads();
+  // Where ranks outnumber CPUs, unless it alone serves peers while the runtime waits.
+  bool assist_stands_back() const { return identity_.crowded && identity_.host_polls; }
 
   Host& host_;
   const Identity& identity_;
@@ -88,7 +90,7 @@ class WorkerPool {
   std::atomic<size_t> running_{0};
   std::vector<std::byte> address_list_;
   Tallies tallies_;
-  Heartbeat heartbeat_{host_, identity_.crowded};
+  Heartbeat heartbeat_{host_, assist_stands_back()};
   std::unique_ptr<Assist> assist_;
 };
 

@@ -64,12 +64,14 @@ static void shared_memory(void) {
   exchange();
 }
 
-static _Atomic int handled[MPI_ERR_LASTCODE];
+static _Atomic int handled[256]; /* by error class */
 static bool interrupting;
 
 static void count_error(MPI_Comm* comm, int* code, ...) {
   (void)comm;
-  handled[*code]++;
+  int error_class = 0;
+  MPI_Error_class(*code, &error_class);
+  handled[error_class]++;
 }
 
 static void* make_error(void* unused) {
@@ -110,10 +112,11 @@ static void error_of_another_thread(void) {
 
 /* UCX starts with the first window. */
 static void ucx(void) {
-  char* usual = strdup(getenv("UCX_TLS"));
-  if (unlucky()) setenv("UCX_TLS", "no_such_transport", 1);
+  const char* variable = getenv("MPI_UCX_TLS") ? "MPI_UCX_TLS" : "UCX_TLS";
+  char* usual = strdup(getenv(variable));
+  if (unlucky()) setenv(variable, "no_such_transport", 1);
   expect_failure(8, MPI_ERR_OTHER);
-  setenv("UCX_TLS", usual, 1);
+  setenv(variable, usual, 1);
   free(usual);
   exchange();
 }

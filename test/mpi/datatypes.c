@@ -36,7 +36,11 @@ static int pack(const char* arena, struct side side, void* packed) {
 
 static void unpack(const void* packed, char* arena, struct side side) {
   int position = 0;
-  MPI_Unpack(packed, ARENA, &position, arena + MIDDLE, side.count, side.type, MPI_COMM_SELF);
+  /* MPICH 4.0 crashes on an empty type. */
+  int bytes = 0;
+  MPI_Type_size(side.type, &bytes);
+  if (bytes > 0)
+    MPI_Unpack(packed, ARENA, &position, arena + MIDDLE, side.count, side.type, MPI_COMM_SELF);
 }
 
 static void expect_arenas(int target, const char* call, const char* name) {

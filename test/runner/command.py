@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from .launch import Network, Site, can_make_hosts
+from .launch import Mpi, Network, Site, can_make_hosts
 from .lists import TAGS, Test, parse_shape, read_list, with_option
 from .verdict import Verdict, judge
 
@@ -44,6 +44,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--long", action="store_true", help="include the tests tagged long")
     add("--verbs", action="store_true",
         help="run on Soft-RoCE: the tests tagged for it, or those that PATTERN or --tag choose")
+    add("--preload", action="store_true",
+        help="run the MPI tests through libsluice-mpi.so, as for any MPI but Open MPI")
     add("--shape", action="append", default=[], type=parse_shape, metavar="HxR",
         help="run MPI tests in this shape instead of their own; may be repeated")
     add("--pml", action="append", default=[], choices=("ob1", "ucx"), help="likewise for the pml")
@@ -56,7 +58,21 @@ def parse_arguments() -> argparse.Namespace:
     add("--in-guest", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     arguments.prefix = arguments.prefix or arguments.build / "prefix"
+    arguments.preload |= not Mpi.of(arguments.build).is_open_mpi
     return arguments
+
+
+def fits_front_end(test: Test, arguments: argparse.Namespace) -> bool:
+    if not arguments.preload:
+        return "preload" not in test.tags
+    if test.environment.get("OMPI_MCA_osc_sluice_progress_thread") == "false" \
+            and not Mpi.of(arguments.build).is_open_mpi:
+        return False  # an MPI without a progress hook needs the thread
+    steers_open_mpi = test.pml != "ob1" or test.launcher != "mpirun" or any(
+        name.startswith("OMPI_MCA_") and not name.startswith("OMPI_MCA_osc_sluice_")
+        for name in test.environment)
+    return "preload" in test.tags or bool(
+        test.shape and not steers_open_mpi and "component" not in test.tags)
 
 
 def is_chosen(test: Test, arguments: argparse.Namespace) -> bool:
@@ -66,6 +82,7 @@ def is_chosen(test: Test, arguments: argparse.Namespace) -> bool:
     return not any([
         tags and not tags & test.tags,
         "long" in test.tags and not arguments.long and "long" not in tags,
+        not fits_front_end(test, arguments),
         "verbs-only" in test.tags and not arguments.verbs,
         arguments.patterns and not any(p.search(test.path) for p in arguments.patterns),
         any(p.search(test.path) for p in arguments.exclude),
@@ -103,6 +120,8 @@ def run_in_guest(tests: list[Test], arguments: argparse.Namespace) -> int:
 def find_network(arguments: argparse.Namespace) -> Network:
     if arguments.in_guest:
         return Network.VERBS
+    if Mpi.of(arguments.build).mpirun.endswith(".mpich"):
+        return Network.CLIQUES
     if can_make_hosts(SOURCE):
         return Network.NAMESPACES
     print("No right to make namespaces: using one host, with UCX over loopback TCP.", flush=True)
@@ -119,7 +138,8 @@ def limit_stack() -> None:
 def run_here(tests: list[Test], arguments: argparse.Namespace) -> int:
     limit_stack()
     cores = len(os.sched_getaffinity(0)) // arguments.jobs
-    site = Site(SOURCE, arguments.build, arguments.prefix, find_network(arguments), cores)
+    site = Site(SOURCE, arguments.build, arguments.prefix, find_network(arguments), cores,
+                arguments.preload)
     counts: Counter[Verdict] = Counter()
     with ThreadPoolExecutor(arguments.jobs) as pool:
         for test, result in zip(tests, pool.map(lambda test: judge(test, site), tests)):

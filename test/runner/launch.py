@@ -13,6 +13,9 @@ from .lists import Shape, Test
 class Network(Enum):
     NAMESPACES = auto()  # each run makes its own hosts
     LOOPBACK = auto()  # one host stands in for all
+    # Debian's MPICH 4.0 often hangs in MPI_Finalize over TCP, with or without Sluice. So it stays in
+    # shared memory, and only tells Sluice that its ranks are on several hosts.
+    CLIQUES = auto()
     VERBS = auto()  # we are on the first host of the Soft-RoCE guest
 
 
@@ -26,6 +29,22 @@ def mca(**parameters: str) -> dict[str, str]:
 
 
 @dataclass(frozen=True)
+class Mpi:
+    """The one that a build is for."""
+
+    mpirun: str = "mpirun"
+    is_open_mpi: bool = True
+
+    @staticmethod
+    def of(build: Path) -> "Mpi":
+        record = build / "test/built-for"
+        if not record.exists():
+            return Mpi()
+        mpirun, series = record.read_text().splitlines()
+        return Mpi(mpirun, bool(series))
+
+
+@dataclass(frozen=True)
 class Site:
     """Where the tests run."""
 
@@ -34,17 +53,24 @@ class Site:
     prefix: Path
     network: Network
     cores: int  # that one run may count on
+    preload: bool = False  # libsluice-mpi.so serves, and not the components
+
+    @cached_property
+    def mpi(self) -> Mpi:
+        return Mpi.of(self.build)
 
     @cached_property
     def exported(self) -> dict[str, str]:
+        exported = {"SLUICE_SOURCE": str(self.source), "SLUICE_BUILD": str(self.build),
+                    "SLUICE_PREFIX": str(self.prefix),
+                    "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+        if self.preload:
+            return exported
         query = ["ompi_info", "--path", "pkglibdir", "--parsable"]
         stock = subprocess.check_output(query, text=True).strip().split(":")[-1]
-        return {"SLUICE_SOURCE": str(self.source), "SLUICE_BUILD": str(self.build),
-                "SLUICE_PREFIX": str(self.prefix),
-                "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-                # Open MPI 5 hands the path to PMIx too, which complains of every file in it.
-                "PMIX_MCA_mca_base_component_show_load_errors": "0",
-                **mca(mca_base_component_path=f"{self.prefix}/lib/openmpi:{stock}")}
+        # Open MPI 5 hands the path to PMIx too, which complains of every file in it.
+        return exported | {"PMIX_MCA_mca_base_component_show_load_errors": "0",
+                           **mca(mca_base_component_path=f"{self.prefix}/lib/openmpi:{stock}")}
 
     def expand(self, word: str) -> str:
         return Template(word).safe_substitute(self.exported)
@@ -60,14 +86,18 @@ class Site:
         program = [self.program(test), *map(self.expand, test.command[1:])]
         if not test.shape:
             return program
-        # Open MPI stops searching at a missing folder, and then blames its command line.
-        if not (self.prefix / "lib/openmpi").is_dir():
-            raise FileNotFoundError(f"no folder {self.prefix}/lib/openmpi: see --prefix")
         launcher = [test.launcher, "-np", str(test.shape.ranks)]
-        if self.network is Network.LOOPBACK:
-            return [*launcher, "--oversubscribe", "--bind-to", "none", *program]
+        if self.preload:
+            launcher[0] = self.mpi.mpirun
+            program = ["env", f"LD_PRELOAD={self.prefix}/lib/libsluice-mpi.so", *program]
+        # Open MPI stops searching at a missing folder, and then blames its command line.
+        elif not (self.prefix / "lib/openmpi").is_dir():
+            raise FileNotFoundError(f"no folder {self.prefix}/lib/openmpi: see --prefix")
+        if self.network in (Network.LOOPBACK, Network.CLIQUES):
+            anywhere = ["--oversubscribe", "--bind-to", "none"] if self.mpi.is_open_mpi else []
+            return [*launcher, *anywhere, *program]
         slots = (f"node{i + 1}:{test.shape.ranks_per_host}" for i in range(test.shape.hosts))
-        job = [*launcher, "--host", ",".join(slots), *program]
+        job = [*launcher, "--host" if self.mpi.is_open_mpi else "-hosts", ",".join(slots), *program]
         if self.network is Network.VERBS:
             return job
         return [str(self.source / "contrib/on-hosts"), str(test.shape.hosts), *job]
@@ -79,7 +109,9 @@ class Site:
         return defaults | dict(os.environ) | self.exported | own
 
     def _job_defaults(self, test: Test, shape: Shape) -> dict[str, str]:
-        settings = mca(osc="sluice", pml=test.pml) | self._transports(shape)
+        settings = mca(pml=test.pml) | self._transports(shape)
+        if not self.preload:
+            settings |= mca(osc="sluice")
         # Open MPI itself leaks at exit.
         settings["ASAN_OPTIONS"] = "detect_leaks=0"
         if test.launcher == "oshrun":
@@ -93,6 +125,10 @@ class Site:
 
     def _transports(self, shape: Shape) -> dict[str, str]:
         settings = {"UCX_TLS": "sm,tcp,self" if shape.hosts == 1 else "tcp,self"}
+        if self.network is Network.CLIQUES:
+            settings = {"UCX_TLS": "sm,self", "MPI_UCX_TLS": settings["UCX_TLS"],
+                        "UCX_NET_DEVICES": "lo", "MPIR_CVAR_NUM_CLIQUES": str(shape.hosts),
+                        "MPIR_CVAR_CLIQUES_BY_BLOCK": "1"}
         if self.network is Network.LOOPBACK:
             settings |= {"UCX_NET_DEVICES": "lo"} | mca(btl="^tcp,openib,ofi,uct")
             if shape.hosts > 1:

@@ -4,7 +4,8 @@ import shlex
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-TAGS = frozenset({"short", "verbs", "verbs-only", "tsan", "long", "namespaces"})
+TAGS = frozenset({"short", "verbs", "verbs-only", "tsan", "long", "namespaces", "component",
+                  "preload"})
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,19 @@ from pathlib import Path
 @dataclass(frozen=True)
 class Installation:
     version: str
-    ompi_series: str  # the Open MPI that the components were built for: "4.1" or "5.0"
+    ompi_series: str  # such as "4.1", or empty if Sluice was built for another MPI
     mpirun: str
     components: Path
     probe: Path
+    has_components: bool = True
 
     def component(self, framework: str) -> Path:
         return self.components / f"mca_{framework}_sluice.so"
 
+    def library(self, name: str) -> Path:
+        return self.components.parent / f"lib{name}.so"
+
     @property
     def ucx_library(self) -> Path:
         """The part of Sluice that links UCX. It is loaded with a job's first window."""
-        return self.components.parent / "libsluice-ucx.so"
+        return self.library("sluice-ucx")

@@ -1,18 +1,22 @@
-"""Starts Open MPI's programs so that they find and select Sluice."""
+"""Starts an MPI's programs so that they find and select Sluice."""
 
 import os
 import re
 import shutil
 import subprocess
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Mapping, Optional, Sequence
 
 from .errors import Failure
 from .installation import Installation
+from .parameters import parameter_defaults
 from .text import printable
 
 COMPONENT_PATH = "mca_base_component_path"
+PREFIX = "osc_sluice_"
+_FIND_MPIRUN = "Load or install the MPI, or set SLUICE_MPIRUN to the path of its mpirun."
 _MCA_OPTIONS = {dashes + name for dashes in ("-", "--") for name in ("mca", "gmca", "omca")}
 _ROUTINE = re.compile(r"sluice-fact|sluice: rank \d+: (peer \d+ over|assist thread on)")
 
@@ -37,7 +41,7 @@ class Outcome:
         return [(int(rank), key, value.strip()) for rank, key, value in lines]
 
     def messages(self) -> list[str]:
-        """The first distinct things that Open MPI and the ranks had to say."""
+        """The first distinct things that the launcher and the ranks had to say."""
         lines = [line for line in (self.stderr + self.stdout).splitlines()
                  if line.strip("- ") and not _ROUTINE.search(line)]
         return [printable(line.expandtabs()) for line in dict.fromkeys(lines)][:24]
@@ -66,18 +70,53 @@ def parse_parameters(listing: str) -> dict[str, Parameter]:
             for (name, key), text in fields.items() if key == "value"}
 
 
-class Launcher:
-    """The user's mpirun command line, and the environment that brings Sluice into it.
+class Launcher(ABC):
+    """The user's mpirun command line, and the environment that brings Sluice into it."""
+
+    def __init__(self, installation: Installation, arguments: Sequence[str], front_end: Path):
+        self.mpirun = _find_mpirun(os.environ.get("SLUICE_MPIRUN") or installation.mpirun)
+        self.front_end = front_end
+        self.arguments = list(arguments)
+        self.environment = dict(os.environ)
+        # Open MPI forwards only its own variables to other hosts.
+        for name in parameter_defaults(installation):
+            if (value := self.environment.pop("SLUICE_" + name.upper(), None)) is not None:
+                self.set(PREFIX + name, value)
+
+    @abstractmethod
+    def sluice_parameters(self) -> dict[str, Parameter]:
+        """Their values for this job, by their names with osc_sluice_."""
+
+    def set(self, name: str, value: str) -> None:
+        self.environment["OMPI_MCA_" + name] = value
+
+    def adopt(self, name: str) -> None:
+        """Moves a setting off the command line, where it outranks ours, into the environment."""
+        value, self.arguments = take_setting(self.arguments, name)
+        if value is not None:
+            self.set(name, value)
+
+    def command(self, *program: str) -> list[str]:
+        return [str(self.mpirun), *self.arguments, *program]
+
+    def capture(self, program: Sequence[str], settings: Mapping[str, str], limit: float) -> Outcome:
+        """Runs one of our programs where the user's arguments say."""
+        variables = {"OMPI_MCA_" + name: value for name, value in settings.items()}
+        return _capture(self.command(*program), {**self.environment, **variables}, limit)
+
+
+class ComponentLauncher(Launcher):
+    """Has Open MPI load the components.
 
     Settings travel as OMPI_MCA_ variables. Both series forward those to every host and every
     program of the job, whereas Open MPI 5 hands `--mca mca_base_component_path` to PMIx as well.
     """
 
     def __init__(self, installation: Installation, arguments: Sequence[str]) -> None:
-        self.mpirun = _find_mpirun(os.environ.get("SLUICE_MPIRUN") or installation.mpirun)
+        super().__init__(installation, arguments, installation.component("osc"))
         self.ompi_info = self.mpirun.with_name("ompi_info")
-        self.arguments = list(arguments)
-        self.environment = dict(os.environ)
+        if not self.ompi_info.exists():
+            raise Failure(f"{self.mpirun} has no ompi_info beside it. {_FIND_MPIRUN}")
         self.adopt(COMPONENT_PATH)
         # Setting the path replaces it, so extend whatever is in force, from any source.
         path = self.parameters("mca", "base")[COMPONENT_PATH].value.split(":")
@@ -91,15 +130,6 @@ class Launcher:
         if installation.component("spml").exists():
             self.set("spml", "sluice")
 
-    def set(self, name: str, value: str) -> None:
-        self.environment["OMPI_MCA_" + name] = value
-
-    def adopt(self, name: str) -> None:
-        """Moves a setting off the command line, where it outranks ours, into the environment."""
-        value, self.arguments = take_setting(self.arguments, name)
-        if value is not None:
-            self.set(name, value)
-
     def parameters(self, framework: str, component: str) -> dict[str, Parameter]:
         command = [str(self.ompi_info), "--parsable", "--level", "9",
                    "--param", framework, component]
@@ -108,21 +138,14 @@ class Launcher:
             raise Failure("\n".join([f"{self.ompi_info} {outcome.problem}:", *outcome.messages()]))
         return parse_parameters(outcome.stdout)
 
-    def command(self, *program: str) -> list[str]:
-        return [str(self.mpirun), *self.arguments, *program]
-
-    def capture(self, program: Sequence[str], settings: Mapping[str, str], limit: float) -> Outcome:
-        """Runs one of our programs where the user's arguments say."""
-        variables = {"OMPI_MCA_" + name: value for name, value in settings.items()}
-        return _capture(self.command(*program), {**self.environment, **variables}, limit)
+    def sluice_parameters(self) -> dict[str, Parameter]:
+        return self.parameters("osc", "sluice")
 
 
 def _find_mpirun(name: str) -> Path:
     found = shutil.which(name)
-    if not found or not Path(found).with_name("ompi_info").exists():
-        problem = "has no ompi_info beside it" if found else "cannot be found"
-        raise Failure(f"{name} {problem}. Load or install Open MPI, or set SLUICE_MPIRUN to the "
-                      "path of its mpirun.")
+    if not found:
+        raise Failure(f"{name} cannot be found. {_FIND_MPIRUN}")
     return Path(found).absolute()
 
 

@@ -41,7 +41,8 @@ def _parser(version: str) -> argparse.ArgumentParser:
         prog="sluice", allow_abbrev=False,
         description="Launch, check, watch and tune MPI jobs that use Sluice for RMA.",
         epilog="See `sluice COMMAND --help` and `man sluice`. SLUICE_MPIRUN names the mpirun to "
-               "use in place of the one that Sluice was built with.")
+               "use in place of the one that Sluice was built with. SLUICE_FRONT_END=preload "
+               "passes over Open MPI's components.")
     parser.add_argument("--version", action="version", version=f"sluice {version}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
 

@@ -7,16 +7,16 @@ from typing import NoReturn, Sequence
 
 from .errors import Failure
 from .installation import Installation
-from .launcher import Launcher, take_setting
+from .launcher import ComponentLauncher, take_setting
+from .preload import choose_launcher
 
 
 def run(installation: Installation, arguments: Sequence[str]) -> NoReturn:
-    component = installation.component("osc")
-    if not component.exists():
-        raise Failure(f"{component} is missing. Install Sluice again.")
-    launcher = Launcher(installation, arguments)
+    launcher = choose_launcher(installation, arguments)
+    if not launcher.front_end.exists():
+        raise Failure(f"{launcher.front_end} is missing. Install Sluice again.")
     selection, _ = take_setting(arguments, "osc")
-    if selection not in (None, "sluice"):
+    if selection not in (None, "sluice") and isinstance(launcher, ComponentLauncher):
         print(f"sluice: your arguments set osc to {selection!r}, so Sluice may not serve this job",
               file=sys.stderr)
     # Python ignores these two, and the job would inherit that.

@@ -1,10 +1,13 @@
 #include "observe.h"
 
 #include <dirent.h>
+#include <dlfcn.h>
 #include <glob.h>
 #include <sched.h>
 #include <string.h>
 #include <time.h>
+
+#include "opal/api/c_api.h"
 
 static MPI_T_pvar_session session = MPI_T_PVAR_SESSION_NULL;
 
@@ -30,7 +33,26 @@ static MPI_T_pvar_handle open_handle(const char* name) {
   return handle;
 }
 
+bool is_preloaded(void) {
+  const char* preload = getenv("LD_PRELOAD");
+  return preload && strstr(preload, "libsluice-mpi");
+}
+
+/* Only the components register variables with MPI_T. The first window loads the engine. */
+static long long engine_counter(const char* name) {
+  void* engine = dlopen("libsluice.so", RTLD_LAZY | RTLD_NOLOAD);
+  if (!engine) return 0;
+  __typeof__(sluice_describe_counter)* describe = dlsym(engine, "sluice_describe_counter");
+  __typeof__(sluice_read_counter)* read_counter = dlsym(engine, "sluice_read_counter");
+  struct sluice_counter row;
+  for (size_t i = 0; describe(i, &row); i++) {
+    if (strcmp(row.name, name) == 0) return (long long)read_counter(i);
+  }
+  abort();
+}
+
 long long counter(const char* name) {
+  if (is_preloaded()) return engine_counter(name);
   static struct {
     const char* name;
     MPI_T_pvar_handle handle;

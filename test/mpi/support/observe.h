@@ -3,6 +3,9 @@
 
 #include "check.h"
 
+/* Whether libsluice-mpi.so serves, and not a component. */
+bool is_preloaded(void);
+
 /* The MPI_T variable osc_sluice_NAME. A count starts at zero when it is first read. */
 long long counter(const char* name);
 

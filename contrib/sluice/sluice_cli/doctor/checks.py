@@ -45,13 +45,15 @@ def open_mpi(host: Host, installation: Installation) -> Finding:
     return Finding(Level.OK, version)
 
 
-def component(host: Host, installation: Installation) -> Finding:
+def component(host: Host, installation: Installation, preloaded: bool = False) -> Finding:
     if host.facts["missing"]:
         return Finding(Level.FAULT, "cannot read " + ", ".join(host.facts["missing"]),
                        "Install Sluice at the same path on every host, or on a shared file system.")
     if host.facts["unresolved"]:
         return Finding(Level.FAULT, "needs " + ", ".join(host.facts["unresolved"]),
                        "Install these libraries, or name their folder with -x LD_LIBRARY_PATH=DIR.")
+    if preloaded:
+        return Finding(Level.OK, f"loads from {installation.components.parent}")
     if host.fact("component"):
         return Finding(Level.OK, f"loads from {installation.components}")
     return Finding(Level.FAULT, "Open MPI does not load it",
@@ -97,7 +99,7 @@ def window(host: Host, installation: Installation) -> Finding:
     if len(versions) < ranks:
         return Finding(Level.FAULT, "another component served the test window",
                        "Take `--mca osc` out of the arguments, the --tune file and "
-                       "openmpi-mca-params-override.conf.")
+                       "openmpi-mca-params-override.conf, and heed any warning of Sluice's.")
     if host.facts["exchange"] != ["right"] * ranks:
         return Finding(Level.FAULT, "an accumulate gave a wrong sum",
                        "Do not use this installation. Report the bug, with this output.")
@@ -167,9 +169,11 @@ def own_warnings(stderr: str) -> dict[str, Finding]:
     return {"messages": finding} if said else {}
 
 
-def before_launch(host: Host, installation: Installation) -> dict[str, Finding]:
-    return {"Open MPI": open_mpi(host, installation), "component": component(host, installation),
-            "locked memory": locked_memory(host), "shared memory": shared_memory(host)}
+def before_launch(host: Host, installation: Installation,
+                  preloaded: bool = False) -> dict[str, Finding]:
+    found = {"library": component(host, installation, True)} if preloaded else \
+        {"Open MPI": open_mpi(host, installation), "component": component(host, installation)}
+    return {**found, "locked memory": locked_memory(host), "shared memory": shared_memory(host)}
 
 
 def after_launch(host: Host, installation: Installation) -> dict[str, Finding]:

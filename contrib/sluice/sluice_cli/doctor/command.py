@@ -5,14 +5,16 @@ from pathlib import Path
 from typing import Sequence
 
 from ..installation import Installation
-from ..launcher import Launcher, Outcome
+from ..launcher import ComponentLauncher, Launcher, Outcome
+from ..preload import choose_launcher
 from ..text import plural, printable
 from . import checks
 from .checks import Finding, Level
 from .facts import add_probe, hosts_from
 
 # This host, or each host of the batch job that we are in.
-DEFAULT_ARGUMENTS = ["--map-by", "ppr:2:node", "--oversubscribe"]
+OPEN_MPI_ARGUMENTS = ["--map-by", "ppr:2:node", "--oversubscribe"]
+OTHER_ARGUMENTS = ["-n", "2"]
 
 Findings = dict[str, Finding]
 
@@ -26,18 +28,19 @@ def _examine(installation: Installation, launcher: Launcher,
              limit: float) -> tuple[dict[str, Findings], Findings]:
     """Returns the findings about each host, and those about the job as a whole."""
     script = Path(__file__).with_name("host-facts.sh").read_text()
-    survey = launcher.capture(["/bin/sh", "-c", script, "sh", str(launcher.ompi_info),
-                               str(installation.component("osc")), str(installation.ucx_library),
-                               str(installation.probe)], {}, limit)
+    ompi_info = str(launcher.ompi_info) if isinstance(launcher, ComponentLauncher) else "-"
+    survey = launcher.capture(["/bin/sh", "-c", script, "sh", ompi_info, str(launcher.front_end),
+                               str(installation.ucx_library), str(installation.probe)], {}, limit)
     hosts = [] if survey.problem else hosts_from(survey)
     if not hosts:
         return {}, {"launch": _failed(
             "mpirun", survey, "Make `mpirun ARGUMENTS hostname` work first. Give the doctor only "
             "mpirun's options, with no program.")}
-    each = {host.name: checks.before_launch(host, installation) for host in hosts}
+    each = {host.name: checks.before_launch(host, installation, ompi_info == "-")
+            for host in hosts}
     whole = {}
-    if any(found[topic].level is Level.FAULT
-           for found in each.values() for topic in ("Open MPI", "component")):
+    if any(finding.level is Level.FAULT and topic in ("Open MPI", "component", "library")
+           for found in each.values() for topic, finding in found.items()):
         whole["test window"] = Finding(
             Level.WARNING, "not tried, so UCX, transports and the assist thread are unchecked",
             "Mend the faults above, and run the doctor again.")
@@ -67,10 +70,12 @@ def _show(title: str, findings: Findings) -> None:
 
 
 def doctor(installation: Installation, arguments: Sequence[str], limit: float) -> int:
-    launcher = Launcher(installation, arguments or DEFAULT_ARGUMENTS)
+    usual = OPEN_MPI_ARGUMENTS if installation.ompi_series else OTHER_ARGUMENTS
+    launcher = choose_launcher(installation, arguments or usual)
     launcher.adopt("osc_sluice_verbose")
-    print(f"Sluice {installation.version} for Open MPI {installation.ompi_series}, "
-          f"launched by {printable(str(launcher.mpirun))}")
+    form = f" for Open MPI {installation.ompi_series}" if isinstance(launcher, ComponentLauncher) \
+        else ", preloaded"
+    print(f"Sluice {installation.version}{form}, launched by {printable(str(launcher.mpirun))}")
     each, whole = _examine(installation, launcher, limit)
 
     alike = defaultdict(list)

@@ -9,12 +9,12 @@ from typing import Iterator, Mapping, Sequence
 
 from ..errors import Failure
 from ..installation import Installation
-from ..launcher import Launcher, Parameter
+from ..launcher import PREFIX, Launcher, Parameter
+from ..preload import choose_launcher
 from ..text import printable
 from .sweep import Choice, Settings, sweep
 from .verdict import Rates
 
-PREFIX = "osc_sluice_"
 CANDIDATES = {
     "batch_bytes": ["auto", "16k", "32k", "64k", "128k", "256k", "512k"],
     "max_outstanding_batches": ["4", "8", "16", "32", "64"],
@@ -98,12 +98,12 @@ def _check_writable(output: Path) -> None:
 
 def tune(installation: Installation, arguments: Sequence[str], options: TuneOptions) -> int:
     _check_writable(options.output)  # now, rather than after minutes of measuring
-    launcher = Launcher(installation, arguments)
+    launcher = choose_launcher(installation, arguments)
     for name in options.candidates:
         launcher.adopt(PREFIX + name)
-    parameters = launcher.parameters("osc", "sluice")
+    parameters = launcher.sluice_parameters()
     if not parameters:
-        raise Failure("Open MPI does not load the component. `sluice doctor` says why.")
+        raise Failure("Sluice does not load. `sluice doctor` says why.")
     for name in options.candidates:
         if PREFIX + name not in parameters:
             raise Failure(f"there is no parameter {PREFIX}{name}. Choose from: "

@@ -17,15 +17,12 @@ static char* ask_launcher(pmix_rank_t rank, const char* key) {
   pmix_proc_t process;
   if (!PMIx_Initialized() || PMIx_Init(&process, NULL, 0) != PMIX_SUCCESS) return NULL;
   process.rank = rank;
-  pmix_info_t only_local = {0};
-  const bool yes = true;
-  PMIx_Info_load(&only_local, PMIX_OPTIONAL, &yes, PMIX_BOOL);
+  const pmix_info_t only_local = {.key = PMIX_OPTIONAL, .value = {PMIX_BOOL, {.flag = true}}};
   pmix_value_t* value = NULL;
   char* text = NULL;
   if (PMIx_Get(&process, key, &only_local, 1, &value) == PMIX_SUCCESS) {
     if (value->type == PMIX_STRING && value->data.string) text = strdup(value->data.string);
-    PMIx_Value_destruct(value);
-    free(value);
+    PMIX_VALUE_RELEASE(value);
   }
   PMIx_Finalize(NULL, 0);
   return text;

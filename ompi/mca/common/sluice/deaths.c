@@ -1,12 +1,14 @@
 #include "ompi/mca/common/sluice/deaths.h"
 
 #include <pmix.h>
+#include <pmix_version.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <time.h>
 
 #include "ompi/mca/common/sluice/common_sluice.h"
 
-static pmix_status_t handler = -1; /* PMIx's reference to it; negative while there is none */
+static atomic_long handler = -1; /* PMIx's reference to it; negative while there is none */
 static atomic_bool asking;
 static pmix_proc_t self;
 
@@ -20,13 +22,15 @@ static void note_deaths(size_t reference, pmix_status_t event, const pmix_proc_t
                         pmix_event_notification_cbfunc_fn_t pass_on, void* chain) {
   (void)reference, (void)event, (void)source, (void)results, (void)result_count;
   for (size_t i = 0; i < count; i++) {
-    if (PMIX_CHECK_KEY(&info[i], PMIX_EVENT_AFFECTED_PROC) && info[i].value.type == PMIX_PROC) {
+    if (strcmp(info[i].key, PMIX_EVENT_AFFECTED_PROC) == 0 && info[i].value.type == PMIX_PROC) {
       note_death(info[i].value.data.proc);
     }
   }
   if (pass_on) pass_on(PMIX_EVENT_NO_ACTION_TAKEN, NULL, 0, NULL, NULL, chain);
 }
 
+/* Older releases announce each death, and have no query that waits. */
+#if PMIX_VERSION_MAJOR >= 4
 static void note_deaths_in(const pmix_value_t* table) {
   if (table->type != PMIX_DATA_ARRAY || table->data.darray->type != PMIX_INFO) return;
   const pmix_info_t* rows = table->data.darray->array;
@@ -45,8 +49,7 @@ void sluice_ask_about_deaths(void) {
   const time_t now = time(NULL);
   if (atomic_exchange(&asked_at, now) == now) return;
 
-  pmix_info_t job = {0};
-  PMIx_Info_load(&job, PMIX_PROCID, &self, PMIX_PROC);
+  pmix_info_t job = {.key = PMIX_PROCID, .value = {PMIX_PROC, {.proc = &self}}};
   pmix_query_t query = {(char*[]){PMIX_QUERY_LOCAL_PROC_TABLE, NULL}, &job, 1};
   pmix_info_t* answers = NULL;
   size_t count = 0;
@@ -54,21 +57,34 @@ void sluice_ask_about_deaths(void) {
     for (size_t i = 0; i < count; i++) note_deaths_in(&answers[i].value);
     PMIX_INFO_FREE(answers, count);
   }
-  PMIx_Value_destruct(&job.value);
+}
+#else
+void sluice_ask_about_deaths(void) {}
+#endif
+
+static void keep_handler(pmix_status_t status, size_t reference, void* unused) {
+  (void)unused;
+  if (status == PMIX_SUCCESS) handler = (long)reference;
 }
 
 void sluice_listen_for_deaths(void) {
   /* Not so in a singleton, or where Open MPI has a private copy of PMIx. */
   if (!PMIx_Initialized()) return;
-  pmix_status_t events[] = {PMIX_ERR_PROC_ABORTED,         PMIX_ERR_PROC_ABORTED_BY_SIG,
-                            PMIX_ERR_PROC_TERM_WO_SYNC,    PMIX_ERR_PROC_KILLED_BY_CMD,
-                            PMIX_ERR_PROC_REQUESTED_ABORT, PMIX_ERR_EXIT_NONZERO_TERM};
+  /* PMIx reads these two after the call has returned. */
+  static pmix_status_t events[] = {
+    PMIX_ERR_PROC_ABORTED,
+    PMIX_ERR_PROC_REQUESTED_ABORT,
+#if PMIX_VERSION_MAJOR >= 4
+    PMIX_ERR_PROC_ABORTED_BY_SIG,
+    PMIX_ERR_PROC_TERM_WO_SYNC,
+    PMIX_ERR_PROC_KILLED_BY_CMD,
+    PMIX_ERR_EXIT_NONZERO_TERM,
+#endif
+  };
   /* Open MPI's own handler ends the chain, so ours goes before it. */
-  pmix_info_t order = {0};
-  const bool yes = true;
-  PMIx_Info_load(&order, PMIX_EVENT_HDLR_PREPEND, &yes, PMIX_BOOL);
-  handler = PMIx_Register_event_handler(events, sizeof events / sizeof *events, &order, 1,
-                                        note_deaths, NULL, NULL);
+  static pmix_info_t order = {.key = PMIX_EVENT_HDLR_PREPEND, .value = {PMIX_BOOL, {.flag = true}}};
+  PMIx_Register_event_handler(events, sizeof events / sizeof *events, &order, 1, note_deaths,
+                              keep_handler, NULL);
   asking = deaths_go_unannounced() && PMIx_Init(&self, NULL, 0) == PMIX_SUCCESS;
 }
 

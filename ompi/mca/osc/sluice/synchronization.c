@@ -42,13 +42,13 @@ static uint64_t member_name(void* group, size_t index) {
 /* Posts and starts send nothing, so their assertions have nothing to save. */
 static int start(ompi_group_t* group, int assertions, ompi_win_t* win) {
   (void)assertions;
-  const struct sluice_members targets = {(size_t)ompi_group_size(group), group, member_name};
+  const struct sluice_members targets = {(size_t)ompi_group_size(group), group, member_name, NULL};
   return sluice_start_access(window_of(win), &targets);
 }
 
 static int post(ompi_group_t* group, int assertions, ompi_win_t* win) {
   (void)assertions;
-  const struct sluice_members origins = {(size_t)ompi_group_size(group), group, member_name};
+  const struct sluice_members origins = {(size_t)ompi_group_size(group), group, member_name, NULL};
   return sluice_post(window_of(win), &origins);
 }
 

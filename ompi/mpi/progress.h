@@ -1,0 +1,18 @@
+// Progress in both directions: the engine's waits drive the MPI, and the MPI's waits drive the
+// engine where it has a hook for that. Elsewhere the assist thread serves meanwhile.
+#pragma once
+
+#include "ompi/mpi/calls.h"
+
+namespace sluice::mpi {
+
+bool host_has_progress_hook();
+
+// Around the life of each window. Nothing of Sluice's stays in the MPI between windows, as a
+// session may end then.
+void join_host_progress();
+void leave_host_progress();
+
+void poll_host();
+
+}  // namespace sluice::mpi

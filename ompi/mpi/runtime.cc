@@ -1,0 +1,122 @@
+#include "ompi/mpi/runtime.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <random>
+#include <utility>
+#include "ompi/mpi/progress.h"
+#include "ompi/mpi/requests.h"
+#include "ompi/mpi/window.h"
+#include "opal/base/causes.h"
+
+namespace sluice::mpi {
+namespace {
+
+std::mutex engine_mutex;
+bool started = false;
+bool threads = false;
+std::atomic<bool> crowded{false};
+std::vector<uint32_t> spare_cpus;
+
+void abort_job() {
+  if (world_exists()) PMPI_Abort(MPI_COMM_WORLD, MPI_ERR_OTHER);
+  std::_Exit(EXIT_FAILURE);
+}
+
+size_t find_spare_cpus(uint32_t* cpus, size_t room) {
+  const size_t count = std::min(room, spare_cpus.size());
+  std::copy_n(spare_cpus.begin(), count, cpus);
+  return count;
+}
+
+// A program with sessions alone calls no MPI_Finalize.
+void stop_if_idle() {
+  bool any = false;
+  windows.clear([&](const Window*) { any = true; });
+  if (!any) stop_engine();
+}
+
+}  // namespace
+
+bool world_exists() {
+  int initialized = 0;
+  PMPI_Initialized(&initialized);
+  return initialized;
+}
+
+int rank_in_job(MPI_Comm comm) {
+  int rank = 0;
+  PMPI_Comm_rank(world_exists() ? MPI_COMM_WORLD : comm, &rank);
+  return rank;
+}
+
+bool component_has_engine() {
+  const std::lock_guard guard(engine_mutex);
+  return !started && sluice_running();
+}
+
+bool start_engine(MPI_Comm comm, const Node& node) {
+  const std::lock_guard guard(engine_mutex);
+  if (started) return threads;
+  int ranks = 1;
+  int level = MPI_THREAD_MULTIPLE;  // a session's level cannot be told from its communicator
+  PMPI_Comm_size(world_exists() ? MPI_COMM_WORLD : comm, &ranks);
+  if (world_exists()) PMPI_Query_thread(&level);
+  threads = level == MPI_THREAD_MULTIPLE;
+  crowded = node.ranks > node.cpus;
+  spare_cpus = node.spare_cpus;
+#define SLUICE_ERROR_CODE(enumerator, code) code,
+  static constexpr int kErrorCodes[] = {SLUICE_CAUSES(SLUICE_ERROR_CODE)};
+#undef SLUICE_ERROR_CODE
+  // MPI gives a job no number, and ranks of two jobs may share a window.
+  const uint64_t unique = std::random_device{}();
+  const sluice_runtime runtime{.name = unique << 32 | static_cast<uint32_t>(rank_in_job(comm)),
+                               .job_ranks = static_cast<uint32_t>(ranks),
+                               .node_ranks = node.ranks,
+                               .node_cpus = node.cpus,
+                               .threads = threads,
+                               .never_polls = !host_has_progress_hook(),
+                               .values = nullptr,
+                               .error_codes = kErrorCodes,
+                               .poll = poll_host,
+                               .complete = complete_request,
+                               .abort_job = abort_job,
+                               .find_spare_cpus = find_spare_cpus};
+  if (!sluice_start(&runtime)) abort_job();
+  started = true;
+  if (!world_exists()) std::atexit(stop_if_idle);
+  return threads;
+}
+
+void stop_engine() {
+  const std::lock_guard guard(engine_mutex);
+  if (std::exchange(started, false)) sluice_stop();
+}
+
+bool node_is_crowded() { return crowded.load(std::memory_order_relaxed); }
+
+OwnComm::OwnComm(MPI_Comm parent) {
+  static std::mutex mutex;
+  lock_ = std::unique_lock(mutex);
+  if (world_exists()) {
+    PMPI_Comm_split(MPI_COMM_SELF, 0, 0, &comm_);
+  } else if (parent != MPI_COMM_NULL) {
+    int rank = 0;
+    MPI_Group all = MPI_GROUP_NULL;
+    MPI_Group own = MPI_GROUP_NULL;
+    PMPI_Comm_rank(parent, &rank);
+    PMPI_Comm_group(parent, &all);
+    PMPI_Group_incl(all, 1, &rank, &own);
+    PMPI_Comm_create_group(parent, own, 0, &comm_);
+    PMPI_Group_free(&own);
+    PMPI_Group_free(&all);
+  }
+  if (comm_ != MPI_COMM_NULL) PMPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN);
+}
+
+OwnComm::~OwnComm() {
+  if (comm_ != MPI_COMM_NULL) PMPI_Comm_free(&comm_);
+}
+
+}  // namespace sluice::mpi

@@ -1,0 +1,37 @@
+// Starting and stopping the engine, and what else the process needs once.
+#pragma once
+
+#include <mutex>
+#include "ompi/mpi/node.h"
+
+namespace sluice::mpi {
+
+// Whether MPI_COMM_WORLD and MPI_COMM_SELF exist, which they need not with sessions.
+bool world_exists();
+// In the job, or without a world in `comm`.
+int rank_in_job(MPI_Comm comm);
+
+// Whether Open MPI has started the engine for one of Sluice's components.
+bool component_has_engine();
+// Only the first call does anything. Returns whether several threads may call at once.
+bool start_engine(MPI_Comm comm, const Node& node);
+// All windows are gone.
+void stop_engine();
+bool node_is_crowded();
+
+// A communicator of this rank alone whose errors return, for as long as this object lasts.
+class OwnComm {
+ public:
+  // Without a world it is made from `parent`, and is null if that is.
+  explicit OwnComm(MPI_Comm parent);
+  OwnComm(const OwnComm&) = delete;
+  ~OwnComm();
+
+  MPI_Comm get() const { return comm_; }
+
+ private:
+  std::unique_lock<std::mutex> lock_;
+  MPI_Comm comm_ = MPI_COMM_NULL;
+};
+
+}  // namespace sluice::mpi

@@ -1,0 +1,18 @@
+AM_CPPFLAGS = $(MPI_CPPFLAGS) -D_GNU_SOURCE
+AM_CFLAGS = $(WARNINGS) -pthread
+LDADD = ../mpi/libsupport.la $(MPI_LIBS)
+
+check_PROGRAMS = beside-host mpi4 sessions
+check_LTLIBRARIES = profiler.la
+profiler_la_LIBADD = $(MPI_LIBS)
+profiler_la_LDFLAGS = -module -avoid-version -rpath /nowhere
+
+if HAVE_MPIFC
+check_DATA = bindings
+bindings: bindings.F90 from-fortran.c
+	$(AM_V_GEN)$(CC) $(MPI_CPPFLAGS) -c $(srcdir)/from-fortran.c && \
+	  $(MPIFC) -w $(srcdir)/bindings.F90 from-fortran.o -o $@
+endif
+
+CLEANFILES = bindings *.mod
+EXTRA_DIST = bindings.F90 from-fortran.c preload.list test_setups.py
