@@ -6,18 +6,19 @@
 /* X(name without MPI_). The first list makes windows. */
 #define SLUICE_MPI3_CREATORS(X) \
   X(Win_create) X(Win_allocate) X(Win_allocate_shared) X(Win_create_dynamic)
-#define SLUICE_MPI3_CALLS(X)                                                                      \
-  X(Finalize)                                                                                     \
-  X(Win_free)                                                                                     \
-  X(Win_attach)                                                                                   \
-  X(Win_detach)                                                                                   \
-  X(Win_shared_query) X(Win_get_attr) X(Win_get_group) X(Win_set_name) X(Win_set_info)            \
-      X(Win_get_info) X(Put) X(Get) X(Accumulate) X(Get_accumulate) X(Fetch_and_op)               \
-          X(Compare_and_swap) X(Rput) X(Rget) X(Raccumulate) X(Rget_accumulate) X(Win_lock)       \
-              X(Win_unlock) X(Win_lock_all) X(Win_unlock_all) X(Win_flush) X(Win_flush_all)       \
-                  X(Win_flush_local) X(Win_flush_local_all) X(Win_sync) X(Win_fence) X(Win_start) \
-                      X(Win_complete) X(Win_post) X(Win_wait) X(Win_test) X(Wait) X(Waitall)      \
-                          X(Waitany) X(Waitsome) X(Test) X(Testall) X(Testany) X(Testsome)        \
+#define SLUICE_MPI3_CALLS(X)                                                                     \
+  X(Finalize)                                                                                    \
+  X(Win_free)                                                                                    \
+  X(Win_attach)                                                                                  \
+  X(Win_detach)                                                                                  \
+  X(Win_shared_query)                                                                            \
+  X(Win_get_attr) X(Win_get_group) X(Win_set_name) X(Win_set_info) X(Win_get_info) X(Put) X(Get) \
+      X(Accumulate) X(Get_accumulate) X(Fetch_and_op) X(Compare_and_swap) X(Rput) X(Rget)        \
+          X(Raccumulate) X(Rget_accumulate) X(Win_lock) X(Win_unlock) X(Win_lock_all)            \
+              X(Win_unlock_all) X(Win_flush) X(Win_flush_all) X(Win_flush_local)                 \
+                  X(Win_flush_local_all) X(Win_sync) X(Win_fence) X(Win_start) X(Win_complete)   \
+                      X(Win_post) X(Win_wait) X(Win_test) X(Wait) X(Waitall) X(Waitany)          \
+                          X(Waitsome) X(Test) X(Testall) X(Testany) X(Testsome)                  \
                               X(Request_get_status)
 
 #define SLUICE_MPI_RELEASE (10 * MPI_VERSION + MPI_SUBVERSION)
@@ -45,8 +46,8 @@
 #define SLUICE_FORTRAN_CALLS(X) X(mpi_win_get_attr_) X(pmpi_win_get_attr_) X(mpi_win_get_attr_f08_)
 
 /* NOLINTNEXTLINE(modernize-use-using): C includes this too */
-typedef void sluice_fortran_get_attr(const MPI_Fint* window, const MPI_Fint* key, MPI_Aint* value,
-                                     MPI_Fint* found, MPI_Fint* error);
+typedef void sluice_fortran_get_attr(const int* window, const int* key, MPI_Aint* value, int* found,
+                                     int* error);
 
 /* NOLINTBEGIN(readability-identifier-naming): the members have MPI's names */
 struct sluice_calls {

@@ -1,11 +1,13 @@
 // Making and freeing windows. The ranks first agree on whether Sluice or the MPI serves one.
 #include <sched.h>
 
+#include <cinttypes>
+#include <condition_variable>
 #include <cstdio>
 #include <cstring>
 #include <optional>
 #include <random>
-#include <string>
+#include <thread>
 
 #include "ompi/mpi/datatypes.h"
 #include "ompi/mpi/progress.h"
@@ -54,30 +56,39 @@ const char* why_not(const Wanted& wanted, MPI_Win handle) {
   return device ? "its memory is not the CPU's" : nullptr;
 }
 
-// Returns whether the request completed in time. A blocking wait of the MPI's might keep the CPU
-// from a rank that it waits for.
-bool complete_within(MPI_Request& request, double seconds) {
-  const double start = PMPI_Wtime();
-  int done = 0;
-  while (host.Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done) {
-    if (seconds > 0 && PMPI_Wtime() - start > seconds) return false;
-    if (node_is_crowded()) sched_yield();
+// A blocking call of the MPI's might keep the CPU from a rank that it waits for.
+bool allreduce(void* values, size_t count, MPI_Datatype type, MPI_Op op, MPI_Comm comm) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  int code =
+      PMPI_Iallreduce(MPI_IN_PLACE, values, static_cast<int>(count), type, op, comm, &request);
+  for (int done = 0; code == MPI_SUCCESS && !done;) {
+    code = host.Test(&request, &done, MPI_STATUS_IGNORE);
+    if (!done && node_is_crowded()) sched_yield();
   }
-  return true;
+  return code == MPI_SUCCESS;
 }
 
-// A rank without the library would be in the MPI's own collectives, which never match a nonblocking
-// one.
-void wait_for_all_ranks(const Wanted& wanted, MPI_Request request) {
-  static const auto patience = static_cast<double>(sluice_read_setting("stall_seconds"));
-  if (complete_within(request, patience)) return;
-  std::fprintf(
-      stderr,
-      "sluice: rank %d: %s: stalled for %.0f s, waiting for the other ranks to make the same call; "
-      "all of them must have libsluice-mpi.so\n",
-      rank_in_job(wanted.comm), wanted.call, patience);
-  if (sluice_read_setting("stall_abort") != 0) PMPI_Abort(wanted.comm, MPI_ERR_OTHER);
-  complete_within(request, 0);
+// A rank without the library is in the MPI's own collectives, and this one may then wait in any
+// call. So a thread watches over the first window of the process, until it is stopped.
+std::jthread watch_first_window(const Wanted& wanted) {
+  static std::atomic<bool> watched{false};
+  const int64_t patience = watched.exchange(true) ? 0 : sluice_read_setting("stall_seconds");
+  if (patience == 0) return {};
+  const bool aborts = sluice_read_setting("stall_abort") != 0;
+  return std::jthread(
+      [=, rank = rank_in_job(wanted.comm), call = wanted.call](const std::stop_token& stop) {
+        std::mutex mutex;
+        std::unique_lock lock(mutex);
+        std::condition_variable_any().wait_for(lock, stop, std::chrono::seconds(patience),
+                                               [] { return false; });
+        if (stop.stop_requested()) return;
+        std::fprintf(stderr,
+                     "sluice: rank %d: %s: stalled for %" PRId64
+                     " s, waiting for the other ranks to make the same call; "
+                     "all of them must have libsluice-mpi.so\n",
+                     rank, call, patience);
+        if (aborts) std::_Exit(EXIT_FAILURE);
+      });
 }
 
 // Returns the job's number for reports if all ranks can serve the window. That is a random one of
@@ -87,10 +98,7 @@ std::optional<uint32_t> agree(const Wanted& wanted, const char* obstacle) {
   int rank = 0;
   PMPI_Comm_rank(wanted.comm, &rank);
   std::array<int64_t, 2> lowest{obstacle ? rank : INT64_MAX, job};
-  MPI_Request request = MPI_REQUEST_NULL;
-  PMPI_Iallreduce(MPI_IN_PLACE, lowest.data(), lowest.size(), MPI_INT64_T, MPI_MIN, wanted.comm,
-                  &request);
-  wait_for_all_ranks(wanted, request);
+  allreduce(lowest.data(), lowest.size(), MPI_INT64_T, MPI_MIN, wanted.comm);
   job = lowest[1];
   if (lowest[0] == INT64_MAX) return static_cast<uint32_t>(lowest[1]);
   // A program may make any number of such windows.
@@ -103,12 +111,7 @@ std::optional<uint32_t> agree(const Wanted& wanted, const char* obstacle) {
 }
 
 bool allreduce_or(void* comm, void* bytes, size_t count) {
-  const MPI_Comm ranks = *static_cast<MPI_Comm*>(comm);
-  const int size = static_cast<int>(count);
-  MPI_Request request = MPI_REQUEST_NULL;
-  return PMPI_Iallreduce(MPI_IN_PLACE, bytes, size, MPI_BYTE, MPI_BOR, ranks, &request) ==
-             MPI_SUCCESS &&
-         complete_within(request, 0);
+  return allreduce(bytes, count, MPI_BYTE, MPI_BOR, *static_cast<MPI_Comm*>(comm));
 }
 
 int make_served(Wanted wanted, uint32_t job, MPI_Win handle, void* base_out, MPI_Win* win) {
@@ -119,14 +122,14 @@ int make_served(Wanted wanted, uint32_t job, MPI_Win handle, void* base_out, MPI
   PMPI_Comm_rank(wanted.comm, &rank);
   PMPI_Comm_size(wanted.comm, &size);
   const Node& node = node_in(wanted.comm);
-  const bool threads = start_engine(wanted.comm, node);
+  start_engine(wanted.comm, node);
   sluice_number_job(job);
   auto window = std::make_unique<Window>();
   window->place.reset(new std::byte[sluice_window_bytes()]);
   const sluice_group group{static_cast<uint32_t>(rank),
                            static_cast<uint32_t>(size),
                            node.first,
-                           threads,
+                           has_threads(),
                            &wanted.comm,
                            allreduce_or};
   const sluice_window_plan plan{wanted.flavor,
@@ -162,6 +165,7 @@ int make(const Wanted& wanted, void* base_out, MPI_Win* win, ByHost by_host) noe
     return by_host();
   if (const int code = PMPI_Comm_test_inter(wanted.comm, &inter)) return code;
   if (inter) return by_host();
+  const std::jthread watcher = watch_first_window(wanted);
   MPI_Win handle = make_handle(wanted.comm);
   if (const auto job = agree(wanted, why_not(wanted, handle)))
     return make_served(wanted, *job, handle, base_out, win);
@@ -194,7 +198,7 @@ int free_window(MPI_Win* win) {
   if (!window->closed) {
     if (const int code = sluice_close_window(window->engine())) return window->raise(code);
     window->closed = true;
-    sluice_poll(false);  // completes the requests that the application has freed
+    poll_engine();  // completes the requests that the application has freed
   }
   if (const int code = host.Win_free(win)) return code;
   windows.remove(window->handle, window);
@@ -208,6 +212,7 @@ int free_window(MPI_Win* win) {
 // The callbacks of MPI_COMM_SELF's attributes may still use windows, and so may the other ranks
 // until they have finalized too.
 int finalize() {
+  end_hook();
   const int code = host.Finalize();
   windows.clear([](Window* leaked) {
     sluice_end_window(leaked->engine());

@@ -12,6 +12,7 @@ namespace {
 
 std::mutex progress_mutex;
 std::atomic<int> joined{0};
+std::atomic<bool> finalizing{false};
 // Never completes while there is a window. Asking for its status makes the MPI progress, and needs
 // no communicator.
 MPI_Request unending = MPI_REQUEST_NULL;
@@ -26,8 +27,9 @@ decltype(&MPIX_Async_start) find_hook() {
 
 // MPICH holds a lock of its own here, so this only tries ours.
 int poll_for_mpich(MPIX_Async_thing /*thing*/) {
+  if (finalizing) return MPIX_ASYNC_DONE;
   if (joined > 0) {
-    sluice_poll(false);
+    poll_engine();
     return MPIX_ASYNC_NOPROGRESS;
   }
   const std::unique_lock lock(progress_mutex, std::try_to_lock);
@@ -38,7 +40,7 @@ int poll_for_mpich(MPIX_Async_thing /*thing*/) {
 
 void add_hook() {
   static const auto start = find_hook();
-  if (start && !std::exchange(polled_by_host, true))
+  if (start && !finalizing && !std::exchange(polled_by_host, true))
     start(poll_for_mpich, nullptr, MPIX_STREAM_NULL);
 }
 
@@ -51,7 +53,7 @@ Register find_hook() { return reinterpret_cast<Register>(find_in_host("opal_prog
 // Open MPI ignores a second registration, and forgets them all when its last session ends.
 void add_hook() {
   static const Register add = find_hook();
-  if (add) add([] { return sluice_poll(false); });
+  if (add) add(poll_engine);
 }
 
 #endif
@@ -92,6 +94,8 @@ void leave_host_progress() {
   const std::lock_guard guard(progress_mutex);
   if (joined > 0 && --joined == 0) end_unending();
 }
+
+void end_hook() { finalizing = true; }
 
 void poll_host() {
   int done = 0;

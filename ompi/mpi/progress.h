@@ -13,6 +13,9 @@ bool host_has_progress_hook();
 void join_host_progress();
 void leave_host_progress();
 
+// MPICH begins MPI_Finalize by waiting for its hooks to end.
+void end_hook();
+
 void poll_host();
 
 }  // namespace sluice::mpi

@@ -31,7 +31,7 @@ constexpr int kFortranKeyShift = 0;
 constexpr int kFortranKeyShift = 1;
 #endif
 
-Window* find_fortran_window(MPI_Fint win) {
+Window* find_fortran_window(int win) {
 #if defined(MPI_ABI_VERSION)
   return windows.find(PMPI_Win_fromint(win));
 #elif defined(MPI_Win_f2c)
@@ -43,8 +43,8 @@ Window* find_fortran_window(MPI_Fint win) {
 
 // With mpi_f08, `error` may be absent.
 template <bool kF08>
-void get_fortran_attribute(const MPI_Fint* win, const MPI_Fint* fortran_key, MPI_Aint* value,
-                           MPI_Fint* found, MPI_Fint* error) {
+void get_fortran_attribute(const int* win, const int* fortran_key, MPI_Aint* value, int* found,
+                           int* error) {
   Window* window = find_fortran_window(*win);
   const int key = *fortran_key - kFortranKeyShift;
   const void* own = window ? predefined_attribute(*window, key) : nullptr;

@@ -18,13 +18,13 @@ std::atomic<long> incomplete{0};
 
 bool any_incomplete() { return incomplete.load(std::memory_order_relaxed) > 0; }
 
-void poll_engine() {
-  if (sluice_poll(false) == 0 && node_is_crowded()) sched_yield();
+void poll_or_yield() {
+  if (poll_engine() == 0 && node_is_crowded()) sched_yield();
 }
 
 template <auto kTest, class... Arguments>
 int test_after_poll(Arguments... arguments) {
-  if (any_incomplete()) poll_engine();
+  if (any_incomplete()) poll_or_yield();
   return (host.*kTest)(arguments...);
 }
 
@@ -32,7 +32,7 @@ int test_after_poll(Arguments... arguments) {
 template <class Test, class Wait>
 int wait_by_testing(Test test, Wait wait) {
   while (any_incomplete()) {
-    poll_engine();
+    poll_or_yield();
     int done = 0;
     if (const int code = test(&done); code != MPI_SUCCESS || done) return code;
   }

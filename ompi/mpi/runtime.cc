@@ -15,7 +15,8 @@ namespace {
 
 std::mutex engine_mutex;
 bool started = false;
-bool threads = false;
+// Open MPI's own flag. MPI_T_init_thread overwrites the level that MPI_Query_thread gives there.
+const bool* open_mpi_has_threads = nullptr;
 std::atomic<bool> crowded{false};
 std::vector<uint32_t> spare_cpus;
 
@@ -56,14 +57,21 @@ bool component_has_engine() {
   return !started && sluice_running();
 }
 
-bool start_engine(MPI_Comm comm, const Node& node) {
-  const std::lock_guard guard(engine_mutex);
-  if (started) return threads;
-  int ranks = 1;
+bool has_threads() {
+  if (open_mpi_has_threads) return *open_mpi_has_threads;
   int level = MPI_THREAD_MULTIPLE;  // a session's level cannot be told from its communicator
-  PMPI_Comm_size(world_exists() ? MPI_COMM_WORLD : comm, &ranks);
   if (world_exists()) PMPI_Query_thread(&level);
-  threads = level == MPI_THREAD_MULTIPLE;
+  return level == MPI_THREAD_MULTIPLE;
+}
+
+int poll_engine() { return sluice_poll(open_mpi_has_threads && *open_mpi_has_threads); }
+
+void start_engine(MPI_Comm comm, const Node& node) {
+  const std::lock_guard guard(engine_mutex);
+  if (started) return;
+  open_mpi_has_threads = static_cast<const bool*>(find_in_host("opal_uses_threads"));
+  int ranks = 1;
+  PMPI_Comm_size(world_exists() ? MPI_COMM_WORLD : comm, &ranks);
   crowded = node.ranks > node.cpus;
   spare_cpus = node.spare_cpus;
 #define SLUICE_ERROR_CODE(enumerator, code) code,
@@ -75,7 +83,7 @@ bool start_engine(MPI_Comm comm, const Node& node) {
                                .job_ranks = static_cast<uint32_t>(ranks),
                                .node_ranks = node.ranks,
                                .node_cpus = node.cpus,
-                               .threads = threads,
+                               .threads = has_threads(),
                                .never_polls = !host_has_progress_hook(),
                                .values = nullptr,
                                .error_codes = kErrorCodes,
@@ -86,7 +94,6 @@ bool start_engine(MPI_Comm comm, const Node& node) {
   if (!sluice_start(&runtime)) abort_job();
   started = true;
   if (!world_exists()) std::atexit(stop_if_idle);
-  return threads;
 }
 
 void stop_engine() {

@@ -13,11 +13,16 @@ int rank_in_job(MPI_Comm comm);
 
 // Whether Open MPI has started the engine for one of Sluice's components.
 bool component_has_engine();
-// Only the first call does anything. Returns whether several threads may call at once.
-bool start_engine(MPI_Comm comm, const Node& node);
+// Whether several threads may call at once. A later session can make that true.
+bool has_threads();
+
+// Only the first call does anything.
+void start_engine(MPI_Comm comm, const Node& node);
 // All windows are gone.
 void stop_engine();
 bool node_is_crowded();
+// Returns the number of events.
+int poll_engine();
 
 // A communicator of this rank alone whose errors return, for as long as this object lasts.
 class OwnComm {

@@ -40,6 +40,6 @@ int main(void) {
   right = exchange(MPI_COMM_WORLD);
   MPI_Finalize();
 #endif
-  if (right) puts("ok");
+  if (right) fputs("ok\n", stdout); /* in one write, beside the other ranks' */
   return !right;
 }

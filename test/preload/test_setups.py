@@ -10,7 +10,7 @@ BUILD = Path(os.environ["SLUICE_BUILD"])
 PREFIX = Path(os.environ["SLUICE_PREFIX"])
 LIBRARY = PREFIX / "lib/libsluice-mpi.so"
 SLUICE = PREFIX / "bin/sluice"
-MPIRUN, OMPI_SERIES = (BUILD / "test/built-for").read_text().splitlines()
+MPICC, MPIRUN, OMPI_SERIES = (BUILD / "test/built-for").read_text().splitlines()
 PROBE = [PREFIX / "libexec/sluice/sluice-probe", "check"]
 TWO = ["-n", "2", *(["--oversubscribe"] if OMPI_SERIES else [])]
 
@@ -75,11 +75,13 @@ class Setups(unittest.TestCase):
     def test_linking_serves_as_well(self):
         program = self.folder / "linked"
         source = Path(os.environ["SLUICE_SOURCE"]) / "contrib/sluice/probe.c"
-        self.expect(run(MPIRUN.replace("mpirun", "mpicc"), source, "-o", program,
-                        f"-L{LIBRARY.parent}", f"-Wl,-rpath,{LIBRARY.parent}", "-lsluice-mpi",
+        folders = f"{LIBRARY.parent}:{Path(MPICC).parents[1]}/lib"
+        self.expect(run(MPICC, source, "-o", program,
+                        f"-L{LIBRARY.parent}", f"-Wl,-rpath,{folders}", "-lsluice-mpi",
                         MPICH_CC="gcc", OMPI_CC="gcc"))
         self.expect(run(MPIRUN, *TWO, program, "check"), served=True)
 
+    @unittest.skipIf(OMPI_SERIES >= "5", "Open MPI 5 ends such a job by itself")
     def test_a_rank_without_the_library_is_a_stall_with_its_cause(self):
         self.expect(run(MPIRUN, *TWO[2:], "-n", "1", "env", f"LD_PRELOAD={LIBRARY}", *PROBE, ":",
                         "-n", "1", *PROBE, SLUICE_STALL_SECONDS="1", SLUICE_STALL_ABORT="true"),

@@ -40,7 +40,7 @@ class Mpi:
         record = build / "test/built-for"
         if not record.exists():
             return Mpi()
-        mpirun, series = record.read_text().splitlines()
+        _, mpirun, series = record.read_text().splitlines()
         return Mpi(mpirun, bool(series))
 
 
@@ -110,8 +110,8 @@ class Site:
 
     def _job_defaults(self, test: Test, shape: Shape) -> dict[str, str]:
         settings = mca(pml=test.pml) | self._transports(shape)
-        if not self.preload:
-            settings |= mca(osc="sluice")
+        # In Open MPI 5, osc/ucx complains at every window where it finds no device to its taste.
+        settings |= mca(osc="^ucx" if self.preload else "sluice")
         # Open MPI itself leaks at exit.
         settings["ASAN_OPTIONS"] = "detect_leaks=0"
         if test.launcher == "oshrun":
