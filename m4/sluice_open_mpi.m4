@@ -10,7 +10,7 @@ AC_DEFUN([SLUICE_OPEN_MPI], [
   sluice_have_oshmem=no
   AS_CASE([$OMPI_SERIES], [4.1|5.0], [
     _SLUICE_OPEN_MPI_HEADERS
-    SLUICE_LIBRARY([HWLOC], [hwloc], [hwloc >= 2.2], [hwloc 2.2 or later], [libhwloc-dev])
+    SLUICE_LIBRARY([HWLOC], [hwloc], [hwloc >= 2.0], [hwloc 2.0 or later], [libhwloc-dev])
     SLUICE_LIBRARY([PMIX], [pmix], [pmix >= 2.2], [PMIx 2.2 or later], [libpmix-dev])],
     [SLUICE_MISSING([Open MPI 4.1 or 5.0], [libopenmpi-dev], [--with-ompi=DIR])])
   sluice_no_components=$sluice_missing

@@ -44,14 +44,14 @@ static void draw(int origin, int round) {
 
 static void update(void) {
   for (Update* u = updates; u < updates + operations; u++)
-    MPI_Accumulate(&u->amount, 1, MPI_INT64_T, u->cell / CELLS, u->cell % CELLS, 1, MPI_INT64_T,
-                   MPI_SUM, win);
+    MPI_Accumulate(&u->amount, 1, MPI_INT64_T, (int)(u->cell / CELLS), u->cell % CELLS, 1,
+                   MPI_INT64_T, MPI_SUM, win);
   MPI_Win_flush_all(win);
 }
 
 static void gather(void) {
   for (int i = 0; i < operations; i++)
-    MPI_Get(fetched + i, 1, MPI_INT64_T, updates[i].cell / CELLS, updates[i].cell % CELLS, 1,
+    MPI_Get(fetched + i, 1, MPI_INT64_T, (int)(updates[i].cell / CELLS), updates[i].cell % CELLS, 1,
             MPI_INT64_T, win);
   MPI_Win_flush_all(win);
   for (int i = 0; i < operations; i++) require(fetched[i] == updates[i].cell, "a get is wrong");
@@ -64,7 +64,7 @@ static void sort_into(int parts, int* bytes, int* starts) {
   memset(bytes, 0, parts * sizeof *bytes);
   for (int i = 0; i < operations; i++) bytes[updates[i].cell / cells] += sizeof(Update);
   for (int p = 0, at = 0; p < parts; at += bytes[p++])
-    starts[p] = at, next[p] = at / sizeof(Update);
+    starts[p] = at, next[p] = at / (int)sizeof(Update);
   for (int i = 0; i < operations; i++) sorted[next[updates[i].cell / cells]++] = updates[i];
 }
 
@@ -87,7 +87,7 @@ static void by_host(void) {
     MPI_Isend((char*)sorted + out_at[h], out[h], MPI_BYTE, h * per_host + on_host, 0,
               MPI_COMM_WORLD, sends + h);
   for (int h = 0; h < hosts; h++) {
-    MPI_Recv(received, operations * sizeof(Update), MPI_BYTE, h * per_host + on_host, 0,
+    MPI_Recv(received, operations * (int)sizeof(Update), MPI_BYTE, h * per_host + on_host, 0,
              MPI_COMM_WORLD, &status);
     MPI_Get_count(&status, MPI_BYTE, &bytes);
     for (Update* u = received; u < received + bytes / sizeof *u; u++)

@@ -30,7 +30,7 @@ typedef int Call(PARAMETERS);
 ALL_CALLS(DECLARE)
 
 static struct {
-#define MEMBER(name) Call* _Atomic name;
+#define MEMBER(name) Call* _Atomic name; /* NOLINT(bugprone-macro-parentheses) */
   ALL_CALLS(MEMBER)
 } table = {
 #define FIRST(name) first_##name,

@@ -17,7 +17,7 @@ Bytes own_bytes(const Message& message) {
 // to copy, as the origin's notes share its cache lines.
 bool may_stay_in_place(const Message& message) {
   const Pool* pool = message.pool;
-  return message.header.kind == wire::Kind::kBatch && pool && pool->shared() &&
+  return message.header.kind == wire::Kind::kBatch && pool->shared() &&
          pool->in_use() <= pool->capacity() / 4 && message.payload.empty() &&
          message.header.reply_bytes == 0;
 }
@@ -44,7 +44,8 @@ Outcome Sender::hand_to_transport(Message& message) {
   constexpr uint32_t kCopiedAnyway = 512;  // by the transport, so registering would gain nothing
   Endpoint& to = endpoint();
   Outgoing outgoing{own_bytes(message), message.payload};
-  if (message.bytes > kCopiedAnyway && message.pool && to.link() == LinkKind::kRdma) {
+  if (!message.pool) return to.send(outgoing, message);
+  if (message.bytes > kCopiedAnyway && to.link() == LinkKind::kRdma) {
     const auto& slab = message.pool->registration(message.buffer);
     if (!slab->done()) context_.queues.register_later(slab);
     outgoing.registration = slab->get();

@@ -1,6 +1,7 @@
 #include "opal/wire/sorted_batch.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace sluice::wire {
 namespace {

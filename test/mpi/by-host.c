@@ -46,7 +46,7 @@ static void run_rounds(MPI_Comm comm, bool by_fence) {
   if (!by_fence) MPI_Win_unlock_all(window.win);
   settle(&window);
   for (int cell = 0; cell < CELLS; cell++)
-    expect(own_word(&window, cell), (long)size * ROUNDS * OPERATIONS / CELLS, "cell %d", cell);
+    expect(own_word(&window, cell), (double)size * ROUNDS * OPERATIONS / CELLS, "cell %d", cell);
   expect(own_word(&window, CELLS), (long)size * ROUNDS * OPERATIONS, "tickets drawn");
   close_window(&window);
   free(tickets);

@@ -211,6 +211,9 @@ void every_op_on_every_type() {
   Random random(rank);
   MPI_Win_lock(MPI_LOCK_SHARED, right, 0, remote.win);
   for (Type& type : predefined_types()) {
+    int bytes = 0;  // an optional type may be null, or declared and empty
+    if (type.handle != MPI_DATATYPE_NULL) MPI_Type_size(type.handle, &bytes);
+    if (bytes == 0) continue;
     const bool swappable = type.traits.family <= Family::kBool && !type.ops.empty();
     type.ops.insert(type.ops.end(), {Op::kReplace, Op::kNoOp});
     for (const Op op : type.ops) {

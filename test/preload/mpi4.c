@@ -31,7 +31,7 @@ static void granularity(void) {
   MPI_Info info = info_with("mpi_accumulate_granularity", "16");
   struct window window = open_window_on(MPI_COMM_WORLD, 64, info);
   MPI_Info_free(&info);
-  expect(strcmp(hint(window.win, "mpi_accumulate_granularity"), "16"), 0, "the hint");
+  expect(strcmp(hint(window.win, "mpi_accumulate_granularity"), "16") == 0, true, "the hint");
   close_window(&window);
 }
 
@@ -63,7 +63,7 @@ static void large_counts(void) {
   expect_class(MPI_Put_c(words, wraps, MPI_BYTE, right, 0, wraps, MPI_BYTE, win), MPI_ERR_RMA_RANGE,
                "a count above 2^32");
   MPI_Win_unlock_all(win);
-  expect(memcmp(seen, (int64_t[]){1, 2, 2, 4}, sizeof seen), 0, "what was read back");
+  expect(memcmp(seen, (int64_t[]){1, 2, 2, 4}, sizeof seen) == 0, true, "what was read back");
   MPI_Win_free(&win);
 }
 #endif

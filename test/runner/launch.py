@@ -13,8 +13,8 @@ from .lists import Shape, Test
 class Network(Enum):
     NAMESPACES = auto()  # each run makes its own hosts
     LOOPBACK = auto()  # one host stands in for all
-    # Debian's MPICH 4.0 often hangs in MPI_Finalize over TCP, with or without Sluice. So it stays in
-    # shared memory, and only tells Sluice that its ranks are on several hosts.
+    # Debian's MPICH 4.0 often hangs in MPI_Finalize over TCP, with or without Sluice. So it stays
+    # in shared memory, and only tells Sluice that its ranks are on several hosts.
     CLIQUES = auto()
     VERBS = auto()  # we are on the first host of the Soft-RoCE guest
 

@@ -45,13 +45,13 @@ class Cells {
   void request_fetch_and_add(int rank, int64_t value, int64_t& before, Request& request) {
     const rma::Datatype* type = &long_type();
     if (Channel* pending = window_.communicate({Action::kFetchAccumulate,
-                             Op::kSum,
-                             {&value, 1, type},
-                             {&before, 1, type},
-                             rank,
-                             0,
-                             {nullptr, 1, type},
-                             true})) {
+                                                Op::kSum,
+                                                {&value, 1, type},
+                                                {&before, 1, type},
+                                                rank,
+                                                0,
+                                                {nullptr, 1, type},
+                                                true})) {
       notify_when_done(*pending, &request);
     } else {
       request.done = true;

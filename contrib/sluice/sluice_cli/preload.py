@@ -32,7 +32,8 @@ class PreloadLauncher(Launcher):
     def _take_leading_settings(self) -> None:
         """No MPI would pass these on to a library. Later ones may be the program's."""
         while True:
-            option, *operands = [*self.arguments[:3], "", ""]
+            words = self.arguments[:3] + ["", ""]
+            option, operands = words[0], words[1:]
             if option == "--tune" and operands[0]:
                 for name in operands[0].split(","):
                     self._read_tuning(Path(name))
