@@ -88,18 +88,21 @@ bool is_committed(MPI_Datatype type) {
          PMPI_Pack(nothing.data(), 0, type, nothing.data(), 0, &position, own.get()) == MPI_SUCCESS;
 }
 
+// No key is kept, as it would not outlast the last session.
+void forget_with(MPI_Datatype type, sluice_type* made) {
+  const auto forget = [](MPI_Datatype freed, int, void* converted, void*) -> int {
+    derived_types.remove(freed, static_cast<sluice_type*>(converted));
+    sluice_free_type(static_cast<sluice_type*>(converted));
+    return MPI_SUCCESS;
+  };
+  int key = MPI_KEYVAL_INVALID;
+  PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, forget, &key, nullptr);
+  PMPI_Type_set_attr(type, key, made);
+  PMPI_Type_free_keyval(&key);
+}
+
 int convert_derived(const Window& window, const char* call, MPI_Datatype type,
                     const sluice_type*& found) {
-  static const int key = [] {
-    int made = MPI_KEYVAL_INVALID;
-    const auto forget = [](MPI_Datatype freed, int, void* converted, void*) -> int {
-      derived_types.remove(freed, static_cast<sluice_type*>(converted));
-      sluice_free_type(static_cast<sluice_type*>(converted));
-      return MPI_SUCCESS;
-    };
-    PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, forget, &made, nullptr);
-    return made;
-  }();
   found = derived_types.find(type);
   if (found || !is_committed(type)) return MPI_SUCCESS;
   const TypeMap map = type_map_of(type);
@@ -111,7 +114,8 @@ int convert_derived(const Window& window, const char* call, MPI_Datatype type,
   if (code != MPI_SUCCESS) return code;
   derived_types.set(type, made);
   found = made;
-  return PMPI_Type_set_attr(type, key, made);
+  forget_with(type, made);
+  return MPI_SUCCESS;
 }
 
 }  // namespace

@@ -36,7 +36,9 @@ class HandleTable {
   void remove(Handle handle, const Value* value) {
     const std::lock_guard guard(mutex_);
     for (Entry* entry = buckets_[bucket_of(handle)]; entry; entry = entry->next) {
-      if (entry->value == value) entry->value = nullptr;
+      if (entry->value != value) continue;
+      entry->value = nullptr;
+      entry->handle = Handle{};
     }
   }
 

@@ -6,6 +6,8 @@
 #include <array>
 #include <cstdlib>
 
+#include "ompi/mpi/handle_table.h"
+
 namespace sluice::mpi {
 namespace {
 
@@ -51,20 +53,21 @@ Node survey_node(MPI_Comm comm) {
 
 }  // namespace
 
+// No key is kept, as it would not outlast the last session.
 const Node& node_in(MPI_Comm comm) {
-  static const int key = [] {
-    int made = MPI_KEYVAL_INVALID;
-    const auto forget = [](MPI_Comm, int, void* node, void*) -> int {
-      delete static_cast<Node*>(node);
-      return MPI_SUCCESS;
-    };
-    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &made, nullptr);
-    return made;
-  }();
-  Node* node = nullptr;
-  int known = 0;
-  PMPI_Comm_get_attr(comm, key, &node, &known);
-  if (!known) PMPI_Comm_set_attr(comm, key, node = new Node(survey_node(comm)));
+  static constinit HandleTable<MPI_Comm, Node> nodes;
+  if (const Node* known = nodes.find(comm)) return *known;
+  const auto forget = [](MPI_Comm freed, int, void* node, void*) -> int {
+    nodes.remove(freed, static_cast<Node*>(node));
+    delete static_cast<Node*>(node);
+    return MPI_SUCCESS;
+  };
+  auto* node = new Node(survey_node(comm));
+  nodes.set(comm, node);
+  int key = MPI_KEYVAL_INVALID;
+  PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &key, nullptr);
+  PMPI_Comm_set_attr(comm, key, node);
+  PMPI_Comm_free_keyval(&key);
   return *node;
 }
 
