@@ -9,7 +9,7 @@ from unittest import mock
 from support import HERE, INSTALLATION, InFolder
 
 from sluice_cli.errors import Failure
-from sluice_cli.launcher import Launcher, take_setting
+from sluice_cli.launcher import ComponentLauncher, take_setting
 
 PATH = "mca_base_component_path"
 
@@ -19,7 +19,7 @@ class Launching(InFolder):
         installation = dataclasses.replace(INSTALLATION, components=self.folder)
         inherited = {name: value for name, value in os.environ.items() if "_MCA_" not in name}
         with mock.patch.dict(os.environ, {**inherited, **variables}, clear=True):
-            return Launcher(installation, arguments)
+            return ComponentLauncher(installation, arguments)
 
     def path(self, launcher):
         return launcher.environment["OMPI_MCA_" + PATH].split(":")

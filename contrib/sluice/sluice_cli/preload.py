@@ -45,9 +45,7 @@ class PreloadLauncher(Launcher):
                 return
 
     def _read_tuning(self, path: Path) -> None:
-        text = path.read_bytes()
-        utf16 = text.startswith((b"\xff\xfe", b"\xfe\xff"))
-        for line in text.decode("utf-16" if utf16 else "utf-8-sig", "replace").splitlines():
+        for line in path.read_text("utf-8-sig", "replace").splitlines():
             line = line.strip()
             if setting := _SETTING.fullmatch(line):
                 self.environment.setdefault("OMPI_MCA_" + setting[1], setting[2].strip("\"'"))
