@@ -29,7 +29,7 @@ template <Action kAction, class OpOrConstant>
                                 int rank, int64_t displacement, sluice_window* window,
                                 OpOrConstant op, void* result) {
   return serve(name_of(kAction), window, [=] {
-    if (!type->predefined) fail(Cause::kType, "the datatype must be a predefined one");
+    if (!type->one_element) fail(Cause::kType, "the datatype must be a predefined one");
     window->communicate({kAction,
                          op,
                          {origin, count, type},
@@ -92,7 +92,7 @@ int refuse_null_type(const char* call, sluice_window* window) {
                                      sluice_window* window) {
   if (!type) return refuse_null_type("MPI_Compare_and_swap", window);
   Operands both;
-  const size_t bytes = type->plain_bytes;
+  const size_t bytes = type->swappable ? type->layout.bytes() : 0;
   std::copy_n(static_cast<const std::byte*>(origin), bytes, both.data());
   std::copy_n(static_cast<const std::byte*>(expected), bytes, both.data() + bytes);
   return plainly<Action::kCompareSwap>(both.data(), 1, type, rank, displacement, window,
@@ -116,7 +116,7 @@ template <class Word>
 [[gnu::noinline]] int fetch_in_place(void* buffer, const sluice_type* type, int rank,
                                      int64_t displacement, sluice_window* window, Op op) {
   Operands copy;
-  const bool read = op != Op::kNone && type->predefined;
+  const bool read = op != Op::kNone && type->one_element;
   const void* origin = read ? std::memcpy(copy.data(), buffer, footprint(type->element)) : buffer;
   return plainly<Action::kFetchAccumulate>(origin, 1, type, rank, displacement, window, op, buffer);
 }

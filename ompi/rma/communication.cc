@@ -23,24 +23,39 @@ void require_fit(const char* from, uint64_t bytes, const char* into, uint64_t ro
   }
 }
 
-void require_same_basic(const char* which, const Side& side, const Basic& basic) {
-  if (!side.type->basic || side.type->element != basic.element) {
-    fail(Cause::kType, "the ", which, "'s datatype is not made of the target's ", basic.name);
-  }
+bool made_of(const Side& side, Shape shape, Element element) {
+  return shape.bytes() == 0 || (side.type->basic && side.type->element == element);
+}
+
+// A replacement computes nothing, so like a put it may move bytes between any types. The target's
+// elements stay whole where the bytes fill them.
+Element copied_element(const Call& call, const Operation& operation) {
+  const Datatype& type = *call.target.type;
+  const bool whole =
+      type.basic && operation.operand_shape.bytes() % packed_bytes(type.element) == 0;
+  return whole ? type.element : Element::kUint8;
 }
 
 Element atomic_element(const Call& call, const Operation& operation) {
   const Datatype& type = *call.target.type;
+  if (call.action != Action::kCompareSwap && (call.op == Op::kReplace || call.op == Op::kNone)) {
+    return copied_element(call, operation);
+  }
   if (!type.basic) fail(Cause::kType, "the target's datatype is not made of one predefined type");
   if (call.action == Action::kCompareSwap && !type.swappable) {
-    fail(Cause::kType, "the datatype must be a predefined integer, logical or byte type, not ",
-         type.predefined ? type.basic->name : "a derived one");
+    fail(Cause::kType,
+         "the datatype must be a predefined integer, logical or byte type, a float or a double, "
+         "not ",
+         type.one_element ? type.basic->name : "a derived one");
   }
   if (!type.allows(call.op)) {
     fail(Cause::kOp, op_name(call.op), " is not defined for ", type.basic->name);
   }
-  if (operation.operand_shape.bytes() > 0) require_same_basic("origin", call.origin, *type.basic);
-  if (operation.result_shape.bytes() > 0) require_same_basic("result", call.result, *type.basic);
+  const bool origin_fits = made_of(call.origin, operation.operand_shape, type.element);
+  if (!origin_fits || !made_of(call.result, operation.result_shape, type.element)) {
+    fail(Cause::kType, "the ", origin_fits ? "result" : "origin",
+         "'s datatype is not made of the target's ", type.basic->name);
+  }
   return type.element;
 }
 

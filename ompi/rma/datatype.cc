@@ -18,12 +18,12 @@ constexpr unsigned kBits = set_of({Op::kBitAnd, Op::kBitOr, Op::kBitXor});
 
 unsigned reductions_of(Family family) {
   switch (family) {
+    case Family::kByte:  // MPI allows only the bitwise ops, but osc/ucx takes a byte as unsigned
     case Family::kCInteger: return kArithmetic | kOrder | kLogic | kBits;
     case Family::kFortranInteger: return kArithmetic | kOrder | kBits;
     case Family::kFloating: return kArithmetic | kOrder;
     case Family::kLogical: return kLogic;
     case Family::kComplex: return kArithmetic;
-    case Family::kByte: return kBits;
     case Family::kPair: return set_of({Op::kMaxLocation, Op::kMinLocation});
     case Family::kOther: break;
   }
@@ -33,12 +33,16 @@ unsigned reductions_of(Family family) {
 }  // namespace
 
 Datatype::Datatype(Layout flattened, std::optional<Basic> made_of, bool is_predefined)
-    : predefined(is_predefined), basic(made_of), layout(std::move(flattened)) {
+    : one_element(is_predefined), basic(made_of), layout(std::move(flattened)) {
   if (!basic) return;
   element = basic->element;
   ops = reductions_of(basic->family) | set_of({Op::kReplace, Op::kNone});
-  swappable = predefined && (ops & (kLogic | kBits)) != 0;
-  if (predefined && !is_padded(element)) plain_bytes = layout.bytes();
+  one_element =
+      is_predefined || (layout.bytes() == packed_bytes(element) && layout.span().low == 0 &&
+                        layout.span().high == footprint(element));
+  swappable = one_element && element <= Element::kDouble && basic->family != Family::kOther;
+  if (one_element && !is_padded(element) && layout.extent() == footprint(element))
+    plain_bytes = layout.bytes();
 }
 
 const char* op_name(Op op) {

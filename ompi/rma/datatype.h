@@ -33,12 +33,12 @@ struct Datatype {
   Element element_for(Action action) const { return is_atomic(action) ? element : Element::kUint8; }
 
   // Copied from `basic` for the path of a small operation.
-  uint32_t plain_bytes = 0;  // of a predefined type without padding, else zero
+  uint32_t plain_bytes = 0;  // of one element without padding, else zero
   uint16_t ops = 0;
   Element element = Element::kUint8;
   bool swappable = false;
 
-  bool predefined;
+  bool one_element;            // a predefined type, or one like it, such as its duplicate
   std::optional<Basic> basic;  // none if it mixes basic types
   Layout layout;
 };

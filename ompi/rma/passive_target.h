@@ -22,6 +22,10 @@ class PassiveTarget final : LockOrder::Holder {
   void unlock(int rank);
   void lock_all(bool unchecked);
   void unlock_all();
+  bool in_lock_all() {
+    const GuardIf guard = access_.guard();
+    return epochs_.access() == Epochs::Access::kLockAll;
+  }
 
   void flush(int rank) {
     sluice::flush(engine_, access_.locked(rank), rank);

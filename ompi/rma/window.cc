@@ -47,8 +47,10 @@ Window::Window(Process& process, LockOrder& lock_order, Collectives& group, Wind
   engine_->atomics_ordered = hints_.ordering != 0;
 }
 
+// Programs leave MPI_Win_lock_all open to the end, and osc/ucx lets them.
 void Window::close() {
   if (!engine_->lost()) {
+    if (passive_.in_lock_all()) passive_.unlock_all();
     const GuardIf guard = access_.guard();
     access_.epochs().require_all_closed();
   }

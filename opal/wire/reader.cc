@@ -16,7 +16,7 @@ bool well_formed(const Pattern& pattern) {
   if (!pattern.kind.atomic()) return element == Element::kUint8;
   const uint32_t size = packed_bytes(element);
   if (action == Action::kCompareSwap) {
-    return pattern.form == Form::kPlain && is_integer(element) && pattern.block == size;
+    return pattern.form == Form::kPlain && element <= Element::kDouble && pattern.block == size;
   }
   return kernels_for(element, op).narrow != nullptr &&
          (is_padded(element) ? pattern.block == size : pattern.block % size == 0);

@@ -143,7 +143,7 @@ static void clashing_epochs(void) {
     REFUSED(MPI_ERR_RMA_SYNC, MPI_Win_lock_all(0, win));
     REFUSED(MPI_ERR_RMA_SYNC, MPI_Win_start(MPI_GROUP_EMPTY, 0, win));
     REFUSED(MPI_ERR_RMA_SYNC, MPI_Win_fence(0, win));
-    REFUSED(MPI_ERR_RMA_SYNC, MPI_Win_free(&win));
+    if (kind != LOCK_ALL) REFUSED(MPI_ERR_RMA_SYNC, MPI_Win_free(&win));
     if (kind == PSCW) REFUSED(MPI_ERR_RMA_SYNC, MPI_Win_post(MPI_GROUP_EMPTY, 0, win));
     if (kind != PSCW) REFUSED(MPI_ERR_RMA_SYNC, MPI_Win_complete(win));
     if (kind == LOCK_ALL) REFUSED(MPI_ERR_RMA_SYNC, MPI_Win_unlock(right, win));
@@ -231,7 +231,8 @@ static void types_and_ops(void) {
   REFUSED(MPI_ERR_TRUNCATE, MPI_Accumulate(source, 3, word, right, at, 1, pair, MPI_SUM, win));
   REFUSED(MPI_ERR_TRUNCATE,
           MPI_Get_accumulate(source, 2, word, result, 1, word, right, at, 2, word, MPI_SUM, win));
-  REFUSED(MPI_ERR_TYPE, MPI_Compare_and_swap(source, source, result, MPI_DOUBLE, right, at, win));
+  REFUSED(MPI_ERR_TYPE,
+          MPI_Compare_and_swap(source, source, result, MPI_C_FLOAT_COMPLEX, right, at, win));
   REFUSED(MPI_ERR_TYPE, MPI_Compare_and_swap(source, source, result, pair, right, at, win));
   REFUSED(MPI_ERR_TYPE, MPI_Fetch_and_op(source, result, pair, right, at, MPI_SUM, win));
   REFUSED(MPI_ERR_OP, MPI_Fetch_and_op(source, result, MPI_DOUBLE, right, at, MPI_BXOR, win));

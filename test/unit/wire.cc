@@ -187,7 +187,7 @@ TEST(Wire, AMalformedGroupEndsTheBatch) {
       {{Action::kAccumulate, kDouble, static_cast<Op>(kOps)}, Form::kPlain, 8},
       {{Action::kAccumulate, kDouble, Op::kBitOr}, Form::kPlain, 8},
       {{Action::kAccumulate, kDoubleInt, Op::kMaxLocation}, Form::kPlain, 24},
-      {{Action::kCompareSwap, kDouble}, Form::kPlain, 8},
+      {{Action::kCompareSwap, kComplexFloat}, Form::kPlain, 8},
       {{Action::kCompareSwap, kInt32}, Form::kPlain, 8}};
   for (const Pattern& pattern : patterns) {
     SCOPED_TRACE(&pattern - patterns.data());
