@@ -8,14 +8,22 @@ AM_LDFLAGS = -module -avoid-version -Wl,-Bsymbolic-functions -Wl,-z,nodelete \
   '-Wl,-rpath,$$ORIGIN/..'
 
 noinst_HEADERS = \
+  mca/common/sluice/team.h \
   mca/common/sluice/version.h \
+  shmem/team_queries.h \
   stand-ins/ompi/include/mpi.h \
   stand-ins/oshmem/include/shmem.h
 
 mcadir = $(libdir)/openmpi
 if HAVE_OSHMEM
 mca_LTLIBRARIES = mca_spml_sluice.la mca_atomic_sluice.la
+lib_LTLIBRARIES = libsluice-shmem.la
 endif
+
+libsluice_shmem_la_CPPFLAGS = -I$(top_srcdir) -D_GNU_SOURCE
+libsluice_shmem_la_LDFLAGS = -avoid-version -Wl,-Bsymbolic-functions
+libsluice_shmem_la_LIBADD = -ldl
+libsluice_shmem_la_SOURCES = shmem/preload.c
 
 mca_spml_sluice_la_LIBADD = ../ompi/libsluice-ompi.la ../ompi/libsluice.la -loshmem $(MPI_LIBS)
 nodist_mca_spml_sluice_la_SOURCES = unit-symmetric.cc
@@ -30,10 +38,12 @@ symmetric_unit = \
   symmetric/watch.cc \
   symmetric/watch.h
 mca_spml_sluice_la_SOURCES = \
+  mca/spml/sluice/collectives.c \
   mca/spml/sluice/communication.c \
   mca/spml/sluice/component.c \
   mca/spml/sluice/memory.c \
   mca/spml/sluice/spml_sluice.h \
+  mca/spml/sluice/teams.c \
   mca/spml/sluice/waits.c
 
 mca_atomic_sluice_la_LIBADD = -loshmem $(MPI_LIBS)

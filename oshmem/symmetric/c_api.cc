@@ -91,6 +91,11 @@ void* sluice_shmem_pointer(const void* symmetric, int pe) {
   return pointer;
 }
 
+const int* sluice_shmem_sharers(int* count) {
+  *count = static_cast<int>(space->sharers().size());
+  return space->sharers().data();
+}
+
 void sluice_shmem_put(void* symmetric, const void* local, size_t bytes, int pe, bool blocking) {
   if (bytes == 0) return;
   serve("shmem_put",

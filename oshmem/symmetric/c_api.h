@@ -15,6 +15,9 @@ void sluice_shmem_close(void);
 /* Null unless this PE can load and store that one's memory. */
 void* sluice_shmem_pointer(const void* symmetric, int pe);
 
+/* The PEs that load and store each other's heaps, this one too. The list lasts until the close. */
+const int* sluice_shmem_sharers(int* count);
+
 /* Without `blocking`, the local buffer is in use until the next quiet. */
 void sluice_shmem_put(void* symmetric, const void* local, size_t bytes, int pe, bool blocking);
 void sluice_shmem_get(const void* symmetric, void* local, size_t bytes, int pe, bool blocking);

@@ -45,6 +45,8 @@ Space::Space(Process& process, Collectives& pes, Pages heap_pages,
     segments_.clear();
     add_segment(pes, heap_pages, "symmetric heap", plan);
   }
+  for (size_t place = 0; place < heap().node.size(); ++place)
+    sharers_.push_back(static_cast<int>(heap().node.rank_at(place)));
 
   // Static data stay where they are. Moving them into shared pages takes a copy and a remapping,
   // and would lose what any other thread stored between the two.

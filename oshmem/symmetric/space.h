@@ -18,6 +18,7 @@ class Space {
   void close();
 
   void* pointer(const void* symmetric, int pe);
+  std::span<const int> sharers() const { return sharers_; }
 
   // Atomics copy their operands at once. Other buffers are free on return only if `blocking`.
   [[gnu::always_inline]] void issue(OpKind kind, const void* symmetric, int pe,
@@ -112,6 +113,7 @@ class Space {
   Process& process_;
   const Rank pes_;
   std::vector<Segment> segments_;
+  std::vector<int> sharers_;
   std::atomic<uint64_t> fences_{1};
   alignas(kCacheLine) Tests tests_;  // that have missed since anything was issued or found
 };

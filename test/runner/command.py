@@ -63,6 +63,8 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def fits_front_end(test: Test, arguments: argparse.Namespace) -> bool:
+    if "ompi5" in test.tags and Mpi.of(arguments.build).series == "4.1":
+        return False
     if not arguments.preload:
         return "preload" not in test.tags
     if test.environment.get("OMPI_MCA_osc_sluice_progress_thread") == "false" \

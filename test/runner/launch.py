@@ -33,7 +33,11 @@ class Mpi:
     """The one that a build is for."""
 
     mpirun: str = "mpirun"
-    is_open_mpi: bool = True
+    series: str = "4.1"  # of Open MPI, or empty
+
+    @property
+    def is_open_mpi(self) -> bool:
+        return bool(self.series)
 
     @staticmethod
     def of(build: Path) -> "Mpi":
@@ -41,7 +45,7 @@ class Mpi:
         if not record.exists():
             return Mpi()
         _, mpirun, series = record.read_text().splitlines()
-        return Mpi(mpirun, bool(series))
+        return Mpi(mpirun, series)
 
 
 @dataclass(frozen=True)

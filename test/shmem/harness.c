@@ -10,7 +10,8 @@ void give_up(const char* file, int line, const char* condition) {
 
 static const struct scenario* find(const char* name) {
   const struct scenario* tables[] = {transfer_scenarios, atomic_scenarios,  order_scenarios,
-                                     wait_scenarios,     runtime_scenarios, misuse_scenarios};
+                                     wait_scenarios,     runtime_scenarios, misuse_scenarios,
+                                     mended_scenarios,   team_scenarios};
   for (size_t i = 0; i < sizeof tables / sizeof tables[0]; i++) { /* NOLINT(bugprone-sizeof-*) */
     for (const struct scenario* each = tables[i]; each->name; each++) {
       if (strcmp(each->name, name) == 0) return each;

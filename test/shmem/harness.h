@@ -24,4 +24,4 @@ struct scenario {
 };
 
 extern const struct scenario transfer_scenarios[], atomic_scenarios[], order_scenarios[],
-    wait_scenarios[], runtime_scenarios[], misuse_scenarios[];
+    wait_scenarios[], runtime_scenarios[], misuse_scenarios[], mended_scenarios[], team_scenarios[];

@@ -1,5 +1,5 @@
 /* OpenSHMEM's atomics, through the table that spml/sluice exports. */
-#include "oshmem/mca/common/sluice/version.h"
+#include "oshmem/mca/common/sluice/team.h"
 
 #include <string.h>
 
@@ -10,8 +10,7 @@ static const struct sluice_shmem_atomics* engine;
 
 #define UPDATE(NAME, OP)                                                                          \
   static int NAME(shmem_ctx_t context, void* symmetric, uint64_t operand, size_t bytes, int pe) { \
-    (void)context;                                                                                \
-    engine->update(symmetric, operand, bytes, pe, OP);                                            \
+    engine->update(symmetric, operand, bytes, pe_in(context, pe), OP);                            \
     return OSHMEM_SUCCESS;                                                                        \
   }
 
@@ -19,14 +18,13 @@ static const struct sluice_shmem_atomics* engine;
 #define FETCH(NAME, OP)                                                                   \
   static int NAME(shmem_ctx_t context, void* symmetric, void* result, uint64_t operand,   \
                   size_t bytes, int pe) {                                                 \
-    (void)context;                                                                        \
-    engine->fetch(symmetric, result, operand, bytes, pe, OP, true);                       \
+    engine->fetch(symmetric, result, operand, bytes, pe_in(context, pe), OP, true);       \
     return OSHMEM_SUCCESS;                                                                \
   }                                                                                       \
   SINCE_5(static int start_##NAME(shmem_ctx_t context, void* result, void* symmetric,     \
                                   void* unused, uint64_t operand, size_t bytes, int pe) { \
-    (void)context, (void)unused;                                                          \
-    engine->fetch(symmetric, result, operand, bytes, pe, OP, false);                      \
+    (void)unused;                                                                         \
+    engine->fetch(symmetric, result, operand, bytes, pe_in(context, pe), OP, false);      \
     return OSHMEM_SUCCESS;                                                                \
   })
 
@@ -55,17 +53,16 @@ static void complete_critical_section(uint64_t expected, uint64_t operand, size_
 
 static int compare_swap(shmem_ctx_t context, void* symmetric, uint64_t* result, uint64_t expected,
                         uint64_t operand, size_t bytes, int pe) {
-  (void)context;
   complete_critical_section(expected, operand, bytes);
-  engine->compare_swap(symmetric, result, expected, operand, bytes, pe, true);
+  engine->compare_swap(symmetric, result, expected, operand, bytes, pe_in(context, pe), true);
   return OSHMEM_SUCCESS;
 }
 
 SINCE_5(static int start_compare_swap(shmem_ctx_t context, void* result, void* symmetric,
                                       uint64_t* unused, uint64_t expected, uint64_t operand,
                                       size_t bytes, int pe) {
-  (void)context, (void)unused;
-  engine->compare_swap(symmetric, result, expected, operand, bytes, pe, false);
+  (void)unused;
+  engine->compare_swap(symmetric, result, expected, operand, bytes, pe_in(context, pe), false);
   return OSHMEM_SUCCESS;
 })
 

@@ -1,44 +1,29 @@
-/* Puts, gets and their order. All contexts share the engine's channels, so a context is only a
- * handle, and a fence or quiet on one covers them all. */
+/* Puts, gets and their order. A fence or quiet on one context covers them all. */
 #include "oshmem/mca/spml/sluice/spml_sluice.h"
 
 #include <limits.h>
-#include <stdlib.h>
-
-static int create_context(long options, shmem_ctx_t* context) {
-  (void)options;
-  *context = malloc(sizeof **context);
-  return *context ? OSHMEM_SUCCESS : OSHMEM_ERR_OUT_OF_RESOURCE;
-}
-
-static void destroy_context(shmem_ctx_t context) {
-  sluice_shmem_quiet();
-  if (context != oshmem_ctx_default) free(context);
-}
 
 static int put(shmem_ctx_t context, void* symmetric, size_t bytes, void* local, int pe) {
-  (void)context;
-  sluice_shmem_put(symmetric, local, bytes, pe, true);
+  sluice_shmem_put(symmetric, local, bytes, pe_in(context, pe), true);
   return OSHMEM_SUCCESS;
 }
 
 static int start_put(shmem_ctx_t context, void* symmetric, size_t bytes, void* local, int pe,
                      void** handle) {
-  (void)context, (void)handle;
-  sluice_shmem_put(symmetric, local, bytes, pe, false);
+  (void)handle;
+  sluice_shmem_put(symmetric, local, bytes, pe_in(context, pe), false);
   return OSHMEM_SUCCESS;
 }
 
 static int get(shmem_ctx_t context, void* symmetric, size_t bytes, void* local, int pe) {
-  (void)context;
-  sluice_shmem_get(symmetric, local, bytes, pe, true);
+  sluice_shmem_get(symmetric, local, bytes, pe_in(context, pe), true);
   return OSHMEM_SUCCESS;
 }
 
 static int start_get(shmem_ctx_t context, void* symmetric, size_t bytes, void* local, int pe,
                      void** handle) {
-  (void)context, (void)handle;
-  sluice_shmem_get(symmetric, local, bytes, pe, false);
+  (void)handle;
+  sluice_shmem_get(symmetric, local, bytes, pe_in(context, pe), false);
   return OSHMEM_SUCCESS;
 }
 
@@ -60,7 +45,7 @@ SINCE_5(static int put_with_signal(shmem_ctx_t context, void* symmetric, size_t 
   if (op != SHMEM_SIGNAL_SET && op != SHMEM_SIGNAL_ADD) return OSHMEM_ERR_BAD_PARAM;
   put(context, symmetric, bytes, local, pe);
   sluice_shmem_fence();
-  sluice_shmem_atomics.update(signal, operand, sizeof *signal, pe,
+  sluice_shmem_atomics.update(signal, operand, sizeof *signal, pe_in(context, pe),
                               op == SHMEM_SIGNAL_ADD ? SLUICE_ADD : SLUICE_SET);
   return OSHMEM_SUCCESS;
 })
@@ -98,10 +83,6 @@ static int receive_message(void* buffer, size_t bytes, int pe) {
 }
 
 void spml_sluice_offer_communication(mca_spml_base_module_t* module) {
-  static __typeof__(*oshmem_ctx_default) default_context;
-  oshmem_ctx_default = &default_context;
-  module->spml_ctx_create = create_context;
-  module->spml_ctx_destroy = destroy_context;
   module->spml_put = put;
   module->spml_put_nb = start_put;
   module->spml_get = get;

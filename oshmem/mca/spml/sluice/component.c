@@ -38,21 +38,12 @@ static int ignore_procs(struct oshmem_group_t* group, size_t count) {
   return OSHMEM_SUCCESS;
 }
 
-SINCE_5(static int decline(void) { return OSHMEM_ERR_NOT_IMPLEMENTED; })
-
-/* Open MPI has no teams of its own, and calls these without a test for null. */
-#define DECLINE(name) \
-  .spml_team_##name = (mca_spml_base_module_team_##name##_fn_t)(void (*)(void))decline,
-
 static mca_spml_base_module_t module = {
     .spml_enable = enable,
     .spml_add_procs = ignore_procs,
     .spml_del_procs = ignore_procs,
     .self = (void*)&sluice_shmem_atomics,
-    SINCE_5(DECLINE(sync) DECLINE(my_pe) DECLINE(n_pes) DECLINE(get_config) DECLINE(translate_pe)
-                DECLINE(split_strided) DECLINE(split_2d) DECLINE(destroy) DECLINE(get)
-                    DECLINE(create_ctx) DECLINE(alltoall) DECLINE(alltoalls) DECLINE(broadcast)
-                        DECLINE(collect) DECLINE(fcollect) DECLINE(reduce))};
+};
 
 /* Open MPI asks only a component that the user has named, so there is nobody to outrank. */
 static mca_spml_base_module_t* component_init(int* priority, bool progress_threads, bool threads) {
@@ -61,6 +52,7 @@ static mca_spml_base_module_t* component_init(int* priority, bool progress_threa
   spml_sluice_offer_memory(&module);
   spml_sluice_offer_communication(&module);
   spml_sluice_offer_waits(&module);
+  spml_sluice_offer_teams(&module);
   return &module;
 }
 

@@ -11,6 +11,7 @@ static sshmem_mkey_t* register_segment(void* start, size_t bytes, uint64_t id, i
   if (!is_open) {
     const struct sluice_group pes = sluice_common_group(oshmem_comm_world);
     sluice_shmem_open(&pes, start, bytes);
+    SINCE_5(spml_sluice_open_teams();)
   }
   is_open = true;
   *keys = 1;
@@ -20,7 +21,10 @@ static sshmem_mkey_t* register_segment(void* start, size_t bytes, uint64_t id, i
 /* The last moment at which the heap is still mapped. */
 static int deregister_segment(sshmem_mkey_t* keys) {
   (void)keys;
-  if (is_open) sluice_shmem_close();
+  if (is_open) {
+    SINCE_5(spml_sluice_close_teams();)
+    sluice_shmem_close();
+  }
   is_open = false;
   return OSHMEM_SUCCESS;
 }
