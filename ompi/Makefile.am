@@ -105,6 +105,7 @@ libsluice_ompi_la_SOURCES = \
   mca/common/sluice/deaths.c \
   mca/common/sluice/deaths.h \
   mca/common/sluice/fit.c \
+  mca/common/sluice/misspellings.c \
   mca/common/sluice/nearest_cpus.h \
   mca/common/sluice/parameters.c \
   mca/common/sluice/runtime.c \
@@ -125,6 +126,7 @@ mca_osc_sluice_la_SOURCES = \
   mca/osc/sluice/component.c \
   mca/osc/sluice/creation_error.c \
   mca/osc/sluice/datatypes.c \
+  mca/osc/sluice/hint_values.c \
   mca/osc/sluice/osc_sluice.h \
   mca/osc/sluice/request.c \
   mca/osc/sluice/synchronization.c \

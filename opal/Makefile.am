@@ -42,6 +42,9 @@ base_unit = \
   base/rank_table.h \
   base/settings.cc \
   base/settings.h \
+  base/signals_blocked.h \
+  base/typed_values.cc \
+  base/typed_values.h \
   base/values.h \
   memory/apply_run.cc \
   memory/apply_run.h \
@@ -67,9 +70,13 @@ base_unit = \
   wire/sorted_batch.h \
   wire/writer.cc \
   wire/writer.h \
+  stats/call_sites.cc \
+  stats/call_sites.h \
   stats/counters.h \
   stats/report.cc \
   stats/report.h \
+  stats/reporter.cc \
+  stats/reporter.h \
   transport/transport.h \
   transport/shm/mailbox.cc \
   transport/shm/mailbox.h \

@@ -32,7 +32,9 @@ nobase_dist_pkgdata_DATA = \
 	sluice_cli/report/job.py \
 	sluice_cli/report/page.css \
 	sluice_cli/report/page.py \
+	sluice_cli/report/sites.py \
 	sluice_cli/report/summary.py \
+	sluice_cli/report/symbols.py \
 	sluice_cli/tune/__init__.py \
 	sluice_cli/tune/command.py \
 	sluice_cli/tune/sweep.py \

@@ -5,6 +5,7 @@
 #include <bit>
 #include <sstream>
 
+#include "opal/base/failure.h"
 #include "sluice_version.h"
 
 namespace sluice::rma {
@@ -72,23 +73,41 @@ bool* Hints::flag(std::string_view key) {
   return key == "acc_single_intrinsic" ? &acc_single_intrinsic : nullptr;
 }
 
-void Hints::set(std::string_view key, std::string_view typed) {
-  const std::string word = plain_word(typed);
-  if (bool* chosen = flag(key)) {
-    if (frozen_ && (chosen == &alloc_shared_noncontig || chosen == &acc_single_intrinsic)) return;
-    *chosen = parse_flag(word).value_or(*chosen);
-  } else if (key == "accumulate_ordering") {
-    ordering = parse_ordering(word).value_or(ordering);
-  } else if (key == "accumulate_ops" && (word == "same_op" || word == "same_op_no_op")) {
-    same_op = word == "same_op";
-  } else if (key == "mpi_accumulate_granularity") {
-    if (const int64_t bytes = parse_size(word).value_or(-1); bytes >= 0) granularity = bytes;
-  } else if (key == "mpi_minimum_memory_alignment" && !frozen_) {
-    const int64_t bytes = parse_size(word).value_or(0);
-    if (bytes > 0 && bytes <= kLargestAlignment && std::has_single_bit<uint64_t>(bytes)) {
-      alignment = bytes;
-    }
+bool Hints::assign(std::string_view key, const std::string& word) {
+  const auto take = [](auto& field, const auto& value) {
+    if (value) field = *value;
+    return value.has_value();
+  };
+  if (bool* chosen = flag(key)) return take(*chosen, parse_flag(word));
+  if (key == "accumulate_ordering") return take(ordering, parse_ordering(word));
+  if (key == "accumulate_ops") {
+    return (word == "same_op" || word == "same_op_no_op") &&
+           take(same_op, std::optional(word == "same_op"));
   }
+  const auto bytes = parse_size(word);
+  if (key == "mpi_accumulate_granularity") return bytes >= 0 && take(granularity, bytes);
+  if (key != "mpi_minimum_memory_alignment") return true;
+  return bytes > 0 && bytes <= kLargestAlignment &&
+         std::has_single_bit<uint64_t>(bytes.value_or(0)) && take(alignment, bytes);
+}
+
+void Hints::set(std::string_view key, std::string_view typed) {
+  Hints changed = *this;
+  if (!changed.assign(key, plain_word(typed))) {
+    note_ignored(key, typed,
+                 text("it takes ", std::ranges::find(kTable, key, &HintInfo::key)->values));
+  } else if (frozen_ && (changed.alloc_shared_noncontig != alloc_shared_noncontig ||
+                         changed.acc_single_intrinsic != acc_single_intrinsic ||
+                         changed.alignment != alignment)) {
+    note_ignored(key, typed, "only the window's creation reads it");
+  } else {
+    *this = std::move(changed);
+  }
+}
+
+void Hints::note_ignored(std::string_view key, std::string_view typed, std::string_view reason) {
+  ignored += text(ignored.empty() ? "" : "; ", "the hint ", key, '=', quote(typed),
+                  " is ignored: ", reason);
 }
 
 const char* Hints::get(std::string_view key) {

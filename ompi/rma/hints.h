@@ -20,8 +20,8 @@ class Hints {
 
   explicit Hints(const Settings& settings);
 
-  // Ignores an unknown key, a value that makes no sense, and after freeze() a key that only
-  // creation can use.
+  // Ignores an unknown key. A value that makes no sense, and after freeze() a change that only
+  // creation could make, are noted in `ignored`.
   void set(std::string_view key, std::string_view typed);
   void freeze() { frozen_ = true; }
   // Lasts until the next call. Null for an unknown key.
@@ -36,9 +36,12 @@ class Hints {
   bool acc_single_intrinsic;
   uint64_t alignment = 1;
   uint64_t granularity = 0;
+  std::string ignored;
 
  private:
   bool* flag(std::string_view key);
+  bool assign(std::string_view key, const std::string& word);
+  void note_ignored(std::string_view key, std::string_view typed, std::string_view reason);
 
   bool frozen_ = false;
   std::string shown_;

@@ -22,6 +22,7 @@ std::unique_ptr<sluice::Window> make_engine(Process& process, Collectives& group
   plan.alignment = hints.alignment;
   plan.scattered = hints.alloc_shared_noncontig;
   plan.native_atomics = hints.acc_single_intrinsic;
+  plan.warning = hints.ignored;
   plan.label.flavor = flavor_name(plan.flavor);
   plan.front_end_bytes = EpochMemory::bytes;
   plan.make_rules = [](sluice::Window& window) -> std::unique_ptr<EpochRules> {
@@ -59,7 +60,9 @@ void Window::close() {
 
 const char* Window::set_hint(std::string_view key, std::string_view typed) {
   const GuardIf guard = access_.guard();
+  hints_.ignored.clear();
   hints_.set(key, typed);
+  if (!hints_.ignored.empty() && engine_->rank() == 0) engine_->process.warn_once(hints_.ignored);
   engine_->atomics_ordered = hints_.ordering != 0;
   return hints_.get(key);
 }

@@ -28,8 +28,8 @@ struct sluice_counter {
 bool sluice_describe_parameter(size_t index, struct sluice_parameter* parameter);
 bool sluice_describe_counter(size_t index, struct sluice_counter* counter);
 
-/* Null if `name` is a parameter, else the one that is most like it. */
-const char* sluice_suggest_parameter(const char* name);
+/* The parameter whose name is most like `name`, without osc_sluice_. */
+const char* sluice_nearest_parameter(const char* name);
 /* The default if `typed` is not valid: the refusal comes with the first window. */
 int sluice_parse_priority(const char* typed);
 /* A number or flag as the environment has it, before the engine runs. */

@@ -50,7 +50,8 @@ Identity identify(const sluice_runtime& runtime) {
           runtime.threads,
           runtime.node_ranks > runtime.node_cpus,
           runtime.node_ranks,
-          !runtime.never_polls};
+          !runtime.never_polls,
+          std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count()};
 }
 
 struct Engine {
@@ -105,7 +106,9 @@ int report_failure(const char* window_name) noexcept {
   try {
     const Failure failure = current_failure();
     const std::string window = window_name ? "window " + quote(window_name) + ": " : "";
-    host.log(text(window, current_call, ": ", failure.what()));
+    const std::string message = text(window, current_call, ": ", failure.what());
+    host.log(message);
+    the_process().note_trouble(message, false);
     return host.code_of(failure.cause());
   } catch (const std::exception&) {
     return host.code_of(Cause::kMemory);

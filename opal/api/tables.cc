@@ -22,8 +22,8 @@ bool sluice_describe_counter(size_t index, sluice_counter* counter) {
   return true;
 }
 
-const char* sluice_suggest_parameter(const char* name) {
-  return find_parameter(name) ? nullptr : nearest_parameter(name).name;
+const char* sluice_nearest_parameter(const char* name) {
+  return nearest_parameter(plain_word(name)).name;
 }
 
 int sluice_parse_priority(const char* typed) {

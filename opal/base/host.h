@@ -21,6 +21,7 @@ struct Identity {
   bool crowded = false;   // the node runs more ranks than it has CPUs for them
   uint32_t node_ranks = 1;
   bool host_polls = true;  // the runtime polls the engine while it waits
+  Nanos started = 0;       // since 1970
 };
 
 class Host {

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <charconv>
 #include <cstring>
 #include <numeric>
 #include <utility>
@@ -60,7 +59,7 @@ constexpr std::array kParameters{
     number(FIELD(buffer_budget), "64M", {Kind::kSize, 16 * kKi, 64 * kGi},
            "The cap on all batch and reply buffers of a process"),
     number(
-        FIELD(batch_age_us), "200", {Kind::kCount, 0, 10'000'000},
+        FIELD(batch_age_us), "200", {Kind::kMicroseconds, 0, 10'000'000},
         "Microseconds without a new operation after which partial batches leave without a flush. "
         "While operations keep coming, a batch may fill for 50 times as long"),
     number(FIELD(batch_by_host), "true", kFlag,
@@ -89,9 +88,10 @@ constexpr std::array kParameters{
     number(FIELD(no_locks), "false", kFlag,
            "Default of the hint of that name: windows refuse passive-target epochs. Unset, it "
            "follows osc_ucx_no_locks"),
-    number(FIELD(stall_seconds), "60", {Kind::kCount, 0, 1'000'000},
+    number(FIELD(stall_seconds), "60", {Kind::kSeconds, 0, 1'000'000},
            "A wait that lasts this long prints a report; 0 never reports"),
-    number(FIELD(stall_abort), "false", kFlag, "Abort the job after a stall report"),
+    number(FIELD(stall_abort), "false", kFlag,
+           "Abort the job after a stall report, unless a rank of the window is still computing"),
     path(FIELD(report), "", "A folder in which each rank leaves its counters as JSON"),
     number(FIELD(verbose), "false", kFlag,
            "Print the transport to each peer and the CPUs of the assist thread"),
@@ -125,14 +125,28 @@ size_t edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
-std::optional<int64_t> parse_number(const Parameter& parameter, std::string_view typed) {
-  if (parameter.kind == Kind::kFlag) return parse_flag(typed);
+Quantity parse_number(const Parameter& parameter, std::string_view typed) {
+  if (parameter.kind == Kind::kFlag) return {parse_flag(typed)};
   const std::string word = plain_word(typed);
-  if (parameter.takes_auto && word == "auto") return Settings::kAuto;
-  if (parameter.takes_never && word == "never") return Settings::kNever;
-  const auto value = parse_size(word);
-  if (value && *value >= parameter.least && *value <= parameter.most) return value;
-  return {};
+  if (parameter.takes_auto && word == "auto") return {Settings::kAuto};
+  if (parameter.takes_never && word == "never") return {Settings::kNever};
+  constexpr std::array kUnits{Unit::kNone, Unit::kBytes, Unit::kMicroseconds, Unit::kSeconds};
+  const Quantity read = parse_quantity(word, kUnits[static_cast<size_t>(parameter.kind)]);
+  return read.value && (read.value < parameter.least || read.value > parameter.most) ? Quantity{}
+                                                                                     : read;
+}
+
+// Whoever writes a flag for a folder means no folder of that name.
+std::string parse_folder(const Parameter& parameter, std::string_view typed) {
+  const std::string word = plain_word(typed);
+  const auto flag = word.size() == 1 && std::isalpha(static_cast<unsigned char>(word[0]))
+                        ? std::nullopt
+                        : parse_flag(word);
+  if (flag == true) {
+    fail(Cause::kArgument, "osc_sluice_", parameter.name, " is ", quote(typed),
+         ", but takes a folder; for one of that name, write ./", trimmed(typed));
+  }
+  return flag == false || word == "none" ? "" : std::string(trimmed(typed));
 }
 
 }  // namespace
@@ -143,7 +157,7 @@ Settings::Settings() {
 
 std::string Parameter::range() const {
   if (kind == Kind::kFlag) return "true or false";
-  if (kind == Kind::kPath) return "a path";
+  if (kind == Kind::kPath) return "a folder, or false";
   const auto show = [&](int64_t value) {
     return kind == Kind::kSize ? size_text(value) : text(value);
   };
@@ -153,13 +167,15 @@ std::string Parameter::range() const {
 
 void Parameter::assign(Settings& settings, std::string_view typed) const {
   if (kind == Kind::kPath) {
-    settings.*path = typed;
-  } else if (const auto value = parse_number(*this, typed)) {
-    settings.*number = *value;
-  } else {
-    fail(Cause::kArgument, "osc_sluice_", name, " is ", quote(typed), "; the valid range is ",
-         range());
+    settings.*path = parse_folder(*this, typed);
+    return;
   }
+  const auto [value, fault] = parse_number(*this, typed);
+  if (!value) {
+    fail(Cause::kArgument, "osc_sluice_", name, " is ", quote(typed),
+         fault ? text(": ", fault) : "", "; the valid range is ", range());
+  }
+  settings.*number = *value;
 }
 
 const char* Parameter::in_environment() const {
@@ -211,44 +227,6 @@ const Parameter& nearest_parameter(std::string_view misspelt) {
   };
   return *std::min_element(kParameters.begin(), kParameters.end(),
                            [&](auto& a, auto& b) { return distance(a.name) < distance(b.name); });
-}
-
-std::string plain_word(std::string_view typed) {
-  const auto blank = [](unsigned char letter) { return std::isspace(letter) != 0; };
-  while (!typed.empty() && blank(typed.front())) typed.remove_prefix(1);
-  while (!typed.empty() && blank(typed.back())) typed.remove_suffix(1);
-  std::string word(typed);
-  for (char& letter : word) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  return word;
-}
-
-std::optional<bool> parse_flag(std::string_view typed) {
-  const std::string word = plain_word(typed);
-  for (const char* yes : {"true", "t", "1", "yes", "y", "on", "enabled"}) {
-    if (word == yes) return true;
-  }
-  for (const char* no : {"false", "f", "0", "no", "n", "off", "disabled"}) {
-    if (word == no) return false;
-  }
-  return {};
-}
-
-std::optional<int64_t> parse_size(std::string_view typed) {
-  const std::string word = plain_word(typed);
-  int64_t value = 0;
-  const auto [rest, error] = std::from_chars(word.data(), word.data() + word.size(), value);
-  if (error != std::errc{}) return {};
-  const std::string suffix = plain_word(rest);
-  if (suffix.empty() || suffix == "b") return value;
-  for (const auto& [unit, letter] : {std::pair{kKi, "k"}, {kMi, "m"}, {kGi, "g"}}) {
-    const std::string name = letter;
-    if (suffix != name && suffix != name + "b" && suffix != name + "ib") continue;
-    if (__builtin_mul_overflow(value, unit, &value)) return {};
-    return value;
-  }
-  return {};
 }
 
 }  // namespace sluice

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "opal/base/typed_values.h"
+
 namespace sluice {
 
 // Plain numbers, flags too, so that the table can point at any of them.
@@ -46,7 +48,7 @@ struct Settings {
 };
 
 struct Parameter {
-  enum class Kind : uint8_t { kFlag, kCount, kSize, kPath };
+  enum class Kind : uint8_t { kCount, kSize, kMicroseconds, kSeconds, kFlag, kPath };
 
   const char* name;
   const char* fallback;
@@ -73,10 +75,5 @@ const Parameter& nearest_parameter(std::string_view misspelt);
 
 // A warning for each variable that is meant for a parameter, and names none.
 std::vector<std::string> misspelt_variables();
-
-// Values as people type them: any case, with spaces around.
-std::string plain_word(std::string_view typed);
-std::optional<bool> parse_flag(std::string_view typed);
-std::optional<int64_t> parse_size(std::string_view typed);
 
 }  // namespace sluice

@@ -47,6 +47,7 @@ class Channel final : public Queued {
   Outbox::Room make_room(Need need);
   wire::Writer& writer() { return outbox_.writer(); }
   // For an operation that Writer::append did not add.
+  void count_aged() { tallies_[Counter::kBatchesAged].add(1); }
   void count_operation() { outbox_.count_operation(); }
   // Sends the open batch. `payload` stands in for the unfilled operands of its last record.
   void seal(wire::Flags flags, Bytes payload = {});

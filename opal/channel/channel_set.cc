@@ -48,7 +48,7 @@ void ChannelSet::deliver(size_t worker, const wire::Header& header, Bytes body) 
   if (header.kind == wire::Kind::kLoss) {
     if (header.sequence >= size()) return;
     state_.loss.hear(header.source, header.sequence, static_cast<Loss::Kind>(header.flags));
-  } else if (header.kind == wire::Kind::kSignal || header.kind == wire::Kind::kNotice) {
+  } else if (header.kind >= wire::Kind::kSignal) {
     if (signals_->worker_index() == worker) signals_->receive(header);
   } else if (header.channel == wire::ChannelKind::kForwarded ||
              (header.channel < wire::ChannelKind::kForwarded &&

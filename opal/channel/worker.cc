@@ -5,6 +5,8 @@
 namespace sluice {
 namespace {
 
+constexpr Nanos kAll = std::numeric_limits<Nanos>::max();
+
 Channel* as_channel(Queued* queued) { return static_cast<Channel*>(queued); }
 
 }  // namespace
@@ -121,8 +123,11 @@ void Worker::send_open(Nanos opened_by, bool seize) {
        each = decltype(WorkQueues::open)::next(*each)) {
     aged.push_back(as_channel(each));
   }
-  if (!aged.empty())
-    as_appender(aged, seize, [](Channel& channel) { channel.seal(wire::kWantAck); });
+  if (aged.empty()) return;
+  as_appender(aged, seize, [=](Channel& channel) {
+    if (opened_by != kAll) channel.count_aged();
+    channel.seal(wire::kWantAck);
+  });
 }
 
 void Worker::append_refused_copies(bool seize) {
@@ -138,7 +143,7 @@ void Worker::append_refused_copies(bool seize) {
 }
 
 void Worker::reclaim(bool seize) {
-  send_open(std::numeric_limits<Nanos>::max(), seize);
+  send_open(kAll, seize);
   while (Queued* lazy = context_.queues.lazy.pop()) as_channel(lazy)->request_ack();
 }
 

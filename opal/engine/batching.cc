@@ -104,12 +104,16 @@ class TurnToCheck {
 
 std::unique_lock<Mutex> await_room(Window& window, Channel& channel, Need need) {
   std::unique_lock lock(channel.mutex(), std::defer_lock);
+  std::optional<Nanos> short_since;
   wait_until(window, {Counter::kCreditWaitNs, channel.peer(), "a credit or a buffer", true}, [&] {
     lock.lock();
     bool ready = false;
     try {
       const Outbox::Room room = channel.make_room(need);
-      if (room == Outbox::Room::kNoBuffer) window.process.workers[channel.worker_index()].reclaim();
+      if (room == Outbox::Room::kNoBuffer) {
+        if (!short_since) short_since = window.process.host.now();
+        window.process.workers[channel.worker_index()].reclaim();
+      }
       ready = room == Outbox::Room::kReady;
     } catch (const std::exception&) {
       // The operation may be half issued, and its target would never get the rest.
@@ -119,6 +123,8 @@ std::unique_lock<Mutex> await_room(Window& window, Channel& channel, Need need) 
     if (!ready) lock.unlock();
     return ready;
   });
+  if (short_since)
+    window.waits[Counter::kBufferWaitNs].add_concurrently(window.process.host.now() - *short_since);
   return lock;
 }
 

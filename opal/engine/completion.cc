@@ -153,9 +153,11 @@ void close_window(Window& window) {
   if (window.loss_reported) return give_up(window);
   window.require_peers();
   if (window.channels.any_active()) flush_channels(window);
+  const uint64_t waited = window.waits[Counter::kEpochWaitNs].read();
   barrier(window);
   for (Channel* channel : window.channels.channels())
     drain(window, channel->peer(), channel->sender());
+  window.waits[Counter::kFreeWaitNs].add(window.waits[Counter::kEpochWaitNs].read() - waited);
 }
 
 }  // namespace sluice

@@ -31,6 +31,7 @@ class Maker {
     if (plan_.flavor == Flavor::kAllocate || plan_.flavor == Flavor::kShared || many_ranks())
       socket_.emplace();
     WindowGroup group = survey_group();
+    const std::string warning = warning_for(group);
     if (plan_.front_end_bytes)
       group.front_end_bytes = plan_.front_end_bytes(group.local_ranks.size());
     Descriptor segment;
@@ -64,21 +65,27 @@ class Maker {
       window = std::make_unique<Window>(process_, std::move(group), std::move(node), plan_.label);
       window->open(plan_.make_rules ? plan_.make_rules(*window) : nullptr);
     });
+    own.warns = !warning.empty();
+    if (comm_.rank() == 0) own.run = process_.identity.started;
     const Readiness most = agree(own);
+    if (comm_.size() == process_.identity.job_ranks && process_.run == 0) process_.run = most.run;
+    if (most.warns && lowest_with(own.warns) == comm_.rank()) process_.warn_once(warning);
     if (most.few_descriptors) process_.peers_short_of_descriptors = true;
     if (most.lacks_addresses) exchange_addresses(window->group, most.address_bytes);
     process_.windows.add(*window);
+    process_.start_reporting();
     return window;
   }
 
  private:
   // Combined by a bitwise or.
   struct Readiness {
+    uint64_t run;
     uint32_t address_bytes;
     bool lacks_addresses;
     bool few_descriptors;
     bool failed;
-    uint8_t unused;
+    bool warns;
   };
 
   // Memory for a table over all ranks. One rank of those that share it writes it.
@@ -109,12 +116,26 @@ class Maker {
     return all;
   }
 
-  [[noreturn]] void fail_together() {
-    const std::byte failed{failure_.has_value()};
-    Rank culprit = comm_.size();
-    gather({&failed, 1}).for_each([&](Rank rank, Bytes part) {
-      if (part[0] != std::byte{}) culprit = std::min(culprit, rank);
+  Rank lowest_with(bool flag) {
+    const std::byte own{flag};
+    Rank lowest = comm_.size();
+    gather({&own, 1}).for_each([&](Rank rank, Bytes part) {
+      if (part[0] != std::byte{}) lowest = std::min(lowest, rank);
     });
+    return lowest;
+  }
+
+  std::string warning_for(const WindowGroup& group) const {
+    const char* lone = plan_.scattered && !group.scattered             ? "alloc_shared_noncontig"
+                       : plan_.native_atomics && !group.native_atomics ? "acc_single_intrinsic"
+                                                                       : nullptr;
+    if (!lone) return plan_.warning;
+    return text(plan_.warning, plan_.warning.empty() ? "" : "; ", "the hint ", lone,
+                " is ignored: not all ranks set it");
+  }
+
+  [[noreturn]] void fail_together() {
+    const Rank culprit = lowest_with(failure_.has_value());
     struct {
       Cause cause;
       std::array<char, 511> text;

@@ -20,6 +20,7 @@ struct WindowPlan {
   uint64_t (*front_end_bytes)(size_t local_ranks) = nullptr;
   std::unique_ptr<EpochRules> (*make_rules)(Window& window) = nullptr;
   std::optional<Failure> refusal;  // this rank already knows that it cannot take part
+  std::string warning;             // the lowest rank that has one prints it
 };
 
 std::unique_ptr<Window> make_window(Process& process, Collectives& comm, const WindowPlan& plan);

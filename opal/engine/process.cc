@@ -1,5 +1,7 @@
 #include "opal/engine/process.h"
 
+#include <filesystem>
+
 #include "opal/engine/lost_peers.h"
 
 namespace sluice {
@@ -15,28 +17,62 @@ Process::Process(Host& runtime, Identity who, Settings chosen,
 
 Process::~Process() {
   workers.stop_assist();
-  if (windows.report().empty()) return;
+  reporter_.reset();
+}
+
+void Process::warn_once(const std::string& warning) {
+  const Guard guard(warnings_mutex_);
+  if (warnings_.insert(warning).second) host.log("warning: " + warning);
+}
+
+void Process::start_reporting() {
+  if (settings.report.empty()) return;
+  const std::lock_guard guard(reporter_mutex_);
+  if (reporter_) return;
   try {
-    Identity reported = identity;
-    reported.name = uint64_t{job} << 32 | job_rank(identity.name);
-    save_report(settings.report, reported.name,
-                windows.report().json(reported, settings, host.now() - started_at_, totals()));
+    const Provenance provenance;
+    reporter_ = std::make_unique<Reporter>(
+        host, std::filesystem::path(provenance.folder) / settings.report,
+        text("sluice-", job.load(), '-', job_rank(identity.name)),
+        [this, provenance](const Ending& ending) {
+          return windows.report().json({identity, settings, provenance, ending, job, run,
+                                        host.now() - started_at_, totals()});
+        });
   } catch (const std::exception& error) {
-    host.log(text("warning: ", error.what()));
+    host.log(text("warning: there will be no report: ", error.what()));
   }
+}
+
+void Process::note_trouble(const std::string& message, bool stall) {
+  const std::lock_guard guard(reporter_mutex_);
+  if (reporter_) reporter_->note_trouble(message, stall);
+}
+
+void Process::declare(const Stall& stall) {
+  host.log(stall.report);
+  note_trouble(stall.report, true);
+  if (stall.deadlock && settings.stall_abort) host.abort_job();
+}
+
+void Process::note_spinning(Nanos now) {
+  if (now < next_note_.load(std::memory_order_relaxed)) return;
+  next_note_.store(now + kWatchInterval / 2, std::memory_order_relaxed);
+  if (!wait_ended_.exchange(false, std::memory_order_relaxed)) windows.note_waiting(now);
 }
 
 unsigned Process::poll_for_host() {
   constexpr uint64_t kPollsPerLook = 256;
-  if (workers.all().empty()) return 0;
   const unsigned events = workers.poll();
-  if (workers.heartbeat().beats() % kPollsPerLook != 0) return events;
+  host_polls_.add(1);
+  if (host_polls_.read() % kPollsPerLook != 0) return events;
   const Nanos now = host.now();
-  if (now < next_audit_.load(std::memory_order_relaxed)) return events;
+  if (now - last_look_.exchange(now, std::memory_order_relaxed) < kWatchInterval)
+    note_spinning(now);
+  if (workers.all().empty() || now < next_audit_.load(std::memory_order_relaxed)) return events;
   next_audit_.store(now + kWatchInterval, std::memory_order_relaxed);
   workers.transport().forget_unmapped();
   windows.watch_for_losses(now);
-  if (windows.report_stalled_requests(now) && settings.stall_abort) host.abort_job();
+  for (const Stall& stall : windows.find_stalled_requests(now)) declare(stall);
   return events;
 }
 

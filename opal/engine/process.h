@@ -1,8 +1,11 @@
 // The engine of one process.
 #pragma once
 
+#include <set>
+
 #include "opal/engine/window_list.h"
 #include "opal/engine/worker_pool.h"
+#include "opal/stats/reporter.h"
 
 namespace sluice {
 
@@ -36,10 +39,23 @@ class Process {
   uint64_t draw_window_key();
   Totals totals() const;
 
+  // A program may repeat its mistake with each of many windows.
+  void warn_once(const std::string& warning);
+  // From the first window on, if the settings ask for a report.
+  void start_reporting();
+  void note_trouble(const std::string& message, bool stall);
+  // Prints it, and aborts the job if the settings ask for that.
+  void declare(const Stall& stall);
+  // A rank that spins, with no wait ending, does not count as computing.
+  void note_spinning(Nanos now);
+  void note_wait_ended() { wait_ended_.store(true, std::memory_order_relaxed); }
+
   Host& host;
   const Identity identity;
   const Settings settings;
   std::atomic<uint32_t> job{static_cast<uint32_t>(identity.name >> 32)};  // as reports have it
+  // Jobs in containers share their numbers. So the first window over all ranks agrees on this too.
+  std::atomic<uint64_t> run{0};
   Deaths deaths;
   WindowList windows;
   WorkerPool workers;
@@ -50,6 +66,14 @@ class Process {
   Nanos started_at_;
   std::atomic<uint64_t> windows_drawn_{0};
   std::atomic<Nanos> next_audit_{0};
+  Tally host_polls_;
+  std::atomic<Nanos> last_look_{0};
+  std::atomic<Nanos> next_note_{0};
+  std::atomic<bool> wait_ended_{false};
+  std::mutex reporter_mutex_;
+  Mutex warnings_mutex_;
+  std::set<std::string> warnings_;
+  std::unique_ptr<Reporter> reporter_;
 };
 
 }  // namespace sluice

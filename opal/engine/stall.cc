@@ -1,5 +1,7 @@
 #include "opal/engine/stall.h"
 
+#include "opal/engine/window.h"
+
 namespace sluice {
 namespace {
 
@@ -23,8 +25,6 @@ std::string describe_outstanding(Window& window, Rank peer) {
               channel.outbox().granted() ? "" : "; it has not yet granted this epoch");
 }
 
-}  // namespace
-
 std::string describe_stall(Window& window, const char* call, Awaited awaited, Nanos waited) {
   return text(window.title(), ": ", call, ": stalled for ", waited / kSecond, " s on ",
               window.peer_name(awaited.peer), ", waiting for ", awaited.what, "\n  ",
@@ -34,22 +34,53 @@ std::string describe_stall(Window& window, const char* call, Awaited awaited, Na
                   : "");
 }
 
-bool report_stalled_requests(Window& window, Nanos now) {
-  if (!window.channels.any_active()) return false;
-  Process& process = window.process;
+std::optional<Rank> find_computing(Window& window, Nanos since, Nanos now) {
+  if (const Signals* signals = window.channels.signals()) return signals->computing_since(since);
+  for (size_t place = 0; place < window.node.size(); ++place) {
+    if (place != window.node.own_place() && window.node.control(place).computes(now))
+      return window.node.rank_at(place);
+  }
+  return {};
+}
+
+}  // namespace
+
+std::optional<Stall> StallWatch::look(Window& window, const char* call, Awaited awaited,
+                                      Nanos waited) {
+  const Nanos period = window.process.settings.stall_seconds * kSecond;
+  const Nanos for_answers = std::min(period / 2, 5 * kSecond);
+  if (period == 0 || settled_ || waited < periods_ * period - for_answers) return {};
+  const Nanos now = window.process.host.now();
+  if (!asking_since_) asking_since_ = now;
+  if (Signals* signals = window.channels.signals()) signals->inquire();
+  // This rank may itself have been stopped, and only just have asked.
+  if (waited < periods_ * period || now - *asking_since_ < for_answers / 2) return {};
+
+  const auto computing = awaited.brief ? std::nullopt : find_computing(window, *asking_since_, now);
+  const bool first = std::exchange(periods_, waited / period + 1) == 1;
+  asking_since_.reset();
+  settled_ = !computing;
+  if (computing && !first) return {};
+  const std::string verdict =
+      computing
+          ? window.peer_name(*computing) + " is alive and computing, so this may yet end"
+          : "no rank of this window is known to be computing: a deadlock, or a rank is stopped";
+  return Stall{text(describe_stall(window, call, awaited, waited), "\n  ", verdict), settled_};
+}
+
+std::optional<Stall> find_stalled_request(Window& window, Nanos now) {
+  if (!window.channels.any_active()) return {};
   std::optional<std::pair<Nanos, Rank>> oldest;
   for (Channel* channel : window.channels.active()) {
     const Guard guard(channel->mutex());
     const auto since = channel->requests_waiting_since();
     if (since && (!oldest || *since < oldest->first)) oldest = {*since, channel->peer()};
   }
-  if (!oldest || !is_stall(process.settings, now - oldest->first) ||
-      window.requests_reported.exchange(oldest->first) == oldest->first) {
-    return false;
-  }
-  const Awaited awaited{Counter::kFlushWaitNs, oldest->second, "its reply"};
-  process.host.log(describe_stall(window, "a request", awaited, now - oldest->first));
-  return true;
+  if (!oldest) return {};
+  auto& [since, watch] = window.oldest_request;
+  if (std::exchange(since, oldest->first) != oldest->first) watch = {};
+  return watch.look(window, "a request", {Counter::kFlushWaitNs, oldest->second, "its reply"},
+                    now - since);
 }
 
 }  // namespace sluice

@@ -1,18 +1,43 @@
-// Explaining a stall.
+// Noticing and explaining a stall. While any rank of the window computes, the wait may yet end, so
+// it is no deadlock.
 #pragma once
 
-#include "opal/engine/wait.h"
+#include <optional>
+#include <string>
+
+#include "opal/base/values.h"
+#include "opal/stats/counters.h"
 
 namespace sluice {
 
-inline bool is_stall(const Settings& settings, Nanos waited) {
-  return settings.stall_seconds > 0 && waited >= settings.stall_seconds * kSecond;
-}
+class Window;
 
-std::string describe_stall(Window& window, const char* call, Awaited awaited, Nanos waited);
+struct Awaited {
+  Counter timer;
+  Rank peer;
+  const char* what;       // completes "waiting for ..."
+  bool to_issue = false;  // so the origin has not stopped issuing
+  bool brief = false;     // so a rank that computes is no excuse
+};
 
-// The host waits for requests, not the engine. This reports their stall, and returns whether it
-// did.
-bool report_stalled_requests(Window& window, Nanos now);
+struct Stall {
+  std::string report;
+  bool deadlock;
+};
+
+// For one wait. It gives one report, and a second if what was excused turns out a deadlock.
+class StallWatch {
+ public:
+  // To be called every so often.
+  std::optional<Stall> look(Window& window, const char* call, Awaited awaited, Nanos waited);
+
+ private:
+  int64_t periods_ = 1;  // of osc_sluice_stall_seconds, until the next verdict
+  std::optional<Nanos> asking_since_;
+  bool settled_ = false;
+};
+
+// The host waits for requests, not the engine. One thread at a time calls this.
+std::optional<Stall> find_stalled_request(Window& window, Nanos now);
 
 }  // namespace sluice

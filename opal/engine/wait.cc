@@ -1,21 +1,8 @@
 #include "opal/engine/wait.h"
 
 #include "opal/engine/lost_peers.h"
-#include "opal/engine/stall.h"
 
 namespace sluice {
-namespace {
-
-// Reports the wait if it has lasted long enough, and returns whether it did.
-bool report_stall(Window& window, Awaited awaited, Nanos waited) {
-  Process& process = window.process;
-  if (!is_stall(process.settings, waited)) return false;
-  process.host.log(describe_stall(window, current_call, awaited, waited));
-  if (process.settings.stall_abort) process.host.abort_job();
-  return true;
-}
-
-}  // namespace
 
 Waiter::Waiter(Window& window, Awaited awaited, OnLoss on_loss)
     : window_(window),
@@ -41,7 +28,10 @@ Waiter::~Waiter() {
   if (awaited_.to_issue) window_.process.workers.count_issuer(-1);
   if (yielding_) window_.process.workers.heartbeat().end_yielding();
   if (spins_ < spins_per_host_poll() && !window_.group.needs_transport()) return;
-  window_.waits[awaited_.timer].add_concurrently(window_.process.host.now() - since_);
+  window_.process.note_wait_ended();
+  const Nanos waited = window_.process.host.now() - since_;
+  window_.waits[awaited_.timer].add_concurrently(waited);
+  if (window_.sites) window_.sites->note_wait(current_call, awaited_.timer, waited);
 }
 
 // The host's progress has costs of its own, which would delay the end of a short wait.
@@ -63,7 +53,9 @@ void Waiter::spin() {
   if (now >= next_watch_) {
     next_watch_ = now + kWatchInterval;
     check_awaited_peer(window_, awaited_.peer, now - since_);
-    reported_ = reported_ || report_stall(window_, awaited_, now - since_);
+    process.note_spinning(now);
+    if (const auto stall = stall_.look(window_, current_call, awaited_, now - since_))
+      process.declare(*stall);
   }
   if (on_loss_ == OnLoss::kFail) window_.watch(now);
 }
@@ -78,14 +70,18 @@ void Tests::missed(Window& window, Awaited awaited) {
     since_ = last_ = now;
     next_watch_ = now + kWatchInterval;
     spun_ = 0;
-    reported_ = false;
+    stall_ = {};
   }
-  if (now - last_ < kLongestSpin) spun_ += now - last_;
+  if (now - last_ < kLongestSpin) {
+    spun_ += now - last_;
+    window.process.note_spinning(now);
+  }
   last_ = now;
   if (now >= next_watch_) {
     next_watch_ = now + kWatchInterval;
     check_awaited_peer(window, awaited.peer, now - since_);
-    reported_ = reported_ || report_stall(window, awaited, spun_);
+    if (const auto stall = stall_.look(window, current_call, awaited, spun_))
+      window.process.declare(*stall);
   }
   lock.unlock();
   window.watch(now);

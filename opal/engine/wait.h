@@ -7,13 +7,6 @@
 
 namespace sluice {
 
-struct Awaited {
-  Counter timer;
-  Rank peer;
-  const char* what;       // completes "waiting for ..."
-  bool to_issue = false;  // so the origin has not stopped issuing
-};
-
 class Waiter {
  public:
   enum class OnLoss : uint8_t { kFail, kGoOn };
@@ -35,7 +28,7 @@ class Waiter {
   Nanos next_watch_;
   uint32_t spins_ = 0;
   bool yielding_ = false;
-  bool reported_ = false;
+  StallWatch stall_;
 };
 
 // A wait that the application spreads over calls that only test. Any thread may call anything.
@@ -56,7 +49,7 @@ class Tests {
   Nanos last_ = 0;
   Nanos next_watch_ = 0;
   Nanos spun_ = 0;
-  bool reported_ = false;
+  StallWatch stall_;
 };
 
 template <class Done>
@@ -81,7 +74,7 @@ template <class Done>
 inline std::unique_lock<Mutex> lock_atomicity(Window& window, Rank owner, Control& control) {
   if (!control.atomicity.try_lock_spinning()) {
     Waiter waiter(window,
-                  {Counter::kLockWaitNs, owner, "another rank's atomic on its memory", true});
+                  {Counter::kLockWaitNs, owner, "another rank's atomic on its memory", true, true});
     do {
       waiter.spin();
     } while (!control.atomicity.try_lock());

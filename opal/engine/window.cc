@@ -58,6 +58,7 @@ Window::Window(Process& owner, WindowGroup members, NodeMemory memory, Label win
       label(window_label),
       owned_channels_(make_channels(process, group, node)),
       channels(*owned_channels_),
+      sites(process.settings.report.empty() ? nullptr : std::make_unique<CallSites>()),
       host_slots_(group.hosts.size()),
       routed_traffic_(group.routes && !process.settings.report.empty() ? size() : 0),
       made_at_(process.host.now()),
@@ -252,6 +253,10 @@ WindowSummary Window::summary() const {
   summary.bytes = group.bytes[rank()];
   summary.lifetime = process.host.now() - made_at_;
   summary.totals = totals();
+  if (sites) {
+    summary.made_at = sites->made_at;
+    summary.sites = sites->costs();
+  }
   const auto add = [&](Rank rank, Traffic more) {
     if (more.operations == 0) return;
     Traffic& traffic = summary.traffic[job_rank(group.names[rank])];

@@ -105,11 +105,12 @@ class Window {
  public:
   ChannelSet& channels;
   Tallies waits;
+  const std::unique_ptr<CallSites> sites;  // null unless there is to be a report
   std::atomic<bool> atomics_ordered{true};
   std::atomic<int64_t> unflushed_accumulates{0};
-  std::atomic<Nanos> requests_reported{-1};  // the start of the last stall of requests reported
-  std::atomic<bool> loss_announced{false};   // to the other ranks
-  std::atomic<bool> loss_reported{false};    // to the application
+  std::pair<Nanos, StallWatch> oldest_request{-1, {}};  // since when it waits
+  std::atomic<bool> loss_announced{false};              // to the other ranks
+  std::atomic<bool> loss_reported{false};               // to the application
   uint32_t barriers = 0;
   uint32_t lone_targets = 0;  // made for lone operations that were routed at first
 

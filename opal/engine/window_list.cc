@@ -1,7 +1,7 @@
 #include "opal/engine/window_list.h"
 
 #include "opal/engine/lost_peers.h"
-#include "opal/engine/stall.h"
+#include "opal/engine/window.h"
 
 namespace sluice {
 
@@ -24,11 +24,30 @@ void WindowList::watch_for_losses(Nanos now) {
   for (Window* window : windows_) watch_for_others(*window, now);
 }
 
-bool WindowList::report_stalled_requests(Nanos now) {
+void WindowList::note_waiting(Nanos now) {
   const Guard guard(mutex_);
-  bool any = false;
-  for (Window* window : windows_) any |= sluice::report_stalled_requests(*window, now);
-  return any;
+  for (Window* window : windows_)
+    window->control().waiting_at.store(now, std::memory_order_relaxed);
+}
+
+std::vector<Stall> WindowList::find_stalled_requests(Nanos now) {
+  const Guard guard(mutex_);
+  std::vector<Stall> stalls;
+  for (Window* window : windows_) {
+    if (auto stall = find_stalled_request(*window, now)) stalls.push_back(std::move(*stall));
+  }
+  return stalls;
+}
+
+Report WindowList::report() const {
+  const Guard guard(mutex_);
+  std::vector<WindowSummary> live;
+  live.reserve(windows_.size());
+  for (const Window* window : windows_) live.push_back(window->summary());
+  std::ranges::sort(live, std::greater{}, &WindowSummary::lifetime);
+  Report report = report_;
+  for (WindowSummary& window : live) report.add(std::move(window));
+  return report;
 }
 
 Totals WindowList::totals() const {

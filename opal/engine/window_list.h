@@ -3,11 +3,10 @@
 
 #include <unordered_set>
 #include "opal/base/mutex.h"
+#include "opal/engine/stall.h"
 #include "opal/stats/report.h"
 
 namespace sluice {
-
-class Window;
 
 // Any thread may call anything.
 class WindowList {
@@ -17,12 +16,13 @@ class WindowList {
 
   // Looks for lost ranks that others may be waiting for, unless it has just done so.
   void watch_for_losses(Nanos now);
-  // Returns whether it has reported a request that has waited too long.
-  bool report_stalled_requests(Nanos now);
+  // Tells the peers of all windows that this rank has only been waiting.
+  void note_waiting(Nanos now);
+  std::vector<Stall> find_stalled_requests(Nanos now);
 
   Totals totals() const;
-  // Of the windows that are gone, if the settings ask for it. Only once all are.
-  const Report& report() const { return report_; }
+  // Of all windows so far, if the settings ask for it.
+  Report report() const;
 
  private:
   mutable Mutex mutex_{LockLevel::kWindowList};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "opal/base/mutex.h"
+#include "opal/base/values.h"
 #include "opal/memory/mapping.h"
 
 namespace sluice {
@@ -12,6 +13,12 @@ struct Control {
   alignas(kCacheLine) Mutex atomicity;
   // A batch waits until its target's phase has reached its origin's. The front end raises it.
   alignas(kCacheLine) std::atomic<uint32_t> phase{0};
+  // When the rank was last seen to do nothing but wait, in any call, by the node's clock.
+  std::atomic<Nanos> waiting_at{0};
+
+  bool computes(Nanos now) const {
+    return now - waiting_at.load(std::memory_order_relaxed) > 400 * kMillisecond;
+  }
 };
 
 // How often one rank has entered a collective call. Two ranks share a cache line, so the transfer

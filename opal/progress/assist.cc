@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 
 #include "opal/base/limits.h"
+#include "opal/base/signals_blocked.h"
 #include "opal/progress/placement.h"
 
 namespace sluice {
@@ -41,23 +41,6 @@ void ask_for_short_slice() {
   attributes.runtime = 100 * kMicrosecond;
   syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
-
-// A new thread inherits its maker's mask. The signals of its own faults stay open: the kernel would
-// answer a blocked one by killing the process, and not by calling the program's handler.
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t all;
-    sigfillset(&all);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS})
-      sigdelset(&all, fault);
-    pthread_sigmask(SIG_SETMASK, &all, &before_);
-  }
-  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
 
 }  // namespace
 

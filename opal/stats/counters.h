@@ -42,6 +42,7 @@ namespace sluice {
     "Batches that had to wait here for a lock, a post, a fence or an earlier batch")              \
   X(kBatchesResent, batches_resent, kCount,                                                       \
     "Batches sent again because their target had no room to hold them")                           \
+  X(kBatchesAged, batches_aged, kCount, "Batches that left by their age, as no call sent them")   \
   X(kFlushes, flushes, kCount, "Flushes of one target that had operations to complete")           \
   X(kSingleOperationFlushes, single_operation_flushes, kCount,                                    \
     "Those flushes that carried one operation")                                                   \
@@ -49,8 +50,10 @@ namespace sluice {
   X(kFlushWaitNs, flush_wait_ns, kTime, "Nanoseconds waiting for operations to complete")         \
   X(kLockWaitNs, lock_wait_ns, kTime, "Nanoseconds waiting for locks")                            \
   X(kCreditWaitNs, credit_wait_ns, kTime, "Nanoseconds waiting for credits or buffers")           \
+  X(kBufferWaitNs, buffer_wait_ns, kTime, "The part of that time that was for buffers")           \
   X(kEpochWaitNs, epoch_wait_ns, kTime,                                                           \
     "Nanoseconds waiting for peers in fence, start, complete, wait and free")                     \
+  X(kFreeWaitNs, free_wait_ns, kTime, "The part of that time that was in MPI_Win_free")           \
   X(kPeakBufferBytes, peak_buffer_bytes, kPeak, "The most buffer bytes in use, summed by worker") \
   X(kEndpoints, endpoints, kCount, "Endpoints made to ranks on other hosts")                      \
   X(kMembarriers, membarriers, kCount,                                                            \

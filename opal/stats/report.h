@@ -7,7 +7,7 @@
 
 #include "opal/base/host.h"
 #include "opal/base/settings.h"
-#include "opal/stats/counters.h"
+#include "opal/stats/call_sites.h"
 
 namespace sluice {
 
@@ -27,6 +27,33 @@ struct WindowSummary {
   Totals totals;
   std::map<uint32_t, Traffic> traffic;  // by the target's rank in its job
   std::string unshared{};               // why ranks on one node could not map each other, if so
+  CodePlace made_at{};
+  SiteCosts sites{};
+};
+
+// What tells one run of a job from another. It is read as the process starts to report.
+struct Provenance {
+  Provenance();
+
+  std::string scheduler_job;
+  std::vector<std::string> command;
+  std::string folder;  // the current one, which a library's path may start from
+};
+
+struct Ending {
+  bool finished = false;
+  std::string trouble;  // the last stall report, or else the first error
+};
+
+struct RankSummary {
+  const Identity& identity;
+  const Settings& settings;
+  const Provenance& provenance;
+  const Ending& ending;
+  uint32_t job;
+  uint64_t run;  // the same on all ranks of the job, or zero
+  Nanos lifetime;
+  Totals totals;
 };
 
 class Report {
@@ -35,16 +62,11 @@ class Report {
   static constexpr size_t kListedWindows = 256;
 
   void add(WindowSummary window);
-  bool empty() const { return windows_.empty(); }
 
-  std::string json(const Identity& identity, const Settings& settings, Nanos lifetime,
-                   const Totals& totals) const;
+  std::string json(const RankSummary& rank) const;
 
  private:
   std::vector<WindowSummary> windows_;
 };
-
-// Makes the folder if need be. Fails with the reason.
-void save_report(const std::string& folder, ProcessName name, const std::string& json);
 
 }  // namespace sluice

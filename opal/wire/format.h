@@ -9,7 +9,7 @@
 
 namespace sluice::wire {
 
-inline constexpr uint32_t kVersion = 6;
+inline constexpr uint32_t kVersion = 7;
 
 enum class Kind : uint8_t {
   kBatch,
@@ -20,6 +20,8 @@ enum class Kind : uint8_t {
   kSignal,      // the round `sequence` of a barrier
   kNotice,      // between the front ends, which give `flags`, `sequence` and `phase` their meaning
   kLoss,        // the window has lost the rank `sequence`; `flags` says how
+  kInquiry,     // does any rank compute? To be passed on at distances below 2^`phase`
+  kComputing,   // the rank `sequence` does; passed on likewise
 };
 
 // Two ranks may have a channel of each kind.

@@ -55,10 +55,35 @@ static void slow_request(void) { outwait(read_by_request); }
 /* Rank 0 tests for a complete that does not come. Only stall_abort ends this. */
 static void no_complete(void) {
   struct window window = open_ledger(8);
-  while (rank != 0) pause();
+  if (rank != 0) MPI_Barrier(MPI_COMM_WORLD);
   MPI_Win_post(group_of(&window, 1, &right), 0, window.win);
   for (int done = 0; !done;) MPI_Win_test(window.win, &done);
   expect(true, false, "the epoch has ended");
+}
+
+/* The last rank is late to a fence, as if it wrote a checkpoint. */
+static void late_to_fence(void) {
+  struct window window = open_ledger(8);
+  begin_ring_epoch(&window, FENCE);
+  increment_word(&window, right, 0);
+  if (rank == ranks - 1) pause_ms(amount_or(5000));
+  end_ring_epoch(&window, FENCE);
+  expect(own_word(&window, 0), 1, "the word");
+  close_window(&window);
+}
+
+/* Rank 1 computes for a while, and then waits for ever with the lock that rank 0's request needs.
+ */
+static void never_unlocked(void) {
+  struct window window = open_ledger(8);
+  if (rank == 1) MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, window.win);
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank == 1) {
+    pause_ms(2500);
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+  MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, window.win);
+  expect(read_by_request(&window), -1, "a word that is still locked");
 }
 
 static void* unreadable;
@@ -162,6 +187,8 @@ int main(int argc, char** argv) {
       {"deadlock", deadlock},
       {"slow-lock", slow_lock},
       {"slow-request", slow_request},
+      {"late-to-fence", late_to_fence},
+      {"never-unlocked", never_unlocked},
       {"no-complete", no_complete},
       {"stopped-in-accumulate", stopped_in_accumulate},
       {"stopped-reader", stopped_reader},

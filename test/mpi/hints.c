@@ -32,7 +32,8 @@ static void spellings(void) {
       {"accumulate_ordering", "waw, rar", "rar,waw"},
       {"accumulate_ordering", " RAW ,war,raw", "raw,war"},
       {"accumulate_ordering", "sometimes", "rar,raw,war,waw"},
-      /* Open MPI itself refuses spaces and unknown words under this key. */
+      {"accumulate_ops", "sameop", "same_op_no_op"},
+      {"accumulate_ops", " same_op ", "same_op"},
       {"accumulate_ops", "Same_Op", "same_op"},
   };
   for (size_t i = 0; i < sizeof table / sizeof *table; i++) {
@@ -86,11 +87,23 @@ static void alignment(void) {
   }
 }
 
+/* The list checks that each gives one line. */
+static void ignored(void) {
+  for (int i = 0; i < 2; i++) {
+    struct window window = open_with("no_locks", rank > 0 ? "ture" : "false", 8);
+    close_window(&window);
+  }
+  struct window window = open_with("acc_single_intrinsic", rank > 0 ? "true" : "false", 8);
+  expect_hint(window.win, "acc_single_intrinsic", "true by some", "false");
+  close_window(&window);
+}
+
 int main(int argc, char** argv) {
   static const struct scenario scenarios[] = {
       {"spellings", spellings},
       {"changed-later", changed_later},
       {"locks-allowed-again", locks_allowed_again},
+      {"ignored", ignored},
       {"alignment", alignment},
       {NULL, NULL},
   };

@@ -143,7 +143,7 @@ class Backend final : public model::Backend {
     const int target = operation.target;
     const int64_t displacement = starts_[target] + operation.displacement;
     const rma::Datatype there = datatype_of(operation.target_layout, operation.element);
-    if (!operation.by_request && there.predefined && operation.origin_layout.runs.empty() &&
+    if (!operation.by_request && there.one_element && operation.origin_layout.runs.empty() &&
         operation.result_layout.runs.empty() &&
         try_plain(*window_, action, op, buffers.origin, buffers.result,
                   operation.target_layout.count, there, target, displacement)) {

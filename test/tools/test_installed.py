@@ -83,14 +83,14 @@ class TwoHosts(Installed):
     def test_a_real_report_with_odd_window_names(self):
         names = {b"<script>alert(1)</script>": '"<script>alert(1)</script>"',
                  b'"\\\n\x1b[2J': r'"\"\\\n\x1b[2J"', b"bytes \xff\xc3": '"bytes ',
-                 b"": "(unnamed)"}
+                 b"": "Window made in main ("}
         self.assertEqual(self.run_windows(["--mca", "osc_sluice_report", "out"], *names), "")
         output = self.sluice("report", "out", "--html", "page.html").stdout
         page = Page(self.folder / "page.html")
         for text in output, page.text:
             self.assert_says(text, "2 ranks on 2 hosts", *names.values())
             self.assertEqual(text.count("400 moving 1.56 KiB: 100% accumulates"), len(names))
-            self.assertEqual(text.count("100% of flushes carried one operation"), len(names))
+            self.assertIn("and 3 more: 100% of flushes carried one operation", " ".join(text.split()))
             self.assertNotIn("\x1b", text)
         self.assertIn("1 to 0: 800", page.text)
         self.assertNotIn("script", page.tags())

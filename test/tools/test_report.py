@@ -95,6 +95,27 @@ class Reading(ReportCase):
         self.assertNotIn("Job 7", self.report("--job", "8"))
         self.assertEqual(self.command("report", self.folder, "--job", "9")[0], 1)
 
+    def test_keeps_runs_with_one_number_apart(self):
+        for run, start, puts in ("x", 9, 2), ("y", 5, 1), ("", 20, 3), ("", 30, 4):
+            for rank in range(4):
+                report = rank_report(rank, [window({"puts": puts})], run=run, started_ns=start + rank)
+                (self.folder / f"{9 - puts}-{rank}.json").write_text(json.dumps(report))
+        for job, operations in ("7", 4), ("7.2", 8), ("7.3", 12), ("7.4", 16):
+            self.assert_says(self.report("--job", job), "4 ranks", f"operations {operations} ")
+
+    def test_reads_files_as_editors_save_them(self):
+        for rank, encoding in enumerate(["utf-8-sig", "utf-16", "utf-8", "utf-8"]):
+            content = json.dumps(rank_report(rank, [window({"puts": 1})]), indent=1)
+            (self.folder / f"{rank}.JSON").write_bytes(content.replace("\n", "\r\n").encode(encoding))
+        self.assert_says(self.report(), "operations 4 ")
+
+    def test_a_slow_line_in_a_file_that_has_changed_is_not_misnamed(self):
+        for file, reason in (__file__, "built again since"), ("/no/such", "not on this host"):
+            site = {"file": file, "modified": 1, "address": 16, "call": "shmem_get",
+                    "wait": "flush_wait_ns", "waits": 1000, "seconds": 0.5}
+            self.store_job({"gets": 1}, shape={"sites": [site]})
+            self.assert_says(self.report(), f"+0x10 ({reason}): 4k round trips in shmem_get, 50%")
+
     def test_fails_with_nothing_to_report(self):
         for name, reason in (".", "no usable report"), ("x", "not a folder"):
             status, output = self.command("report", self.folder / name)
@@ -149,6 +170,7 @@ class Advice(ReportCase):
                     "batch_bytes_sent": 2, "batch_bytes_offered": 100}
         self.expect("Batches left 2% full, with 2.0 operations each", counters)
         self.expect("", {**counters, "batch_bytes_sent": 90})
+        self.expect("flush right after it", {**counters, "batches_aged": 90})
 
     def test_created_window_on_one_host(self):
         counters, shape = {"puts": 200, "batched_operations": 200}, {"flavor": "create"}
@@ -156,14 +178,14 @@ class Advice(ReportCase):
         self.expect("", counters, shape=shape)
 
     def test_waits(self):
-        for wait, label in charts.WAITS.items():
-            self.expect(f"waited for {label} for 60%", {wait: 600_000_000})
-            self.expect("", {wait: 50_000_000})
+        for wait, label in (("flush", "flushes"), ("lock", "locks"), ("credit", "credits"),
+                            ("buffer", "buffers"), ("epoch", "peers")):
+            self.expect(f"waited for {label} for 60%", {f"{wait}_wait_ns": 600_000_000})
+            self.expect("", {f"{wait}_wait_ns": 50_000_000})
+        self.expect("", {"epoch_wait_ns": 600_000_000, "free_wait_ns": 500_000_000})
+        self.expect("buffer_budget", {"credit_wait_ns": 600_000_000, "buffer_wait_ns": 500_000_000})
 
     def test_the_job_as_a_whole(self):
-        budget = {"buffer_budget": "1M"}
-        self.expect("of a budget of 1 MiB", {"peak_buffer_bytes": 1 << 20}, parameters=budget)
-        self.expect("", {"peak_buffer_bytes": 1 << 19}, parameters=budget)
         self.expect("threads applied 75%", {"assist_batches": 300, "batches_applied": 400})
         self.expect("with no assist thread", {"flush_wait_ns": 300_000_000},
                     parameters={"progress_thread": "false"})

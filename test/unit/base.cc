@@ -1,10 +1,11 @@
 // Settings, quoting, copies, progressions and rank tables; the report; the assist thread's place.
+#include <filesystem>
 #include <fstream>
 
 #include "opal/base/progression.h"
 #include "opal/base/rank_table.h"
 #include "opal/progress/placement.h"
-#include "opal/stats/report.h"
+#include "opal/stats/reporter.h"
 #include "test/unit/support.h"
 
 namespace sluice {
@@ -15,16 +16,46 @@ bool contains(std::string_view whole, std::string_view part) {
 }
 
 TEST(Settings, ReadsSizesAndFlagsAsPeopleTypeThem) {
-  for (const char* typed : {"65536", "64k", " 64 KiB ", "64KB", "65536b"}) {
+  for (const char* typed : {"65536", "64k", " 64 KiB ", "64KB", "65536b", "0x10000", "0.0625M",
+                            "\"64k\"\r", "+65536", "65536.0"}) {
     EXPECT_EQ(parse_size(typed), 65536) << typed;
   }
   EXPECT_EQ(parse_size("3G"), int64_t{3} << 30);
-  for (const char* typed : {"", "k", "1.5M", "1kk", "0x10", "8589934592G", "9223372036854775808"}) {
+  for (const char* typed : {"", "k", "1.5", "1kk", "65,536", "65 536", "nan", "inf", "8589934592G",
+                            "9223372036854775808"}) {
     EXPECT_FALSE(parse_size(typed)) << typed;
   }
   EXPECT_EQ(parse_flag(" Yes\t"), true);
   EXPECT_EQ(parse_flag("OFF"), false);
   EXPECT_FALSE(parse_flag("2").has_value());
+}
+
+TEST(Settings, EachKindHasItsOwnSuffixes) {
+  using Row = std::array<const char*, 3>;
+  Settings settings;
+  for (const auto& [name, typed, meant] : {Row{"batch_bytes", "1.5M", "1536k"},
+                                           {"buffer_budget", "0.5G", "512M"},
+                                           {"batch_age_us", "1.5 ms", "1500"},
+                                           {"batch_age_us", "50µs", "50"},
+                                           {"stall_seconds", "2min", "120"},
+                                           {"stall_seconds", "3000ms", "3"},
+                                           {"report", "False", ""},
+                                           {"report", " out\r", "out"},
+                                           {"report", "./false", "./false"}}) {
+    find_parameter(name)->assign(settings, typed);
+    EXPECT_EQ(find_parameter(name)->value_in(settings), meant);
+  }
+  for (const Row& row : {Row{"batch_age_us", "1m", "a time takes"},
+                         {"stall_seconds", "1k", "a time takes"},
+                         {"stall_seconds", "0.5", "whole number of seconds"},
+                         {"batch_bytes", "65,536", "a comma"},
+                         {"batch_bytes", "4ms", "a size takes"},
+                         {"max_outstanding_batches", "1k", "no suffix"},
+                         {"report", "true", "takes a folder"}}) {
+    EXPECT_TRUE(contains(
+        failure_of([&] { find_parameter(row[0])->assign(settings, row[1]); }).what(), row[2]))
+        << row[1];
+  }
 }
 
 TEST(Settings, EveryNumberTakesItsBoundsAndNothingBeyond) {
@@ -105,7 +136,7 @@ TEST(Progression, FindsNoValueThatItLacks) {
 }
 
 std::string json_of(const Report& report) {
-  return report.json({uint64_t{77} << 32 | 3, 4, "node\"1"}, {}, 1500 * kMillisecond, {});
+  return report.json({{3, 4, "node\"1"}, {}, {}, {}, 77, 0, 1500 * kMillisecond, {}});
 }
 
 TEST(RankTable, FindsOnlyWhatWasMadeAmongFewRanksAndMany) {
@@ -152,16 +183,25 @@ TEST(Report, SumsTheWindowsPastItsList) {
   }
 }
 
-TEST(Report, MakesItsFolderOrSaysWhyNot) {
+TEST(Reporter, MakesItsFolderAndOverwritesOnlyItsOwnFile) {
   std::string folder = testing::TempDir() + "report-XXXXXX";
   ASSERT_TRUE(mkdtemp(folder.data()));
-  const std::string path = folder + "/a b/sluice-77-3.json";
-  save_report(folder + "/a b", uint64_t{77} << 32 | 3, "{}");
-  std::string saved;
-  std::ifstream(path) >> saved;
-  EXPECT_EQ(saved, "{}");
-  EXPECT_TRUE(contains(failure_of([&] { save_report(path, 0, "{}"); }).what(), "Not a directory"));
-  for (const std::string& made : {path, folder + "/a b", folder}) std::remove(made.c_str());
+  const auto saved = [&](const char* name) {
+    std::string content;
+    std::ifstream(folder + "/a b/" + name) >> content;
+    return content;
+  };
+  Bystander quiet;
+  for (const std::string run : {"first", "second"}) {
+    Reporter reporter(quiet, folder + "/a b", "rank", [=](const Ending& ending) {
+      return run + ending.trouble + (ending.finished ? "." : "");
+    });
+    reporter.note_trouble("-failed", false);
+    reporter.note_trouble("-again", false);
+    EXPECT_EQ(saved(run == "first" ? "rank.json" : "rank-2.json"), run + "-failed");
+  }
+  EXPECT_EQ(saved("rank.json"), "first-failed.");
+  EXPECT_EQ(std::filesystem::remove_all(folder), 4);
 }
 
 TEST(Placement, MovesTheThreadOrNamesTheCpusThatItCannotUse) {

@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Callable, Optional
 
-from ..text import parse_size, percent, plural, size
-from .job import WAITS, Job, Window, share
+from ..text import percent, plural
+from .job import Job, Window, share
 
 # Less than this is start-up noise, and says nothing about a program.
 LEAST_EVENTS = 100
@@ -36,9 +36,12 @@ def _thin_batches(window: Window, job: Job) -> Optional[Advice]:
     if batches < LEAST_EVENTS or not 0 < operations < 4 * batches or fill > 0.1 \
             or _lone_flushes(window, job):
         return None
+    if window.totals.ratio("batches_aged", "batches_sent") >= 0.5:
+        return Advice(f"Batches waited out their age, with {operations / batches:.1f} operations "
+                      "each.", "If another rank is waiting for an operation, as by polling memory, "
+                      "flush right after it. That sends it at once.")
     return Advice(f"Batches left {percent(fill)} full, with {operations / batches:.1f} operations "
-                  "each.", "Issue more to each target between synchronizations. If operations "
-                  "trickle out between computations, raise osc_sluice_batch_age_us.")
+                  "each.", "Issue more to each target between synchronizations.")
 
 
 def _hot_target(window: Window, _: Job) -> Optional[Advice]:
@@ -82,26 +85,35 @@ def _unshared(window: Window, _: Job) -> Optional[Advice]:
 Rule = Callable[[Window, Job], Optional[Advice]]
 
 
-def _long_wait(wait: str, threshold: float, remedy: str) -> Rule:
+def _long_wait(wait: str, what: str, threshold: float, remedy: str, but: str = "") -> Rule:
+    """`but` counts a part of the wait that has another cause."""
     def rule(window: Window, _: Job) -> Optional[Advice]:
-        waited = window.totals.waited(wait)
-        if waited < threshold or window.totals.counters[wait] < LEAST_WAIT_NS:
+        nanos = window.totals.counters[wait] - window.totals.counters[but]
+        waited = share(nanos / 1e9, window.totals.seconds)
+        if waited < threshold or nanos < LEAST_WAIT_NS:
             return None
-        return Advice(f"Ranks waited for {WAITS[wait]} for {percent(waited)} of the window's life.",
-                      remedy)
+        return Advice(f"Ranks waited for {what} for {percent(waited)} of the window's life.", remedy)
     return rule
+
+
+def _waits_for_peers(window: Window, job: Job) -> Optional[Advice]:
+    remedy = "These calls wait for the slowest rank. Balance the work" + (
+        "." if window.first.flavor == "symmetric" else ", or synchronize with neighbours only.")
+    return _long_wait("epoch_wait_ns", "peers", 0.3, remedy, but="free_wait_ns")(window, job)
 
 
 _WINDOW_RULES: list[Rule] = [
     _unshared, _lone_flushes, _thin_batches, _hot_target, _unmapped_memory,
-    _long_wait("flush_wait_ns", 0.5, "Compute between issuing and flushing, and use "
+    _long_wait("flush_wait_ns", "flushes", 0.5, "Compute between issuing and flushing, and use "
                "MPI_Win_flush_local where only the buffer is needed back."),
-    _long_wait("lock_wait_ns", 0.2, "Accumulates are atomic under a shared lock, so take "
+    _long_wait("lock_wait_ns", "locks", 0.2, "Accumulates are atomic under a shared lock, so take "
                "MPI_Win_lock_all once, and hold exclusive locks only briefly."),
-    _long_wait("credit_wait_ns", 0.2, "Targets apply batches more slowly than they are issued. "
-               "`sluice tune` shows whether more credits or larger batches help."),
-    _long_wait("epoch_wait_ns", 0.3, "These calls wait for the slowest rank. Balance the work, or "
-               "synchronize with neighbours only."),
+    _long_wait("credit_wait_ns", "credits", 0.2, "Targets acknowledge batches more slowly than "
+               "they are issued. `sluice tune` shows whether more credits or larger batches help.",
+               but="buffer_wait_ns"),
+    _long_wait("buffer_wait_ns", "buffers", 0.2, "Their own ran out. Raise "
+               "osc_sluice_buffer_budget if memory allows."),
+    _waits_for_peers,
 ]
 
 
@@ -111,11 +123,6 @@ def for_window(window: Window, job: Job) -> list[Advice]:
 
 def for_job(job: Job) -> list[Advice]:
     advice, totals = [], job.totals
-    budget = parse_size(job.parameters.get("buffer_budget", ""))
-    if budget and job.peak_buffer_bytes >= 0.9 * budget:
-        advice.append(Advice(
-            f"Buffers peaked at {size(job.peak_buffer_bytes)} of a budget of {size(budget)}.",
-            "Operations wait when it runs out. Raise osc_sluice_buffer_budget if memory allows."))
     assisted = totals.ratio("assist_batches", "batches_applied")
     if assisted >= 0.5 and totals.counters["assist_batches"] >= LEAST_EVENTS:
         advice.append(Advice(

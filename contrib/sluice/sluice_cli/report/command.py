@@ -2,28 +2,27 @@
 
 import textwrap
 from pathlib import Path
-from typing import Optional, Sequence
+from typing import Optional
 
 from ..errors import Failure
 from ..text import printable
-from . import advice, page, summary
+from . import page, summary
 from .job import Job, read_folder
 
 
-def _print_block(title: str, rows: summary.Rows, items: Sequence[advice.Advice]) -> None:
+def _print_block(title: str, rows: summary.Rows) -> None:
     print(title)
-    for label, text in [*rows, *(("advice", f"{item.finding} {item.remedy}") for item in items)]:
-        print(textwrap.fill(text, 100, initial_indent=f"  {label:12}", subsequent_indent=" " * 14))
+    for label, text in rows:
+        print(textwrap.fill(text, 100, initial_indent=f"  {label:12}", subsequent_indent=" " * 14,
+                            break_on_hyphens=False, break_long_words=False))
     print()
 
 
 def _print_job(job: Job) -> None:
-    missing = summary.missing_ranks(job)
-    rows = [("missing", missing)] if missing else []
-    _print_block(summary.job_title(job), rows + summary.job_rows(job), advice.for_job(job))
+    findings = [(label, f"{item.finding} {item.remedy}") for label, item in summary.findings(job)]
+    _print_block(summary.job_title(job), summary.problems(job) + findings + summary.job_rows(job))
     for window in job.windows:
-        _print_block(summary.window_title(window), summary.window_rows(window),
-                     advice.for_window(window, job))
+        _print_block(summary.window_title(window), summary.window_rows(window))
 
 
 def report(folder: Path, html: Optional[Path], only_job: Optional[str]) -> int:

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Optional, TypeVar
 
 FORMAT = "sluice-report"
 NEWEST_VERSION = 1
@@ -15,6 +15,24 @@ _T = TypeVar("_T")
 
 class Unusable(Exception):
     """Says why a file is left out."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """An address in a program or a library."""
+
+    file: str
+    modified: int
+    address: int
+
+
+@dataclass(frozen=True)
+class SiteRecord:
+    place: Place
+    call: str
+    wait: str
+    waits: int
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -29,6 +47,8 @@ class WindowRecord:
     counters: Counter[str]
     traffic: list[Flow]
     unshared: str  # why ranks on one host could not map each other; empty if they could
+    made_at: Optional[Place]
+    sites: list[SiteRecord]
 
 
 @dataclass(frozen=True)
@@ -41,6 +61,12 @@ class RankRecord:
     parameters: dict[str, str]
     counters: Counter[str]
     windows: list[WindowRecord]
+    run: str  # tells apart jobs with one number
+    started_ns: int  # since 1970, or 0
+    scheduler_job: str
+    command: list[str]
+    finished: bool
+    trouble: str
 
 
 def _is_count(value: object) -> bool:
@@ -61,8 +87,11 @@ class _Fields:
             raise Unusable(f'"{key}" is missing or has the wrong type')
         return value
 
-    def optional_text(self, key: str) -> str:
-        return self.get(key, str) if key in self._fields else ""
+    def optional(self, key: str, default: _T) -> _T:
+        return self.get(key, type(default)) if key in self._fields else default
+
+    def place(self) -> Place:
+        return Place(self.get("file", str), self.get("modified", int), self.count("address"))
 
     def count(self, key: str) -> int:
         if not _is_count(self._fields.get(key)):
@@ -89,21 +118,31 @@ def _flow(entry: object, job_ranks: int) -> Flow:
     return entry[0], entry[1], entry[2]
 
 
+def _site(value: object) -> SiteRecord:
+    fields = _Fields(value, "a site")
+    return SiteRecord(fields.place(), fields.get("call", str), fields.get("wait", str),
+                      fields.count("waits"), fields.seconds())
+
+
 def _window(value: object, job_ranks: int) -> WindowRecord:
     fields = _Fields(value, "a window")
+    made_at: dict[str, object] = fields.optional("made_at", {})
+    sites: list[object] = fields.optional("sites", [])
     return WindowRecord(
         fields.get("id", str), fields.get("name", str), fields.get("flavor", str),
         fields.count("ranks"), fields.count("bytes"), fields.count("instances"), fields.seconds(),
         fields.counters(), [_flow(entry, job_ranks) for entry in fields.get("traffic", list)],
-        fields.optional_text("unshared"))
+        fields.optional("unshared", ""), _Fields(made_at, "").place() if made_at else None,
+        [_site(entry) for entry in sites])
 
 
 def _document(path: Path) -> object:
     try:
         if not path.is_file():  # reading a pipe would block
             raise Unusable("not a plain file")
-        # A window's name is the program's bytes, which need not be UTF-8.
-        return json.loads(path.read_bytes().decode(errors="surrogateescape"))
+        content = path.read_bytes()
+        # An editor may have saved it with a byte-order mark, or as UTF-16.
+        return json.loads(content.decode(json.detect_encoding(content), "surrogateescape"))
     except OSError as error:
         raise Unusable(f"cannot be read: {error.strerror}") from error
     except (ValueError, RecursionError) as error:
@@ -122,7 +161,12 @@ def read_rank(path: Path) -> RankRecord:
     rank, ranks = fields.count("rank"), fields.count("ranks")
     if not rank < ranks < 1 << 31:
         raise Unusable(f"claims to be rank {rank} of {ranks}")
+    command: list[object] = fields.optional("command", [])
+    started = fields.count("started_ns") if "started_ns" in document else 0
     return RankRecord(
         fields.get("job", str), rank, ranks, fields.get("host", str), fields.seconds(),
         {name: str(value) for name, value in fields.get("parameters", dict).items()},
-        fields.counters(), [_window(entry, ranks) for entry in fields.get("windows", list)])
+        fields.counters(), [_window(entry, ranks) for entry in fields.get("windows", list)],
+        fields.optional("run", ""), started, fields.optional("scheduler_job", ""),
+        [str(word) for word in command], fields.optional("finished", True),
+        fields.optional("trouble", ""))

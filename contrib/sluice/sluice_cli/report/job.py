@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Iterator
+from typing import Iterator, Optional
 
-from .files import Flow, RankRecord, Unusable, WindowRecord, read_rank
+from .files import Flow, Place, RankRecord, Unusable, WindowRecord, read_rank
 
 KINDS = {"puts": "puts", "gets": "gets", "accumulates": "accumulates",
          "fetching_atomics": "fetching atomics"}
@@ -64,6 +64,11 @@ class Window:
         return next((record.name for _, record in self.members if record.name), "")
 
     @property
+    def made_at(self) -> Optional[Place]:
+        """OpenSHMEM's windows are not the program's own."""
+        return None if self.first.flavor == "symmetric" else self.first.made_at
+
+    @property
     def instances(self) -> int:
         return max(record.instances for _, record in self.members)
 
@@ -115,18 +120,36 @@ class Job:
         return [range(low + 1, high) for low, high in zip(present, present[1:]) if high > low + 1]
 
 
+def _split_runs(records: list[RankRecord]) -> list[list[RankRecord]]:
+    """Where ranks have agreed on no run, each one's nth start belongs to the nth run."""
+    runs: defaultdict[int, list[RankRecord]] = defaultdict(list)
+    starts: Counter[int] = Counter()
+    for record in sorted(records, key=lambda record: (record.rank, record.started_ns)):
+        runs[starts[record.rank]].append(record)
+        starts[record.rank] += 1
+    return list(runs.values())
+
+
 def read_folder(folder: Path) -> tuple[list[Job], dict[str, str]]:
-    """Returns the jobs, and for each file that was left out, why."""
-    records: defaultdict[tuple[str, int], dict[int, RankRecord]] = defaultdict(dict)
+    """Returns the jobs, oldest first, and for each file that was left out, why."""
+    found: defaultdict[tuple[str, int, str], dict[tuple[int, int], RankRecord]] = defaultdict(dict)
     left_out = {}
     for path in sorted(folder.iterdir()):
-        if ".json" not in path.suffixes:
+        if ".json" not in map(str.lower, path.suffixes):
             continue
         try:
             record = read_rank(path)
-            if records[record.job, record.ranks].setdefault(record.rank, record) is not record:
+            alike = found[record.job, record.ranks, record.run]
+            if alike.setdefault((record.rank, record.started_ns), record) is not record:
                 raise Unusable(f"a second file for rank {record.rank} of job {record.job}")
         except Unusable as reason:
             left_out[path.name] = str(reason)
-    return [Job(job, size, [ranks[rank] for rank in sorted(ranks)])
-            for (job, size), ranks in records.items()], left_out
+    runs = [run for alike in found.values() for run in _split_runs(list(alike.values()))]
+    jobs = []
+    seen: Counter[str] = Counter()
+    for run in sorted(runs, key=lambda run: min(rank.started_ns for rank in run)):
+        number = run[0].job
+        seen[number] += 1
+        jobs.append(Job(f"{number}.{seen[number]}" if seen[number] > 1 else number,
+                        run[0].ranks, run))
+    return jobs, left_out

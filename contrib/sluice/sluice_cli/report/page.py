@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Iterator, Mapping, Sequence
 
 from ..text import percent, printable
-from . import advice, charts, summary
+from . import charts, summary
 from .job import WAITS, Job, Window
 
 MAPPED_WINDOWS = 8  # of a job, which bounds the size of the page
@@ -22,8 +22,10 @@ def _table(rows: summary.Rows) -> str:
     return f"<table>{''.join(cells)}</table>"
 
 
-def _advice(items: Sequence[advice.Advice]) -> Iterator[str]:
-    for item in items:
+def _findings(job: Job) -> Iterator[str]:
+    for label, text in summary.problems(job):
+        yield _tag("p", f"{label.capitalize()}: {text}", "problem")
+    for _, item in summary.findings(job):
         yield f'<p class="advice">{_tag("b", item.finding)} {_tag("span", item.remedy)}</p>'
 
 
@@ -55,10 +57,8 @@ def _time(job: Job) -> Iterator[str]:
 
 def _job(job: Job) -> Iterator[str]:
     yield _tag("h2", summary.job_title(job))
-    if missing := summary.missing_ranks(job):
-        yield _tag("p", missing, "problem")
+    yield from _findings(job)
     yield _table(summary.job_rows(job))
-    yield from _advice(advice.for_job(job))
     yield f"<details><summary>Parameters</summary>{_table(list(job.parameters.items()))}</details>"
     if job.totals.operations:
         yield from _traffic(job)
@@ -67,7 +67,6 @@ def _job(job: Job) -> Iterator[str]:
     for place, window in enumerate(job.windows):
         yield _tag("h3", summary.window_title(window))
         yield _table(summary.window_rows(window))
-        yield from _advice(advice.for_window(window, job))
         if len(busy) > 1 and place < min(len(busy), MAPPED_WINDOWS):
             yield f"<details><summary>Its traffic</summary>{_heat_maps(job, [window])}</details>"
 

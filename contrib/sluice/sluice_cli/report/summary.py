@@ -1,9 +1,13 @@
 """Puts a job and its windows into words, for the terminal and the page alike."""
 
+import shlex
+from datetime import datetime, timezone
 from typing import Mapping
 
-from ..text import amount, duration, percent, plural, printable, size, span_list
+from ..text import amount, duration, percent, plural, printable, size, span_list, spans
+from . import advice, sites
 from .job import KINDS, PATHS, WAITS, Job, Totals, Window, share
+from .symbols import describe
 
 Rows = list[tuple[str, str]]
 
@@ -14,25 +18,72 @@ def job_title(job: Job) -> str:
             f"{duration(max(rank.seconds for rank in job.ranks))}")
 
 
-def missing_ranks(job: Job) -> str:
+def _missing_ranks(job: Job) -> str:
     gaps = job.missing()
     if not gaps:
         return ""
     noun = "rank" if job.size - len(job.ranks) == 1 else "ranks"
     return (f"No usable file from {noun} {span_list(gaps)}, so the figures cover "
-            f"{len(job.ranks):,} of {job.size:,}. A rank writes none if it made no window, ended "
-            "early or could not reach the folder.")
+            f"{len(job.ranks):,} of {job.size:,}. A rank writes none if it made no window or "
+            "could not reach the folder.")
+
+
+def problems(job: Job) -> Rows:
+    rows = [("missing", _missing_ranks(job))]
+    if unfinished := [rank.rank for rank in job.ranks if not rank.finished]:
+        rows.append(("unfinished", f"The job is still running, or was ended early. The figures of "
+                     f"{'ranks' if len(unfinished) > 1 else 'rank'} {span_list(spans(unfinished))} "
+                     "are those last saved."))
+    troubled = [rank for rank in job.ranks if rank.trouble]
+    rows += [(f"rank {rank.rank}", printable(rank.trouble.replace("\n  ", "; ")))
+             for rank in troubled[:4]]
+    if len(troubled) > 4:
+        rows.append(("and", f"{len(troubled) - 4:,} more ranks with a stall or an error"))
+    return [row for row in rows if row[1]]
+
+
+def findings(job: Job) -> list[tuple[str, advice.Advice]]:
+    """All that the reader should act on, each with its label: first the lines that cost most."""
+    found = [("slow line", item) for item in sites.costliest(job)]
+    found += [("advice", item) for item in advice.for_job(job)]
+    windows: dict[advice.Advice, list[Window]] = {}
+    for window in job.windows:
+        for item in advice.for_window(window, job):
+            windows.setdefault(item, []).append(window)
+    for item, (window, *others) in windows.items():
+        more = f" and {len(others):,} more" if others else ""
+        found.append(("advice", advice.Advice(f"{_window_label(window)}{more}: {item.finding}",
+                                              item.remedy)))
+    return found
+
+
+def _window_label(window: Window) -> str:
+    if window.id == "others":
+        return plural(window.instances, "further window")
+    if window.name:
+        # Quotes are escaped, so that a name cannot pass for the text around it.
+        return 'Window "' + printable(window.name.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+    if window.made_at:
+        return f"Window made in {describe(window.made_at)}"
+    return f"Window {printable(window.id)} (unnamed)"
 
 
 def window_title(window: Window) -> str:
     if window.id == "others":
-        return f"{plural(window.instances, 'further window')}, summed"
-    # Quotes are escaped, so that a name cannot pass for the text around it.
-    name = printable(window.name.replace("\\", "\\\\").replace('"', '\\"'))
-    label = f'"{name}"' if name else f"{printable(window.id)} (unnamed)"
+        return f"{_window_label(window)}, summed"
     exposed = sum(record.bytes for _, record in window.members)
-    return (f"Window {label}: {printable(window.first.flavor)}, "
+    return (f"{_window_label(window)}: {printable(window.first.flavor)}, "
             f"{plural(window.first.ranks, 'rank')}, {size(exposed)}")
+
+
+def _origin_rows(job: Job) -> Rows:
+    first = job.ranks[0]
+    hosts = list(dict.fromkeys(rank.host for rank in job.ranks))
+    started = datetime.fromtimestamp(first.started_ns // 10**9, timezone.utc)
+    rows = [("started", f"{started:%Y-%m-%d %H:%M:%S} UTC" if first.started_ns else ""),
+            ("command", shlex.join(first.command)), ("batch job", first.scheduler_job),
+            ("hosts", ", ".join(hosts[:8]) + (f" and {len(hosts) - 8:,} more" * (len(hosts) > 8)))]
+    return [(label, printable(text)) for label, text in rows if text]
 
 
 def _mix(totals: Totals, labels: Mapping[str, str]) -> str:
@@ -71,7 +122,8 @@ def window_rows(window: Window) -> Rows:
 
 def job_rows(job: Job) -> Rows:
     totals = job.totals
-    rows = [("operations", f"{amount(totals.operations)} moving {size(totals.bytes)}, in "
+    rows = [*_origin_rows(job),
+            ("operations", f"{amount(totals.operations)} moving {size(totals.bytes)}, in "
              + plural(sum(window.instances for window in job.windows), "window")),
             ("waiting", _waiting(totals) or "none"),
             ("buffers", f"at most {size(job.peak_buffer_bytes)} in a rank")]

@@ -7,8 +7,6 @@
 #include "opal/mca/base/mca_base_pvar.h"
 #include "opal/mca/base/mca_base_var.h"
 
-extern char** environ;
-
 enum { MOST_PARAMETERS = 64 };
 
 /* All are strings, so that the engine reads sizes such as 64k and words the refusals. */
@@ -104,23 +102,4 @@ const char* const* sluice_common_values(void) {
     if (!values[i]) values[i] = ucx_value(parameter.name);
   }
   return values;
-}
-
-void sluice_common_warn_of_misspellings(void) {
-  static const char prefix[] = "OMPI_MCA_osc_sluice_";
-  static bool warned;
-  if (warned || opal_proc_local_get()->proc_name.vpid != 0) return;
-  warned = true;
-  for (char** entry = environ; *entry; entry++) {
-    if (strncmp(*entry, prefix, sizeof prefix - 1) != 0) continue;
-    const char* rest = *entry + sizeof prefix - 1;
-    char name[128];
-    snprintf(name, sizeof name, "%.*s", (int)strcspn(rest, "="), rest);
-    const char* nearest = sluice_suggest_parameter(name);
-    if (nearest) {
-      fprintf(stderr,
-              "sluice: warning: there is no parameter osc_sluice_%s; did you mean osc_sluice_%s?\n",
-              name, nearest);
-    }
-  }
 }

@@ -16,6 +16,7 @@ static int component_init(bool progress_threads, bool mpi_threads) {
   (void)progress_threads;
   priority = sluice_common_priority();
   sluice_common_warn_of_misspellings();
+  osc_sluice_allow_any_hint();
   if (mpi_threads) sluice_common_expect_threads();
   return OMPI_SUCCESS;
 }

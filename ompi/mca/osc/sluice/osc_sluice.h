@@ -38,6 +38,9 @@ static inline const struct sluice_type* named_type(const ompi_datatype_t* type) 
   return handle < OSC_SLUICE_NAMED_TYPES ? osc_sluice_named_types[handle] : NULL;
 }
 
+/* During Open MPI's start-up. */
+void osc_sluice_allow_any_hint(void);
+
 void osc_sluice_prepare_types(void);
 void osc_sluice_forget_types(void);
 /* Leaves `*found` null for a type that is null or not committed. */

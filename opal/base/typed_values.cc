@@ -1,0 +1,105 @@
+#include "opal/base/typed_values.h"
+
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <initializer_list>
+#include <utility>
+
+namespace sluice {
+namespace {
+
+std::optional<double> bytes_in(const std::string& suffix) {
+  if (suffix == "b") return 1;
+  double bytes = 1;
+  for (const std::string letter : {"k", "m", "g", "t"}) {
+    bytes *= 1024;
+    if (suffix == letter || suffix == letter + "b" || suffix == letter + "ib") return bytes;
+  }
+  return {};
+}
+
+std::optional<double> microseconds_in(const std::string& suffix) {
+  using Row = std::pair<const char*, double>;
+  for (const auto& [name, length] : {Row{"ns", 1e-3},
+                                     {"us", 1},
+                                     {"µs", 1},
+                                     {"μs", 1},
+                                     {"usec", 1},
+                                     {"ms", 1e3},
+                                     {"msec", 1e3},
+                                     {"s", 1e6},
+                                     {"sec", 1e6},
+                                     {"seconds", 1e6},
+                                     {"min", 6e7},
+                                     {"minutes", 6e7},
+                                     {"h", 36e8}}) {
+    if (suffix == name) return length;
+  }
+  return {};
+}
+
+Quantity scaled(double number, const std::string& suffix, Unit unit) {
+  if (!suffix.empty()) {
+    if (unit == Unit::kNone) return {{}, "it is a plain number, and takes no suffix"};
+    const auto scale = unit == Unit::kBytes ? bytes_in(suffix) : microseconds_in(suffix);
+    if (!scale)
+      return {{},
+              unit == Unit::kBytes ? "a size takes k, M or G" : "a time takes us, ms, s, min or h"};
+    number *= *scale / (unit == Unit::kSeconds ? 1e6 : 1);
+    if (unit == Unit::kBytes && *scale > 1) number = std::floor(number);
+  }
+  if (!(std::abs(number) < 0x1p53)) return {};
+  if (std::abs(number - std::round(number)) > 1e-6) {
+    return {{},
+            unit == Unit::kSeconds ? "it is no whole number of seconds" : "it is no whole number"};
+  }
+  return {std::llround(number)};
+}
+
+}  // namespace
+
+std::string_view trimmed(std::string_view typed) {
+  const auto blank = [](unsigned char letter) { return std::isspace(letter) != 0; };
+  while (!typed.empty() && blank(typed.front())) typed.remove_prefix(1);
+  while (!typed.empty() && blank(typed.back())) typed.remove_suffix(1);
+  const bool quoted =
+      typed.size() > 1 && typed.front() == typed.back() && (typed[0] == '"' || typed[0] == '\'');
+  return quoted ? typed.substr(1, typed.size() - 2) : typed;
+}
+
+std::string plain_word(std::string_view typed) {
+  std::string word(trimmed(typed));
+  for (char& letter : word) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return word;
+}
+
+std::optional<bool> parse_flag(std::string_view typed) {
+  const std::string word = plain_word(typed);
+  for (const char* yes : {"true", "t", "1", "yes", "y", "on", "enabled"}) {
+    if (word == yes) return true;
+  }
+  for (const char* no : {"false", "f", "0", "no", "n", "off", "disabled"}) {
+    if (word == no) return false;
+  }
+  return {};
+}
+
+Quantity parse_quantity(std::string_view typed, Unit unit) {
+  const std::string word = plain_word(typed);
+  const bool hex = word.starts_with("0x");
+  const char* const start = word.data() + (hex ? 2 : word.starts_with('+'));
+  double number = 0;
+  const auto [rest, error] =
+      std::from_chars(start, word.data() + word.size(), number,
+                      hex ? std::chars_format::hex : std::chars_format::general);
+  if (error != std::errc{}) return {};
+  if (*rest == ',') return {{}, "a comma may group digits or begin a fraction, so write none"};
+  const std::string suffix = plain_word(rest);
+  if (suffix.find_first_of("0123456789") != std::string::npos) return {{}, "it is not one number"};
+  return scaled(number, suffix, unit);
+}
+
+}  // namespace sluice

@@ -1,0 +1,56 @@
+// Where in the program a window's waits came from, by sampling.
+#pragma once
+
+#include <compare>
+#include <map>
+#include <random>
+#include <string>
+
+#include "opal/base/mutex.h"
+#include "opal/base/values.h"
+#include "opal/stats/counters.h"
+
+namespace sluice {
+
+// An address as addr2line takes it. The file is empty if it is not known.
+struct CodePlace {
+  std::string file;
+  uint64_t address = 0;
+
+  auto operator<=>(const CodePlace&) const = default;
+};
+
+// The innermost call on this thread's stack that is not Sluice's or its runtime's.
+CodePlace find_caller();
+
+struct CallSite {
+  CodePlace place;
+  std::string call;
+  Counter timer;
+
+  auto operator<=>(const CallSite&) const = default;
+};
+
+struct SiteCost {
+  double waits = 0;
+  double nanos = 0;
+};
+
+using SiteCosts = std::map<CallSite, SiteCost>;
+
+// Any thread may call anything.
+class CallSites {
+ public:
+  void note_wait(const char* call, Counter timer, Nanos waited);
+  SiteCosts costs() const;
+
+  const CodePlace made_at = find_caller();
+
+ private:
+  mutable Mutex mutex_;
+  uint64_t waits_ = 0;
+  std::minstd_rand random_;
+  SiteCosts costs_;
+};
+
+}  // namespace sluice
