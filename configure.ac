@@ -27,8 +27,9 @@ AC_LANG_POP([C++])
 SLUICE_BRANCH_ALIGNMENT
 
 SLUICE_MPI
+SLUICE_LIBRARY([LIBEVENT], [libevent], [libevent_core >= 2.1], [libevent 2.1 or later], [libevent-dev], [libevent_core])
 SLUICE_OPEN_MPI
-SLUICE_LIBRARY([UCX], [ucx], [ucx >= 1.13], [UCX 1.13 or later], [libucx-dev])
+SLUICE_LIBRARY([UCX], [ucx], [ucx >= 1.13], [UCX 1.13 or later], [libucx-dev], [libucp], [shared])
 AC_ARG_ENABLE([debug], [AS_HELP_STRING([--enable-debug],
   [assert the order of locks and who owns each buffer; this is slower])])
 AM_CONDITIONAL([DEBUG], [test "$enable_debug" = yes])
@@ -36,9 +37,8 @@ AM_COND_IF([DEBUG], [CPPFLAGS="$CPPFLAGS -DSLUICE_DEBUG"])
 
 AC_ARG_ENABLE([engine-only], [AS_HELP_STRING([--enable-engine-only],
   [require only what the engine's unit tests need, as for a cross-build])])
-AS_IF([test "$enable_engine_only" = yes], [sluice_missing=])
-SLUICE_LIBRARY([LIBEVENT], [libevent], [libevent_core >= 2.1], [libevent 2.1 or later], [libevent-dev])
-SLUICE_LIBRARY([GTEST], [gtest], [gtest_main], [GoogleTest], [libgtest-dev], [optional])
+AS_IF([test "$enable_engine_only" = yes && test $sluice_have_libevent = yes], [sluice_missing=])
+SLUICE_LIBRARY([GTEST], [gtest], [gtest_main], [GoogleTest], [libgtest-dev], [libgtest], [optional])
 AM_CONDITIONAL([HAVE_GTEST], [test "$sluice_have_gtest" = yes])
 SLUICE_FAIL_IF_MISSING
 
@@ -75,4 +75,4 @@ AM_COND_IF([HAVE_COMPONENTS], [
   [AS_IF([test -n "$OMPI_SERIES"],
     [AC_MSG_NOTICE([Open MPI's components are left out. They need:$sluice_no_components])])])
 AM_COND_IF([HAVE_GTEST], [],
-  [AC_MSG_NOTICE([the unit tests are left out: GoogleTest is missing (libgtest-dev, or --with-gtest=DIR)])])
+  [AC_MSG_NOTICE([the unit tests are left out: GoogleTest is missing (--with-gtest=DIR)])])

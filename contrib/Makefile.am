@@ -8,20 +8,17 @@ dist-hook:
 
 moduledir = $(datadir)/modulefiles/sluice
 
-if HAVE_COMPONENTS
-stock_components = "$$(dirname $(MPIRUN))/ompi_info" --path pkglibdir --parsable
-else
-stock_components = true
-without_components = -e '/_MCA_\|Open MPI/d'
+if !HAVE_COMPONENTS
+without_components = -e '/_MCA_\|^\#.*Open MPI/d'
 endif
 
 # Written at install time, because `make install prefix=...` may still move the folders.
 install-data-local:
 	$(MKDIR_P) '$(DESTDIR)$(moduledir)'
-	stock=$$($(stock_components)) && \
+	series='$(OMPI_SERIES)' && mpi=$${series:+Open MPI $$series} && \
 	sed -e 's|@VERSION[@]|$(PACKAGE_VERSION)|' -e 's|@mpirun[@]|$(MPIRUN)|' \
 	    -e 's|@bindir[@]|$(bindir)|' -e 's|@libdir[@]|$(libdir)|' -e 's|@mandir[@]|$(mandir)|' \
-	    -e "s|@stock[@]|$${stock#*:*:}|" $(without_components) $(srcdir)/packaging/modulefile.in \
+	    -e "s|@mpi[@]|$${mpi:-the MPI}|" $(without_components) $(srcdir)/packaging/modulefile.in \
 	    >'$(DESTDIR)$(moduledir)/$(PACKAGE_VERSION)'
 
 uninstall-local:

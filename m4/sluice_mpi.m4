@@ -1,6 +1,6 @@
 # SLUICE_MPI
 # Finds the MPI to build for. Sets MPICC and the programs beside it, MPI_CPPFLAGS, MPI_LIBS, and
-# OMPI_SERIES if it is Open MPI.
+# OMPI_SERIES if it is Open MPI. `sluice_mpi_loads` is what ldd says of its libraries and components.
 AC_DEFUN([SLUICE_MPI], [
   AC_ARG_VAR([MPICC], [the MPI's C compiler wrapper, in place of --with-mpi])
   AC_ARG_WITH([mpi], [AS_HELP_STRING([--with-mpi=DIR], [the prefix of any MPI])])
@@ -42,6 +42,11 @@ AC_DEFUN([SLUICE_MPI], [
   dnl The standard ABI has no Fortran library.
   AS_CASE([$MPI_CPPFLAGS], [*-DMPI_ABI*], [MPIFC=])
   AC_PATH_PROGS([MPIRUN], [mpirun.$sluice_suffix mpirun mpiexec], [], [$sluice_path])
+  for sluice_dir in `echo "$sluice_shown" | tr -d '"' | tr ' ' '\n' | sed -n 's/^-L//p'`; do
+    sluice_mpi_loads="$sluice_mpi_loads
+`ldd "$sluice_dir"/libmpi.so "$sluice_dir"/libmpi_abi.so "$sluice_dir"/libmpich.so \
+      "$sluice_dir"/openmpi*/mca_*ucx.so "$sluice_dir"/openmpi*/mca_pmix_*.so 2>/dev/null`"
+  done
   AC_SUBST([OMPI_SERIES])
   AC_SUBST([MPI_CPPFLAGS])
   AC_SUBST([MPI_LIBS])

@@ -9,9 +9,9 @@ AC_DEFUN([SLUICE_OPEN_MPI], [
   sluice_missing=
   sluice_have_oshmem=no
   AS_CASE([$OMPI_SERIES], [4.1|5.0], [
-    _SLUICE_OPEN_MPI_HEADERS
-    SLUICE_LIBRARY([HWLOC], [hwloc], [hwloc >= 2.0], [hwloc 2.0 or later], [libhwloc-dev])
-    SLUICE_LIBRARY([PMIX], [pmix], [pmix >= 2.2], [PMIx 2.2 or later], [libpmix-dev])],
+    SLUICE_LIBRARY([HWLOC], [hwloc], [hwloc >= 2.0], [hwloc 2.0 or later], [libhwloc-dev], [libhwloc], [shared])
+    SLUICE_LIBRARY([PMIX], [pmix], [pmix >= 2.2], [PMIx 2.2 or later], [libpmix-dev], [libpmix], [shared])
+    _SLUICE_OPEN_MPI_HEADERS],
     [SLUICE_MISSING([Open MPI 4.1 or 5.0], [libopenmpi-dev], [--with-ompi=DIR])])
   sluice_no_components=$sluice_missing
   AS_IF([test -z "$with_ompi$with_ompi_source"], [sluice_missing=])
@@ -38,7 +38,7 @@ AC_DEFUN([_SLUICE_OPEN_MPI_HEADERS], [
     done])
 
   sluice_saved_flags=$CPPFLAGS
-  CPPFLAGS="$CPPFLAGS $OMPI_CPPFLAGS `$PKG_CONFIG --cflags pmix hwloc libevent_core 2>/dev/null`"
+  CPPFLAGS="$CPPFLAGS $OMPI_CPPFLAGS $PMIX_CFLAGS $HWLOC_CFLAGS $LIBEVENT_CFLAGS"
   AC_CHECK_HEADER([ompi/win/win.h], [],
     [SLUICE_MISSING([Open MPI's internal headers], [libopenmpi-dev], [--with-ompi-source=DIR])],
     [#include "ompi_config.h"])

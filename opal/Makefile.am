@@ -124,6 +124,7 @@ engine_unit = \
   progress/assist.h \
   progress/heartbeat.cc \
   progress/heartbeat.h \
+  progress/lateness.h \
   progress/placement.cc \
   progress/placement.h \
   engine/barrier.cc \

@@ -3,11 +3,12 @@ dist_man1_MANS = sluice.1
 EXTRA_DIST = sluice.in
 CLEANFILES = sluice
 
-pkglibexec_PROGRAMS = sluice-probe
-sluice_probe_SOURCES = probe.c
-sluice_probe_CPPFLAGS = $(MPI_CPPFLAGS)
-sluice_probe_CFLAGS = $(WARNINGS)
-sluice_probe_LDADD = $(MPI_LIBS) -ldl
+AM_CPPFLAGS = -I$(top_srcdir) $(MPI_CPPFLAGS)
+AM_CFLAGS = $(WARNINGS)
+LDADD = $(MPI_LIBS) -ldl
+pkglibexec_PROGRAMS = sluice-probe sluice-verify
+sluice_probe_SOURCES = probe.c job.h
+sluice_verify_SOURCES = verify.c job.h
 
 nobase_dist_pkgdata_DATA = \
 	sluice_cli/__init__.py \
@@ -38,7 +39,11 @@ nobase_dist_pkgdata_DATA = \
 	sluice_cli/tune/__init__.py \
 	sluice_cli/tune/command.py \
 	sluice_cli/tune/sweep.py \
-	sluice_cli/tune/verdict.py
+	sluice_cli/tune/verdict.py \
+	sluice_cli/verify/__init__.py \
+	sluice_cli/verify/command.py \
+	sluice_cli/verify/runs.py \
+	sluice_cli/verify/table.py
 
 if HAVE_COMPONENTS
 has_components = yes

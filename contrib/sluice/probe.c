@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "contrib/sluice/job.h"
+
 enum { WINDOW_BYTES = 4 << 20 };
 
 typedef enum { ACCUMULATE, FETCH, PUT, GET } Call;
@@ -28,48 +30,13 @@ static const Workload workloads[] = {
 static int rank, ranks;
 static int exposed[WINDOW_BYTES / sizeof(int)], local[WINDOW_BYTES / sizeof(int)];
 
-static void tell(const char* key, const char* value) {
-  printf("sluice-fact %d %s %s\n", rank, key, value);
-  fflush(stdout);
-}
-
-/* Gives each rank a target of its own, on another host where the mapping allows it. */
-static int choose_target(int* several_hosts) {
-  MPI_Comm host, by_host;
-  int first_on_host = rank, most_on_a_host, place, target;
-  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank, MPI_INFO_NULL, &host);
-  MPI_Bcast(&first_on_host, 1, MPI_INT, 0, host);
-  MPI_Comm_size(host, &most_on_a_host);
-  MPI_Allreduce(MPI_IN_PLACE, &most_on_a_host, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
-  *several_hosts = most_on_a_host < ranks;
-
-  const int shift = *several_hosts ? most_on_a_host : 1;
-  MPI_Comm_split(MPI_COMM_WORLD, 0, first_on_host, &by_host);
-  MPI_Comm_rank(by_host, &place);
-  MPI_Sendrecv(&rank, 1, MPI_INT, (place + ranks - shift) % ranks, 0, &target, 1, MPI_INT,
-               (place + shift) % ranks, 0, by_host, MPI_STATUS_IGNORE);
-  MPI_Comm_free(&by_host);
-  MPI_Comm_free(&host);
-  return target;
-}
-
-static void tell_sluice_version(MPI_Win win) {
-  MPI_Info info;
-  char version[MPI_MAX_INFO_VAL + 1];
-  int found;
-  MPI_Win_get_info(win, &info);
-  MPI_Info_get(info, "sluice_version", MPI_MAX_INFO_VAL, version, &found);
-  MPI_Info_free(&info);
-  if (found) tell("sluice", version);
-}
-
 /* Asks the library that this process has loaded, which ucx_info on the PATH need not match. */
 static void tell_ucx_version(void) {
   void* library = dlopen("libucp.so.0", RTLD_LAZY | RTLD_NOLOAD);
   if (!library) return;
   const char* (*version)(void);
   *(void**)&version = dlsym(library, "ucp_get_version_string");
-  tell("ucx", version());
+  tell(rank, "ucx", version());
   dlclose(library);
 }
 
@@ -80,7 +47,7 @@ static void check(MPI_Win win, int target) {
   MPI_Accumulate(&addend, 1, MPI_INT, target, 0, 1, MPI_INT, MPI_SUM, win);
   MPI_Fetch_and_op(NULL, &sum, MPI_INT, target, 0, MPI_NO_OP, win);
   MPI_Win_flush(target, win);
-  tell("exchange", sum == 2 * addend ? "right" : "wrong");
+  tell(rank, "exchange", sum == 2 * addend ? "right" : "wrong");
   tell_ucx_version();
 }
 
@@ -116,7 +83,7 @@ static void measure(const Workload* workload, MPI_Win win, int target, double se
   if (rank != 0) return;
   char value[64];
   snprintf(value, sizeof value, "%s %g", workload->name, rate);
-  tell("rate", value);
+  tell(rank, "rate", value);
 }
 
 int main(int argc, char** argv) {
@@ -128,14 +95,14 @@ int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  int several_hosts;
-  const int target = choose_target(&several_hosts);
-  if (rank == 0) tell("spread", several_hosts ? "hosts" : ranks > 1 ? "host" : "rank");
+  int hosts;
+  const int target = choose_target(&hosts);
+  if (rank == 0) tell(rank, "spread", hosts > 1 ? "hosts" : ranks > 1 ? "host" : "rank");
 
   /* Peers cannot map the memory of a created window, so batches flow within a host too. */
   MPI_Win win;
   MPI_Win_create(exposed, sizeof exposed, sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &win);
-  tell_sluice_version(win);
+  tell_sluice_version(rank, win);
   MPI_Win_lock_all(0, win);
   if (checking) {
     check(win, target);

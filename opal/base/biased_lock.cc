@@ -9,18 +9,33 @@
 namespace sluice {
 namespace {
 
-void membarrier(int command) {
-  if (syscall(SYS_membarrier, command, 0, 0) != 0) {
-    fail(Cause::kSystem,
-         "the assist thread needs the system call membarrier; without it, set "
-         "osc_sluice_progress_thread to false");
-  }
+std::atomic<bool> is_registered{false};
+
+long membarrier(int command) { return syscall(SYS_membarrier, command, 0, 0); }
+
+[[noreturn]] void fail_without_membarrier() {
+  fail(Cause::kSystem,
+       "the assist thread needs the system call membarrier; without it, set "
+       "osc_sluice_progress_thread to false");
 }
 
 }  // namespace
 
-void BiasedLock::prepare() { membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED); }
+void BiasedLock::require_support() {
+  const long commands = membarrier(MEMBARRIER_CMD_QUERY);
+  if (commands < 0 || !(commands & MEMBARRIER_CMD_PRIVATE_EXPEDITED)) fail_without_membarrier();
+}
 
-void BiasedLock::publish_claims() { membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED); }
+// A failure shows in publish_claims().
+void BiasedLock::prepare() {
+  membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
+  is_registered = true;
+}
+
+bool BiasedLock::prepared() { return is_registered; }
+
+void BiasedLock::publish_claims() {
+  if (membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) != 0) fail_without_membarrier();
+}
 
 }  // namespace sluice

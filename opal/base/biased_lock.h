@@ -20,9 +20,10 @@ class BiasedLock {
   }
   void leave() { state_.store(State::kUsed, std::memory_order_release); }
 
-  // The other side claims any number of locks, publishes once, uses those it has won, and releases
-  // them all. The process must have called prepare().
+  static void require_support();
+  // Comes before the first claim. It blocks for some 20 ms, as the kernel waits for all its CPUs.
   static void prepare();
+  static bool prepared();
   void claim() { claimed_.store(true, std::memory_order_relaxed); }
   static void publish_claims();
   bool won() const { return state_.load(std::memory_order_acquire) != State::kInside; }

@@ -69,9 +69,11 @@ unsigned Worker::poll(Poller poller) {
 
 bool Worker::unlock_and_register(std::unique_lock<Mutex>& lock) {
   const auto wanted = std::exchange(context_.queues.to_register, {});
+  const bool prepares = std::exchange(wants_membarrier_, false);
   lock.unlock();
+  if (prepares) BiasedLock::prepare();
   for (const auto& registration : wanted) registration->run(registrar_);
-  return !wanted.empty();
+  return prepares || !wanted.empty();
 }
 
 unsigned Worker::retry_stalled() {
@@ -88,6 +90,10 @@ unsigned Worker::retry_stalled() {
 // channel is left for a later poll. Finding that out takes a lock of the whole kernel's.
 template <class Act>
 void Worker::as_appender(std::span<Channel* const> channels, bool seize, Act act) {
+  if (seize && !BiasedLock::prepared()) {
+    wants_membarrier_ = true;
+    return;
+  }
   if (seize) {
     for (Channel* channel : channels) channel->append_lock().claim();
     BiasedLock::publish_claims();

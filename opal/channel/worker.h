@@ -40,8 +40,8 @@ class Worker final : Receiver {
 
   // Receives, answers and sends aged batches. Returns how many things happened.
   unsigned poll(Poller poller = Poller::kApplication);
-  // Ends a poller's turn: drops the lock, and then registers the memory that was asked for. Returns
-  // whether there was any.
+  // Ends a poller's turn: drops the lock, and then registers the memory that was asked for, or the
+  // process for membarrier. Returns whether there was anything.
   bool unlock_and_register(std::unique_lock<Mutex>& lock);
   // Tries the batches that wait for a grant again.
   unsigned retry_stalled();
@@ -72,6 +72,7 @@ class Worker final : Receiver {
   Nanos issuing_until_ = 0;
   Nanos next_membarrier_ = 0;
   bool callers_distrusted_ = false;
+  bool wants_membarrier_ = false;
   std::unordered_map<uint64_t, ChannelSet*> windows_;
   std::string failure_;
 };

@@ -60,11 +60,20 @@ void Process::note_spinning(Nanos now) {
   if (!wait_ended_.exchange(false, std::memory_order_relaxed)) windows.note_waiting(now);
 }
 
-unsigned Process::poll_for_host() {
+unsigned Process::poll_and_look() {
   constexpr uint64_t kPollsPerLook = 256;
+  constexpr uint64_t kPollsUntilIdle = 4096;
+  constexpr uint64_t kIdleMask = 31;
   const unsigned events = workers.poll();
-  host_polls_.add(1);
-  if (host_polls_.read() % kPollsPerLook != 0) return events;
+  const uint64_t polls = host_polls_.read();
+  if (events > 0) last_event_.store(polls, std::memory_order_relaxed);
+  // A crowded rank gives its core away between two polls, so those are far apart already.
+  const bool idle =
+      polls - last_event_.load(std::memory_order_relaxed) > kPollsUntilIdle && !identity.crowded;
+  host_poll_mask_.store(idle ? kIdleMask : 0, std::memory_order_relaxed);
+  if (idle && !workers.all().empty())
+    workers.heartbeat().begin_wait(host.now());  // for the skipped ones
+  if (polls % kPollsPerLook != 0) return events;
   const Nanos now = host.now();
   if (now - last_look_.exchange(now, std::memory_order_relaxed) < kWatchInterval)
     note_spinning(now);

@@ -35,7 +35,12 @@ class Process {
   ~Process();
 
   // Polls for the host's progress loop, where no wait of the engine's watches over requests.
-  unsigned poll_for_host();
+  // After many polls have found nothing, most are skipped until one does.
+  unsigned poll_for_host() {
+    host_polls_.add(1);
+    return host_polls_.read() & host_poll_mask_.load(std::memory_order_relaxed) ? 0
+                                                                                : poll_and_look();
+  }
   uint64_t draw_window_key();
   Totals totals() const;
 
@@ -63,10 +68,14 @@ class Process {
   std::atomic<bool> peers_short_of_descriptors{false};
 
  private:
+  unsigned poll_and_look();
+
   Nanos started_at_;
   std::atomic<uint64_t> windows_drawn_{0};
   std::atomic<Nanos> next_audit_{0};
   Tally host_polls_;
+  std::atomic<uint64_t> host_poll_mask_{0};
+  std::atomic<uint64_t> last_event_{0};
   std::atomic<Nanos> last_look_{0};
   std::atomic<Nanos> next_note_{0};
   std::atomic<bool> wait_ended_{false};

@@ -62,7 +62,7 @@ Assist::Assist(Host& host, const Settings& settings,
   for (const auto& worker : workers) {
     interfaces_.push_back(make_event(worker->context().interface->descriptor()));
   }
-  BiasedLock::prepare();
+  BiasedLock::require_support();
   const SignalsBlocked blocked;
   thread_ = std::thread([this] { run(); });
   pthread_setname_np(thread_.native_handle(), "sluice-assist");
@@ -118,9 +118,10 @@ void Assist::run() {
 
 void Assist::turn() {
   const Nanos now = host_.now();
-  if (heartbeat_.dense(now)) {
+  if (heartbeat_.dense(now) && (heartbeat_.crowded() || !lateness_.stays_listening())) {
     last_work_ = now;
     listen(false);
+    stood_back_ = true;
     return heartbeat_.ring_when_polls_end(now);
   }
   try {
@@ -129,11 +130,16 @@ void Assist::turn() {
     // It changes nothing that it cannot do again the next time.
   }
   Sleep deepest = Sleep::kParked;
+  const uint64_t own_before = tallies_[Counter::kAssistBatches].read();
+  uint64_t applied = 0;
   for (const auto& worker : workers_) {
     std::unique_lock lock(worker->mutex());
     deepest = std::max(deepest, serve(*worker, now));
+    applied += worker->context().batches_applied;
     if (worker->unlock_and_register(lock)) deepest = Sleep::kNot;
   }
+  const uint64_t own = tallies_[Counter::kAssistBatches].read();
+  if (std::exchange(stood_back_, false)) lateness_.note_return(own > own_before, applied - own);
   listen(deepest <= Sleep::kTicking);
   const std::array<Nanos, 4> lengths{kLongestSleep, heartbeat_.tick(), kBackOff, 0};  // by Sleep
   heartbeat_.ring_in(lengths[static_cast<size_t>(deepest)]);

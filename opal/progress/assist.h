@@ -10,6 +10,7 @@
 #include "opal/base/settings.h"
 #include "opal/channel/worker.h"
 #include "opal/progress/heartbeat.h"
+#include "opal/progress/lateness.h"
 
 namespace sluice {
 
@@ -50,6 +51,8 @@ class Assist {
   Event bell_;
   std::vector<Event> interfaces_;
   bool listening_ = false;
+  bool stood_back_ = false;
+  Lateness lateness_;
   Nanos last_work_ = 0;
   std::atomic<bool> stopping_{false};
   std::thread thread_;

@@ -22,6 +22,7 @@ static void* find_in(const char* library, const char* name) {
 
 static void* find(const char* name) {
   void* found = find_in("liboshmem.so.40", name);
+  if (!found) found = dlsym(RTLD_NEXT, name + 1); /* another OpenSHMEM may have no pshmem_ names */
   if (found) return found;
   fprintf(stderr, "sluice: the program's OpenSHMEM lacks %s\n", name);
   abort();

@@ -64,7 +64,7 @@ class CommandLine(InFolder):
 
     def test_the_man_page_has_every_option_of_the_help(self):
         page = (HERE.parent.parent / "contrib/sluice/sluice.1").read_text().replace("\\-", "-")
-        for command in "run", "doctor", "report", "tune":
+        for command in "run", "doctor", "verify", "report", "tune":
             status, output = self.command(command, "--help")
             self.assertEqual(status, 0)
             self.assertIn(f"sluice {command}", page)

@@ -3,6 +3,7 @@
 
 #include <sys/timerfd.h>
 
+#include "opal/progress/lateness.h"
 #include "test/unit/support.h"
 
 namespace sluice {
@@ -90,6 +91,27 @@ TEST_F(Polling, AYieldingWaitIsDenseHoweverSeldomItPolls) {
 TEST_F(Polling, NoSleepAtAllStillSetsTheAlarm) {
   heartbeat.ring_in(0);
   EXPECT_EQ(rings_at, host.time + 1);
+}
+
+int wakeups_listened(Lateness& lateness) {
+  int count = 0;
+  while (lateness.stays_listening()) ++count;
+  return count;
+}
+
+TEST(Lateness, TheThreadListensEverLongerOnlyWhileItKeepsComingLate) {
+  Lateness lateness;
+  EXPECT_EQ(wakeups_listened(lateness), 0);
+  for (const int expected : {1, 5, 21, 85, 341, 1024, 1024}) {
+    lateness.note_return(true, 0);
+    EXPECT_EQ(wakeups_listened(lateness), expected);
+  }
+  lateness.note_return(false, 0);
+  EXPECT_EQ(wakeups_listened(lateness), 0);
+  for (uint64_t polled = 100; polled < 1000; polled += 100) {
+    lateness.note_return(true, polled);
+    EXPECT_EQ(wakeups_listened(lateness), 0);
+  }
 }
 
 }  // namespace

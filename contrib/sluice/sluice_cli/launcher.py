@@ -11,7 +11,7 @@ from typing import Mapping, Optional, Sequence
 
 from .errors import Failure
 from .installation import Installation
-from .parameters import parameter_defaults
+from .parameters import parameter_defaults, read_tuning
 from .text import printable
 
 COMPONENT_PATH = "mca_base_component_path"
@@ -75,13 +75,18 @@ class Launcher(ABC):
 
     def __init__(self, installation: Installation, arguments: Sequence[str], front_end: Path):
         self.mpirun = _find_mpirun(os.environ.get("SLUICE_MPIRUN") or installation.mpirun)
+        self.is_open_mpi = bool(installation.ompi_series)
         self.front_end = front_end
-        self.arguments = list(arguments)
+        self.uses_srun = list(arguments[:1]) == ["--srun"]
+        self.arguments = list(arguments[self.uses_srun:])
+        self._preloads = False
         self.environment = dict(os.environ)
         # Open MPI forwards only its own variables to other hosts.
         for name in parameter_defaults(installation):
             if (value := self.environment.pop("SLUICE_" + name.upper(), None)) is not None:
                 self.set(PREFIX + name, value)
+        if self.uses_srun:
+            self.take_leading_settings("")
 
     @abstractmethod
     def sluice_parameters(self) -> dict[str, Parameter]:
@@ -96,8 +101,49 @@ class Launcher(ABC):
         if value is not None:
             self.set(name, value)
 
+    def take_leading_settings(self, prefix: str) -> None:
+        """For a launcher that would not pass these on. Later ones may be the program's."""
+        while True:
+            option, *operands = self.arguments[:3] + ["", ""]
+            if option == "--tune" and operands[0]:
+                for path in operands[0].split(","):
+                    for name, value in read_tuning(Path(path)).items():
+                        self.environment.setdefault("OMPI_MCA_" + name, value)
+                self.arguments = self.arguments[2:]
+            elif option == "--mca" and operands[0].startswith(prefix) and len(self.arguments) > 2:
+                self.set(operands[0], operands[1])
+                self.arguments = self.arguments[3:]
+            else:
+                return
+
+    def preload(self, library: Path) -> None:
+        """The launcher inherits it too. A profiler that the user preloads stays first."""
+        if re.search(r"[\s:]", str(library)):
+            raise Failure(f"LD_PRELOAD cannot name {library}, which has a space or colon. "
+                          "Install Sluice in another folder.")
+        earlier = self.environment.get("LD_PRELOAD", "").replace(":", " ").split()
+        self.environment["LD_PRELOAD"] = ":".join(dict.fromkeys([*earlier, str(library)]))
+        self._preloads = True
+
+    @property
+    def starter(self) -> Path:
+        if not self.uses_srun:
+            return self.mpirun
+        if not (found := shutil.which("srun")):
+            raise Failure("srun cannot be found. Without --srun, mpirun starts the job.")
+        return Path(found)
+
     def command(self, *program: str) -> list[str]:
-        return [str(self.mpirun), *self.arguments, *program]
+        if self.uses_srun:
+            # A later --mpi, the user's, wins.
+            pmix = self.is_open_mpi and "SLURM_MPI_TYPE" not in self.environment
+            return [str(self.starter), *["--mpi=pmix"] * pmix, *self.arguments, *program]
+        # Open MPI forwards a variable to each program of a job only if asked to.
+        forward = ["-x", "LD_PRELOAD"] if self._preloads and self.is_open_mpi else []
+        words = [str(self.mpirun), *forward]
+        for word in self.arguments:
+            words += [word, *forward] if word == ":" else [word]
+        return [*words, *program]
 
     def capture(self, program: Sequence[str], settings: Mapping[str, str], limit: float) -> Outcome:
         """Runs one of our programs where the user's arguments say."""
@@ -126,9 +172,17 @@ class ComponentLauncher(Launcher):
             # that does not exist, such as ~/.openmpi/components, and of each file in the others.
             self.environment.setdefault("PMIX_MCA_" + COMPONENT_PATH, str(installation.components))
             self.environment.setdefault("PMIX_MCA_mca_base_component_show_load_errors", "0")
-        self.set("osc", "sluice")
+        self._site_environment = dict(self.environment)
+        if not (self.uses_srun and take_setting(arguments, "osc")[0]):
+            self.set("osc", "sluice")
         if installation.component("spml").exists():
             self.set("spml", "sluice")
+
+    def site_selection(self) -> str:
+        """The osc parameter as it is without this command."""
+        outcome = _capture([str(self.ompi_info), "--parsable", "--level", "9", "--param", "osc",
+                            "all"], self._site_environment, 120)
+        return parse_parameters(outcome.stdout).get("osc", Parameter("", True)).value
 
     def parameters(self, framework: str, component: str) -> dict[str, Parameter]:
         command = [str(self.ompi_info), "--parsable", "--level", "9",
@@ -163,11 +217,20 @@ def _capture(command: Sequence[str], environment: Mapping[str, str], limit: floa
     return Outcome(f"ended with status {status}" if status else None, *output)
 
 
-def _stop(process: "subprocess.Popen[str]") -> tuple[str, str]:
-    """Gives mpirun the chance to take its ranks down with it."""
+def stop(process: "subprocess.Popen[str]") -> None:
+    """Gives the launcher the chance to take its ranks down with it."""
     process.terminate()
     try:
-        return process.communicate(timeout=10)
+        process.wait(10)
     except subprocess.TimeoutExpired:
         process.kill()
+        process.wait()
+
+
+def _stop(process: "subprocess.Popen[str]") -> tuple[str, str]:
+    """Returns what it has printed, unless its ranks outlive it and keep the pipes open."""
+    stop(process)
+    try:
+        return process.communicate(timeout=1)
+    except subprocess.TimeoutExpired:
         return "", ""

@@ -15,12 +15,14 @@ from .report.command import report
 from .run import run
 from .text import printable
 from .tune.command import CANDIDATES, TuneOptions, tune
+from .verify.command import verify
 
 
 def _seconds(text: str) -> float:
-    if not 0 < float(text) < math.inf:
+    seconds = float(text.strip().removesuffix("s"))
+    if not 0 < seconds < math.inf:
         raise argparse.ArgumentTypeError("needs a number of seconds above 0")
-    return float(text)
+    return seconds
 
 
 def _repeats(text: str) -> int:
@@ -31,7 +33,8 @@ def _repeats(text: str) -> int:
 
 def _sweep(text: str) -> tuple[str, list[str]]:
     name, _, values = text.removeprefix("osc_sluice_").partition("=")
-    if not name.isidentifier() or not all(value.isalnum() for value in values.split(",")):
+    words = values.replace(".", "").split(",")
+    if not name.isidentifier() or not all(word.isalnum() for word in words):
         raise argparse.ArgumentTypeError("needs NAME=VALUE,..., such as batch_bytes=16k,64k")
     return name, values.split(",")
 
@@ -39,10 +42,11 @@ def _sweep(text: str) -> tuple[str, list[str]]:
 def _parser(version: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="sluice", allow_abbrev=False,
-        description="Launch, check, watch and tune MPI jobs that use Sluice for RMA.",
+        description="Launch, check, verify, watch and tune MPI jobs that use Sluice for RMA.",
         epilog="See `sluice COMMAND --help` and `man sluice`. SLUICE_MPIRUN names the mpirun to "
                "use in place of the one that Sluice was built with. SLUICE_FRONT_END=preload "
-               "passes over Open MPI's components.")
+               "passes over Open MPI's components. With --srun as the first of MPIRUN-ARGUMENTS, "
+               "srun starts the job, and the rest are srun's.")
     parser.add_argument("--version", action="version", version=f"sluice {version}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
@@ -60,6 +64,14 @@ def _parser(version: str) -> argparse.ArgumentParser:
     checks = command("doctor", "[OPTIONS] [MPIRUN-ARGUMENTS]",
                      "check the installation on each host, and say how to mend each fault",
                      "-np 2 --host node1,node2")
+    proofs = command("verify", "[OPTIONS] MPIRUN-ARGUMENTS",
+                     "check results and speed on your hosts, with Sluice and with your own MPI",
+                     "--html verify.html -np 16 --host node1:8,node2:8")
+    proofs.add_argument("--html", type=Path, metavar="FILE", help="also write the result as a page")
+    proofs.add_argument("--seconds", type=_seconds, default=2, metavar="S",
+                        help="time for each workload (%(default)s)")
+    proofs.add_argument("--limit", type=_seconds, default=20, metavar="S",
+                        help="a workload that takes longer counts as hung (%(default)s)")
     reports = command("report", "FOLDER [OPTIONS]",
                       "summarize the reports that jobs left in the folder osc_sluice_report",
                       "reports --html report.html")
@@ -101,6 +113,8 @@ def _dispatch(arguments: Sequence[str], installation: Installation) -> int:
     if options.command == "run" or not rest:
         parser.error(f"{options.command} needs mpirun's arguments: see "
                      f"`sluice {options.command} --help`")
+    if options.command == "verify":
+        return verify(installation, rest, options.seconds, options.limit, options.html)
     return tune(installation, rest, TuneOptions(
         dict(options.sweep or CANDIDATES), options.repeats, options.seconds, options.limit,
         options.output))

@@ -1,8 +1,15 @@
-"""The table of parameters, as the installed engine has it."""
+"""Parameters, as the installed engine lists them and as a tuning file sets them."""
 
 import ctypes
+import json
+import re
+from pathlib import Path
 
+from .errors import Failure
 from .installation import Installation
+
+# Both forms of Open MPI's parameter files.
+_SETTING = re.compile(r"(?:--?mca\s+)?(osc_sluice_\w+)(?:\s*=\s*|\s+)(.*?)(?:\s+#.*)?")
 
 
 class _Parameter(ctypes.Structure):
@@ -22,3 +29,14 @@ def parameter_defaults(installation: Installation) -> dict[str, str]:
     while describe(ctypes.c_size_t(len(defaults)), ctypes.byref(row)):
         defaults[row.name.decode()] = row.fallback.decode()
     return defaults
+
+
+def read_tuning(path: Path) -> dict[str, str]:
+    content = path.read_bytes()
+    settings = {}
+    for line in map(str.strip, content.decode(json.detect_encoding(content), "replace").splitlines()):
+        if setting := _SETTING.fullmatch(line):
+            settings[setting[1]] = setting[2].strip("\"'")
+        elif line and not line.startswith("#"):
+            raise Failure(f"{path} has a line that sets no parameter of Sluice's: {line}")
+    return settings

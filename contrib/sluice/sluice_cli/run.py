@@ -19,7 +19,13 @@ def run(installation: Installation, arguments: Sequence[str]) -> NoReturn:
     if selection not in (None, "sluice") and isinstance(launcher, ComponentLauncher):
         print(f"sluice: your arguments set osc to {selection!r}, so Sluice may not serve this job",
               file=sys.stderr)
+    if isinstance(launcher, ComponentLauncher) and installation.component("spml").exists():
+        try:
+            launcher.preload(installation.library("sluice-shmem"))
+        except Failure as reason:
+            print(f"sluice: warning: OpenSHMEM programs go without Sluice's corrections: {reason}",
+                  file=sys.stderr)
     # Python ignores these two, and the job would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-    os.execve(launcher.mpirun, launcher.command(), launcher.environment)
+    os.execve(launcher.starter, launcher.command(), launcher.environment)

@@ -1,6 +1,7 @@
 """Turns numbers, and strings that others wrote, into text that is safe to show."""
 
 import re
+import sys
 from typing import Iterable, Optional, Sequence
 
 
@@ -13,6 +14,14 @@ def _spelled(character: str) -> str:
     if "\udc80" <= character <= "\udcff":  # stands for a byte that was not UTF-8
         return f"\\x{ord(character) - 0xdc00:02x}"
     return character.encode("unicode_escape").decode()
+
+
+def show_progress(text: str) -> None:
+    """On a terminal each replaces the last, and an empty one clears it."""
+    if sys.stderr.isatty():
+        print(f"  {text}", end="\x1b[K\r", file=sys.stderr, flush=True)
+    elif text:
+        print(f"  {text}", file=sys.stderr, flush=True)
 
 
 def plural(count: int, noun: str, nouns: str = "") -> str:

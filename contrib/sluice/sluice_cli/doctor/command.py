@@ -15,6 +15,7 @@ from .facts import add_probe, hosts_from
 # This host, or each host of the batch job that we are in.
 OPEN_MPI_ARGUMENTS = ["--map-by", "ppr:2:node", "--oversubscribe"]
 OTHER_ARGUMENTS = ["-n", "2"]
+SRUN_ARGUMENTS = ["--ntasks-per-node=2", "--overcommit"]
 
 Findings = dict[str, Finding]
 
@@ -33,9 +34,10 @@ def _examine(installation: Installation, launcher: Launcher,
                                str(installation.ucx_library), str(installation.probe)], {}, limit)
     hosts = [] if survey.problem else hosts_from(survey)
     if not hosts:
+        name = "srun" if launcher.uses_srun else "mpirun"
         return {}, {"launch": _failed(
-            "mpirun", survey, "Make `mpirun ARGUMENTS hostname` work first. Give the doctor only "
-            "mpirun's options, with no program.")}
+            name, survey, f"Make `{name} ARGUMENTS hostname` work first. Give the doctor only "
+            f"{name}'s options, with no program.")}
     each = {host.name: checks.before_launch(host, installation, ompi_info == "-")
             for host in hosts}
     whole = {}
@@ -71,11 +73,13 @@ def _show(title: str, findings: Findings) -> None:
 
 def doctor(installation: Installation, arguments: Sequence[str], limit: float) -> int:
     usual = OPEN_MPI_ARGUMENTS if installation.ompi_series else OTHER_ARGUMENTS
+    if list(arguments) == ["--srun"]:
+        arguments = [*arguments, *SRUN_ARGUMENTS]
     launcher = choose_launcher(installation, arguments or usual)
     launcher.adopt("osc_sluice_verbose")
     form = f" for Open MPI {installation.ompi_series}" if isinstance(launcher, ComponentLauncher) \
         else ", preloaded"
-    print(f"Sluice {installation.version}{form}, launched by {printable(str(launcher.mpirun))}")
+    print(f"Sluice {installation.version}{form}, launched by {printable(str(launcher.starter))}")
     each, whole = _examine(installation, launcher, limit)
 
     alike = defaultdict(list)

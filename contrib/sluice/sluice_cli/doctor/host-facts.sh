@@ -2,12 +2,13 @@
 # Runs in place of each rank, as `sh -c TEXT sh OMPI_INFO FRONT_END UCX_PART PROBE`. It travels as
 # text and uses no MPI, so it also works on a host that lacks Sluice or Python. With a preloaded
 # front end, OMPI_INFO is "-".
-tell() { printf 'sluice-fact %s %s %s\n' "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" "$1" "$2"; }
+rank=${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-$SLURM_PROCID}}
+tell() { printf 'sluice-fact %s %s %s\n' "$rank" "$1" "$2"; }
 tell_lines() { while read -r line; do tell "$1" "$line"; done; }
 
 tell host "$(uname -n)"
 tell cpus "$(sed -n 's/^Cpus_allowed_list:[[:space:]]*//p' /proc/self/status)"
-[ "${OMPI_COMM_WORLD_LOCAL_RANK:-$MPI_LOCALRANKID}" = 0 ] || exit 0
+[ "${OMPI_COMM_WORLD_LOCAL_RANK:-${MPI_LOCALRANKID:-$SLURM_LOCALID}}" = 0 ] || exit 0
 
 for file in "$2" "$3" "$4"; do
   [ -r "$file" ] || tell missing "$file"

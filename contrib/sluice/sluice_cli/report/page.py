@@ -11,22 +11,22 @@ from .job import WAITS, Job, Window
 MAPPED_WINDOWS = 8  # of a job, which bounds the size of the page
 
 
-def _tag(name: str, text: str, style: str = "") -> str:
+def tag(name: str, text: str, style: str = "") -> str:
     """The way by which text from a report gets into the page."""
     opening = f'{name} class="{style}"' if style else name
     return f"<{opening}>{escape(printable(text))}</{name}>"
 
 
 def _table(rows: summary.Rows) -> str:
-    cells = (f"<tr>{_tag('th', label)}{_tag('td', text)}</tr>" for label, text in rows)
+    cells = (f"<tr>{tag('th', label)}{tag('td', text)}</tr>" for label, text in rows)
     return f"<table>{''.join(cells)}</table>"
 
 
 def _findings(job: Job) -> Iterator[str]:
     for label, text in summary.problems(job):
-        yield _tag("p", f"{label.capitalize()}: {text}", "problem")
+        yield tag("p", f"{label.capitalize()}: {text}", "problem")
     for _, item in summary.findings(job):
-        yield f'<p class="advice">{_tag("b", item.finding)} {_tag("span", item.remedy)}</p>'
+        yield f'<p class="advice">{tag("b", item.finding)} {tag("span", item.remedy)}</p>'
 
 
 def _heat_maps(job: Job, windows: Sequence[Window]) -> str:
@@ -38,8 +38,8 @@ def _traffic(job: Job) -> Iterator[str]:
     block = charts.Axis(job.size).block
     cell = f"the busiest pair among {block} origins and {block} targets" if block > 1 \
         else "one origin and one target"
-    yield _tag("h3", "Traffic between ranks")
-    yield _tag("p", f"A cell shows {cell}, on a logarithmic scale. White is no traffic. Point at "
+    yield tag("h3", "Traffic between ranks")
+    yield tag("p", f"A cell shows {cell}, on a logarithmic scale. White is no traffic. Point at "
                "a cell for its figure.", "note")
     yield _heat_maps(job, job.windows)
 
@@ -49,14 +49,14 @@ def _time(job: Job) -> Iterator[str]:
     keys = [(wait, f"{WAITS[wait]} {percent(part)}") for wait, part in shares.items()]
     rest = max(0, 1 - sum(shares.values()))
     keys.append(("rest", f"the program and other calls {percent(rest)}"))
-    yield _tag("h3", "Where the time went")
+    yield tag("h3", "Where the time went")
     yield "<p>" + "".join(f'<span class="key"><i class="{style}"></i>{escape(text)}</span>'
                           for style, text in keys) + "</p>"
     yield charts.time_chart(job)
 
 
 def _job(job: Job) -> Iterator[str]:
-    yield _tag("h2", summary.job_title(job))
+    yield tag("h2", summary.job_title(job))
     yield from _findings(job)
     yield _table(summary.job_rows(job))
     yield f"<details><summary>Parameters</summary>{_table(list(job.parameters.items()))}</details>"
@@ -65,21 +65,24 @@ def _job(job: Job) -> Iterator[str]:
     yield from _time(job)
     busy = [window for window in job.windows if window.totals.operations]
     for place, window in enumerate(job.windows):
-        yield _tag("h3", summary.window_title(window))
+        yield tag("h3", summary.window_title(window))
         yield _table(summary.window_rows(window))
         if len(busy) > 1 and place < min(len(busy), MAPPED_WINDOWS):
             yield f"<details><summary>Its traffic</summary>{_heat_maps(job, [window])}</details>"
 
 
-def render(jobs: Sequence[Job], left_out: Mapping[str, str]) -> str:
+def frame(title: str, parts: Sequence[str]) -> str:
     return "\n".join([
         '<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">',
         '<meta http-equiv="Content-Security-Policy" '
         'content="default-src \'none\'; style-src \'unsafe-inline\'">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        "<title>Sluice report</title>",
+        tag("title", title),
         f"<style>{Path(__file__).with_name('page.css').read_text()}</style>",
-        "</head><body><h1>Sluice report</h1>",
-        *(_tag("p", f"Left out {name}: {why}", "problem") for name, why in left_out.items()),
-        *(part for job in jobs for part in _job(job)),
-        "</body></html>\n"])
+        "</head><body>", tag("h1", title), *parts, "</body></html>\n"])
+
+
+def render(jobs: Sequence[Job], left_out: Mapping[str, str]) -> str:
+    return frame("Sluice report", [
+        *(tag("p", f"Left out {name}: {why}", "problem") for name, why in left_out.items()),
+        *(part for job in jobs for part in _job(job))])

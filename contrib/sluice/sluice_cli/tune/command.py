@@ -1,17 +1,15 @@
 """Runs the sweep with the probe, shows its progress, and writes the parameter file."""
 
-import os
 import shlex
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterator, Mapping, Sequence
 
-from ..errors import Failure
+from ..errors import Failure, check_writable
 from ..installation import Installation
 from ..launcher import PREFIX, Launcher, Parameter
 from ..preload import choose_launcher
-from ..text import printable
+from ..text import printable, show_progress
 from .sweep import Choice, Settings, sweep
 from .verdict import Rates
 
@@ -41,12 +39,10 @@ class _Probe:
         self.spans_hosts = False
 
     def measure(self, settings: Settings, progress: str) -> Rates:
-        print(f"  {progress}", end="\x1b[K\r" if sys.stderr.isatty() else "\n", file=sys.stderr,
-              flush=True)
+        show_progress(progress)
         outcome = self._launcher.capture(
             self._program, {PREFIX + name: value for name, value in settings.items()}, self._limit)
-        if sys.stderr.isatty():
-            print(end="\x1b[K", file=sys.stderr, flush=True)
+        show_progress("")
         facts = [(key, value) for _, key, value in outcome.facts()]
         rates = dict(value.split() for key, value in facts if key == "rate")
         if outcome.problem or not rates:
@@ -90,14 +86,8 @@ def parameter_file(heading: str, choices: Sequence[Choice],
     return "\n".join(lines) + "\n"
 
 
-def _check_writable(output: Path) -> None:
-    target = output if output.exists() else output.parent
-    if output.is_dir() or not output.parent.is_dir() or not os.access(target, os.W_OK):
-        raise Failure(f"cannot write {output}. Name another file with --output.")
-
-
 def tune(installation: Installation, arguments: Sequence[str], options: TuneOptions) -> int:
-    _check_writable(options.output)  # now, rather than after minutes of measuring
+    check_writable(options.output, "--output")
     launcher = choose_launcher(installation, arguments)
     for name in options.candidates:
         launcher.adopt(PREFIX + name)
