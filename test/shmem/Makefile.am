@@ -14,4 +14,4 @@ openshmem_mended_LDFLAGS = -no-install
 ../mpi/libsupport.la:
 	$(MAKE) $(AM_MAKEFLAGS) -C ../mpi libsupport.la
 
-EXTRA_DIST = openshmem.list
+EXTRA_DIST = lone-reads.c openshmem.list

@@ -40,7 +40,12 @@ static void splits(void* area, void* other_area) {
   REQUIRE(shmem_team_translate_pe(column, rank / 3, row) == rank % 3);
   shmem_team_destroy(row);
   shmem_team_destroy(column);
-  REQUIRE(shmem_team_split_strided(SHMEM_TEAM_WORLD, 1, 1, ranks, NULL, 0, &row) != 0 && !row);
+}
+
+static void team_misuse(void* area, void* other_area) {
+  shmem_team_t team;
+  REQUIRE(shmem_team_split_strided(SHMEM_TEAM_WORLD, 1, 1, ranks, NULL, 0, &team) != 0 && !team);
+  REQUIRE(shmem_double_sum_reduce(team, other_area, area, 1) != 0);
 }
 
 static void shared_team(void* area, void* other_area) {
@@ -107,6 +112,10 @@ static void team_collectives(void* area, void* other_area) {
   memset(bytes, 200, COUNT);
   REQUIRE(shmem_uchar_sum_reduce(SHMEM_TEAM_WORLD, bytes, bytes, COUNT) == 0);
   for (int i = 0; i < COUNT; i++) REQUIRE(bytes[i] == (unsigned char)(200 * ranks));
+  short* shorts = area;
+  for (int i = 0; i < COUNT; i++) shorts[i] = 30000;
+  REQUIRE(shmem_short_sum_reduce(SHMEM_TEAM_WORLD, shorts, shorts, COUNT) == 0 &&
+          *shorts == (short)(30000 * ranks));
   unsigned long* words = area;
   for (int i = 0; i < COUNT; i++) words[i] = rank == 1 ? ~0UL : 1UL << rank;
   REQUIRE(shmem_ulong_max_reduce(SHMEM_TEAM_WORLD, other_area, words, COUNT) == 0 &&
@@ -116,10 +125,10 @@ static void team_collectives(void* area, void* other_area) {
   *(double*)area = rank + 1;
   REQUIRE(shmem_double_min_reduce(SHMEM_TEAM_WORLD, other_area, area, 1) == 0 &&
           *(double*)other_area == 1);
-  REQUIRE(shmem_double_sum_reduce(SHMEM_TEAM_INVALID, other_area, area, 1) != 0);
 }
 
 const struct scenario team_scenarios[] = {{"splits", splits},
+                                          {"team-misuse", team_misuse},
                                           {"shared-team", shared_team},
                                           {"team-contexts", team_contexts},
                                           {"team-collectives", team_collectives},

@@ -27,7 +27,8 @@ class Installed(InFolder):
         result = subprocess.run([*self.cluster, self.prefix / "bin/sluice", *arguments],
                                 cwd=self.folder, env=ENVIRONMENT, stdin=subprocess.DEVNULL,
                                 capture_output=True, text=True, timeout=90)
-        self.assertEqual(result.returncode, status, result.stdout + result.stderr)
+        wanted = status if status is not None else result.returncode or 1  # None is any failure
+        self.assertEqual(result.returncode, wanted, result.stdout + result.stderr)
         return result
 
     def run_windows(self, options, *names):
@@ -57,6 +58,17 @@ class OneHost(Installed):
         warning = self.run_windows(["--mca", "osc_sluice_report", "file/reports"], "table")
         self.assertRegex(warning, "sluice: .*file/reports")
 
+    def test_a_misspelt_name_gets_a_warning_wherever_it_is(self):
+        (self.folder / "mca.conf").write_text("# osc_sluice_x = 1\r\nosc_sluice_batch_byts = 4k\r\n")
+        (self.folder / "tuned").write_text("--mca osc_sluice_worker 1\n")
+        options = ["--mca", "mca_base_param_files", str(self.folder / "mca.conf"), "--tune", "tuned",
+                   "--mca", "spml_sluice_batch_bytes", "4k"]
+        warnings = self.run_windows(options, "table")
+        self.assert_says(warnings, "osc_sluice_batch_byts", "did you mean osc_sluice_workers?",
+                         "spml_sluice_batch_bytes; did you mean osc_sluice_batch_bytes?")
+        self.assertNotIn("osc_sluice_x", warnings)
+        self.assert_says(self.sluice("doctor", *self.placement, *options).stdout, "batch_byts")
+
     def test_doctor_passes_a_moved_prefix_and_faults_a_damaged_one(self):
         self.prefix = self.folder / "moved here"
         shutil.copytree(PREFIX, self.prefix, symlinks=True)
@@ -79,6 +91,14 @@ class TwoHosts(Installed):
         result = self.sluice("doctor", *self.placement, "--mca", "osc_sluice_batch_byts", "4k")
         self.assert_says(result.stdout, "node1", "node2", "tcp/eth0 to other hosts",
                          "assist thread on CPUs", "did you mean osc_sluice_batch_bytes", "0 faults")
+
+    def test_verify_compares_with_the_sites_mpi(self):
+        output = self.sluice("verify", "--seconds", "0.001", "--limit", "10", "--html", "page.html",
+                             *self.placement, "--mca", "osc", "ucx", "--mca", "osc_ucx_tls", "any",
+                             "--mca", "osc_ucx_devices", "any").stdout
+        for text in output, Page(self.folder / "page.html").text:
+            self.assert_says(text, "PASSED: all 15 workloads", "2 ranks on 2 hosts")
+            self.assertRegex(text, r"get-latency\s+[\d.]+ .s\s+[\d.]+ .s\s+[\d.,]+x")
 
     def test_a_real_report_with_odd_window_names(self):
         names = {b"<script>alert(1)</script>": '"<script>alert(1)</script>"',

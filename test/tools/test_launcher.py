@@ -46,6 +46,17 @@ class Launching(InFolder):
         arguments = ["--mca", "osc_x", "1", "-x", "OMPI_MCA_osc_x=2", "app", "", "--mca", "osc"]
         self.assertEqual(take_setting(arguments, "osc"), (None, arguments))
 
+    def test_srun_gets_the_settings_through_the_environment(self):
+        (self.folder / "srun").touch(0o755)
+        (self.folder / "tuned").write_text("\ufeffosc_sluice_workers = 2 # two\r\n")
+        launcher = self.launcher("--srun", "--mca", "pml", "ob1", "--tune", str(self.folder / "tuned"),
+                                 "-n", "2", "app", PATH=f"{self.folder}:{os.environ['PATH']}")
+        with mock.patch.dict(os.environ, launcher.environment):
+            self.assertEqual(launcher.command(),
+                             [str(self.folder / "srun"), "--mpi=pmix", "-n", "2", "app"])
+        self.assertEqual([launcher.environment["OMPI_MCA_" + name]
+                          for name in ("osc", "pml", "osc_sluice_workers")], ["sluice", "ob1", "2"])
+
     def test_a_missing_mpirun_is_explained(self):
         with self.assertRaisesRegex(Failure, "cannot be found.*SLUICE_MPIRUN"):
             self.launcher(SLUICE_MPIRUN=str(self.folder / "mpirun"))

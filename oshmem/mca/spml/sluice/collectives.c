@@ -132,15 +132,26 @@ static int all_to_all_strided(shmem_team_t team, void* into, const void* from,
   return error;
 }
 
+/* Open MPI's vectorized MPI_SUM saturates integers of 8 and 16 bits, where these must wrap. */
+static void add_narrow(void* from, void* into, int* count, MPI_Datatype* type) {
+  const bool bytes = *type == MPI_INT8_T || *type == MPI_UINT8_T;
+  for (int i = 0; bytes && i < *count; i++) ((uint8_t*)into)[i] += ((uint8_t*)from)[i];
+  for (int i = 0; !bytes && i < *count; i++) ((uint16_t*)into)[i] += ((uint16_t*)from)[i];
+}
+
 static int reduce(shmem_team_t team, void* into, const void* from, size_t count, int op, int type) {
   const MPI_Op ops[] = {
       [OSHMEM_OP_AND] = MPI_BAND, [OSHMEM_OP_OR] = MPI_BOR,  [OSHMEM_OP_XOR] = MPI_BXOR,
       [OSHMEM_OP_MAX] = MPI_MAX,  [OSHMEM_OP_MIN] = MPI_MIN, [OSHMEM_OP_SUM] = MPI_SUM,
       [OSHMEM_OP_PROD] = MPI_PROD};
-  const int error = check("shmem_reduce", team, count);
+  int error = check("shmem_reduce", team, count);
   if (error || count == 0) return error;
-  return PMPI_Allreduce(from == into ? MPI_IN_PLACE : from, into, (int)count, type_of(type),
-                        ops[op], spml_sluice_comm(team));
+  MPI_Op chosen = ops[op];
+  if (chosen == MPI_SUM && width_of(type) <= 2) PMPI_Op_create(add_narrow, true, &chosen);
+  error = PMPI_Allreduce(from == into ? MPI_IN_PLACE : from, into, (int)count, type_of(type),
+                         chosen, spml_sluice_comm(team));
+  if (chosen != ops[op]) PMPI_Op_free(&chosen);
+  return error;
 }
 
 void spml_sluice_offer_collectives(mca_spml_base_module_t* module) {

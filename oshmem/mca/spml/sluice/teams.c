@@ -46,8 +46,8 @@ int (*sluice_translate_pe)(void* from, int pe, void* into);
 
 static struct sluice_team world, shared;
 
-static int my_pe(shmem_team_t team) { return team ? team_of(team)->own : -1; }
-static int n_pes(shmem_team_t team) { return team ? team_of(team)->size : -1; }
+static int own_number(shmem_team_t team) { return team ? team_of(team)->own : -1; }
+static int team_size(shmem_team_t team) { return team ? team_of(team)->size : -1; }
 
 /* The number of `place` in an evenly spaced range, or -1. */
 static int number_in(int start, int stride, int size, int place) {
@@ -64,7 +64,7 @@ static int number_of(const struct sluice_team* team, int pe) {
 }
 
 static int translate(void* from, int pe, void* into) {
-  if (!into || pe < 0 || pe >= n_pes(from)) return -1;
+  if (!into || pe < 0 || pe >= team_size(from)) return -1;
   return number_of(into, member_of(from, pe));
 }
 
@@ -126,8 +126,8 @@ static int split_strided(shmem_team_t parent, int start, int stride, int size,
   *made = SHMEM_TEAM_INVALID;
   if (!parent) return OSHMEM_ERR_BAD_PARAM;
   const int64_t last = start + ((int64_t)size - 1) * stride;
-  if (size < 1 || (stride == 0 && size > 1) || start < 0 || start >= n_pes(parent) || last < 0 ||
-      last >= n_pes(parent)) {
+  if (size < 1 || (stride == 0 && size > 1) || start < 0 || start >= team_size(parent) ||
+      last < 0 || last >= team_size(parent)) {
     return spml_sluice_refuse("shmem_team_split_strided",
                               "start, stride and size do not name PEs of the parent team");
   }
@@ -140,10 +140,10 @@ static int split_2d(shmem_team_t parent, int width, const shmem_team_config_t* r
   *row = *column = SHMEM_TEAM_INVALID;
   if (!parent) return OSHMEM_ERR_BAD_PARAM;
   if (width < 1) return spml_sluice_refuse("shmem_team_split_2d", "xrange is below 1");
-  const int pes = n_pes(parent);
+  const int pes = team_size(parent);
   if (width > pes) width = pes;
-  const int x = my_pe(parent) % width;
-  const int first = my_pe(parent) - x;
+  const int x = own_number(parent) % width;
+  const int first = own_number(parent) - x;
   const int error =
       split(parent, first, 1, pes - first < width ? pes - first : width, row_config, row_mask, row);
   return error ? error
@@ -204,8 +204,8 @@ void spml_sluice_offer_teams(mca_spml_base_module_t* module) {
   module->spml_ctx_create = create_context;
   module->spml_ctx_destroy = destroy_context;
 #if OMPI_MAJOR_VERSION >= 5
-  module->spml_team_my_pe = my_pe;
-  module->spml_team_n_pes = n_pes;
+  module->spml_team_my_pe = own_number;
+  module->spml_team_n_pes = team_size;
   module->spml_team_translate_pe = translate_pe;
   module->spml_team_get_config = get_config;
   module->spml_team_split_strided = split_strided;
