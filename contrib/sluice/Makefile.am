@@ -3,7 +3,7 @@ dist_man1_MANS = sluice.1
 EXTRA_DIST = sluice.in
 CLEANFILES = sluice
 
-AM_CPPFLAGS = -I$(top_srcdir) $(MPI_CPPFLAGS)
+AM_CPPFLAGS = $(MPI_CPPFLAGS)
 AM_CFLAGS = $(WARNINGS)
 LDADD = $(MPI_LIBS) -ldl
 pkglibexec_PROGRAMS = sluice-probe sluice-verify

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "contrib/sluice/job.h"
+#include "job.h"
 
 enum { WINDOW_BYTES = 4 << 20 };
 

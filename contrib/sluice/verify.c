@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "contrib/sluice/job.h"
+#include "job.h"
 
 enum { CELLS = 1 << 17, BURST = 512 };
 
