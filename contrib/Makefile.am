@@ -14,7 +14,7 @@ endif
 
 # Written at install time, because `make install prefix=...` may still move the folders.
 install-data-local:
-	$(MKDIR_P) '$(DESTDIR)$(moduledir)'
+	$(MKDIR_P) '$(DESTDIR)$(moduledir)' '$(DESTDIR)$(libdir)/openmpi/empty'
 	series='$(OMPI_SERIES)' && mpi=$${series:+Open MPI $$series} && \
 	sed -e 's|@VERSION[@]|$(PACKAGE_VERSION)|' -e 's|@mpirun[@]|$(MPIRUN)|' \
 	    -e 's|@bindir[@]|$(bindir)|' -e 's|@libdir[@]|$(libdir)|' -e 's|@mandir[@]|$(mandir)|' \

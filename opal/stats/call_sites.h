@@ -17,7 +17,7 @@ struct CodePlace {
   std::string file;
   uint64_t address = 0;
 
-  auto operator<=>(const CodePlace&) const = default;
+  auto operator<=>(const CodePlace&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // The innermost call on this thread's stack that is not Sluice's or its runtime's.
@@ -28,7 +28,7 @@ struct CallSite {
   std::string call;
   Counter timer;
 
-  auto operator<=>(const CallSite&) const = default;
+  auto operator<=>(const CallSite&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct SiteCost {

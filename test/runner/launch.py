@@ -73,7 +73,7 @@ class Site:
         query = ["ompi_info", "--path", "pkglibdir", "--parsable"]
         stock = subprocess.check_output(query, text=True).strip().split(":")[-1]
         # Open MPI 5 hands the path to PMIx too, which complains of every file in it.
-        return exported | {"PMIX_MCA_mca_base_component_show_load_errors": "0",
+        return exported | {"PMIX_MCA_mca_base_component_path": f"{self.prefix}/lib/openmpi/empty",
                            **mca(mca_base_component_path=f"{self.prefix}/lib/openmpi:{stock}")}
 
     def expand(self, word: str) -> str:

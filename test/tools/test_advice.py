@@ -64,7 +64,8 @@ class Advice(Jobs):
         buffers, credits = "Raise osc_sluice_buffer_budget", "more credits"
         for habit, phrase, wrong, shape, setting in [
                 ("flood", buffers, credits, {}, {"buffer_budget": "64k"}),
-                ("flood", credits, buffers, {}, {"max_outstanding_batches": "1", "batch_bytes": "1k"}),
+                ("flood", credits, buffers, {},
+                 {"max_outstanding_batches": "1", "batch_bytes": "1k"}),
                 ("busy-target", "with no assist thread", buffers, {}, {"progress_thread": "false"}),
                 ("flood", "could not share its memory", buffers, {"hosts": 1},
                  {"backing_directory": "/nonexistent"})]:
@@ -112,8 +113,8 @@ class Endings(Jobs):
         self.build()
         self.assert_says(self.report_of("killed", status=3), "ended early", "12k moving")
         self.assert_says(self.report_of("misuse", status=None), "no access epoch is open")
-        self.assert_says(self.report_of("deadlock", status=None, stall_seconds="1", stall_abort="1"),
-                         "MPI_Win_fence: stalled", "a deadlock")
+        report = self.report_of("deadlock", status=None, stall_seconds="1", stall_abort="1")
+        self.assert_says(report, "MPI_Win_fence: stalled", "a deadlock")
 
 
 if __name__ == "__main__":

@@ -59,10 +59,11 @@ class OneHost(Installed):
         self.assertRegex(warning, "sluice: .*file/reports")
 
     def test_a_misspelt_name_gets_a_warning_wherever_it_is(self):
-        (self.folder / "mca.conf").write_text("# osc_sluice_x = 1\r\nosc_sluice_batch_byts = 4k\r\n")
+        (self.folder / "mca.conf").write_text(
+            "# osc_sluice_x = 1\r\nosc_sluice_batch_byts = 4k\r\n")
         (self.folder / "tuned").write_text("--mca osc_sluice_worker 1\n")
-        options = ["--mca", "mca_base_param_files", str(self.folder / "mca.conf"), "--tune", "tuned",
-                   "--mca", "spml_sluice_batch_bytes", "4k"]
+        options = ["--mca", "mca_base_param_files", str(self.folder / "mca.conf"),
+                   "--tune", "tuned", "--mca", "spml_sluice_batch_bytes", "4k"]
         warnings = self.run_windows(options, "table")
         self.assert_says(warnings, "osc_sluice_batch_byts", "did you mean osc_sluice_workers?",
                          "spml_sluice_batch_bytes; did you mean osc_sluice_batch_bytes?")
@@ -110,7 +111,8 @@ class TwoHosts(Installed):
         for text in output, page.text:
             self.assert_says(text, "2 ranks on 2 hosts", *names.values())
             self.assertEqual(text.count("400 moving 1.56 KiB: 100% accumulates"), len(names))
-            self.assertIn("and 3 more: 100% of flushes carried one operation", " ".join(text.split()))
+            self.assertIn("and 3 more: 100% of flushes carried one operation",
+                          " ".join(text.split()))
             self.assertNotIn("\x1b", text)
         self.assertIn("1 to 0: 800", page.text)
         self.assertNotIn("script", page.tags())

@@ -49,8 +49,9 @@ class Launching(InFolder):
     def test_srun_gets_the_settings_through_the_environment(self):
         (self.folder / "srun").touch(0o755)
         (self.folder / "tuned").write_text("\ufeffosc_sluice_workers = 2 # two\r\n")
-        launcher = self.launcher("--srun", "--mca", "pml", "ob1", "--tune", str(self.folder / "tuned"),
-                                 "-n", "2", "app", PATH=f"{self.folder}:{os.environ['PATH']}")
+        launcher = self.launcher("--srun", "--mca", "pml", "ob1",
+                                 "--tune", str(self.folder / "tuned"), "-n", "2", "app",
+                                 PATH=f"{self.folder}:{os.environ['PATH']}")
         with mock.patch.dict(os.environ, launcher.environment):
             self.assertEqual(launcher.command(),
                              [str(self.folder / "srun"), "--mpi=pmix", "-n", "2", "app"])

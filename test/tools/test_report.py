@@ -98,7 +98,8 @@ class Reading(ReportCase):
     def test_keeps_runs_with_one_number_apart(self):
         for run, start, puts in ("x", 9, 2), ("y", 5, 1), ("", 20, 3), ("", 30, 4):
             for rank in range(4):
-                report = rank_report(rank, [window({"puts": puts})], run=run, started_ns=start + rank)
+                report = rank_report(rank, [window({"puts": puts})], run=run,
+                                     started_ns=start + rank)
                 (self.folder / f"{9 - puts}-{rank}.json").write_text(json.dumps(report))
         for job, operations in ("7", 4), ("7.2", 8), ("7.3", 12), ("7.4", 16):
             self.assert_says(self.report("--job", job), "4 ranks", f"operations {operations} ")
@@ -106,7 +107,8 @@ class Reading(ReportCase):
     def test_reads_files_as_editors_save_them(self):
         for rank, encoding in enumerate(["utf-8-sig", "utf-16", "utf-8", "utf-8"]):
             content = json.dumps(rank_report(rank, [window({"puts": 1})]), indent=1)
-            (self.folder / f"{rank}.JSON").write_bytes(content.replace("\n", "\r\n").encode(encoding))
+            content = content.replace("\n", "\r\n")
+            (self.folder / f"{rank}.JSON").write_bytes(content.encode(encoding))
         self.assert_says(self.report(), "operations 4 ")
 
     def test_a_slow_line_in_a_file_that_has_changed_is_not_misnamed(self):

@@ -170,8 +170,8 @@ class ComponentLauncher(Launcher):
         if installation.ompi_series != "4.1":
             # mpirun gives our path to a PMIx that has none. PMIx then complains of each folder
             # that does not exist, such as ~/.openmpi/components, and of each file in the others.
-            self.environment.setdefault("PMIX_MCA_" + COMPONENT_PATH, str(installation.components))
-            self.environment.setdefault("PMIX_MCA_mca_base_component_show_load_errors", "0")
+            self.environment.setdefault("PMIX_MCA_" + COMPONENT_PATH,
+                                        str(installation.components / "empty"))
         self._site_environment = dict(self.environment)
         if not (self.uses_srun and take_setting(arguments, "osc")[0]):
             self.set("osc", "sluice")

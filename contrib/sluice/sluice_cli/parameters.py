@@ -34,7 +34,8 @@ def parameter_defaults(installation: Installation) -> dict[str, str]:
 def read_tuning(path: Path) -> dict[str, str]:
     content = path.read_bytes()
     settings = {}
-    for line in map(str.strip, content.decode(json.detect_encoding(content), "replace").splitlines()):
+    text = content.decode(json.detect_encoding(content), "replace")
+    for line in map(str.strip, text.splitlines()):
         if setting := _SETTING.fullmatch(line):
             settings[setting[1]] = setting[2].strip("\"'")
         elif line and not line.startswith("#"):

@@ -92,7 +92,8 @@ def _long_wait(wait: str, what: str, threshold: float, remedy: str, but: str = "
         waited = share(nanos / 1e9, window.totals.seconds)
         if waited < threshold or nanos < LEAST_WAIT_NS:
             return None
-        return Advice(f"Ranks waited for {what} for {percent(waited)} of the window's life.", remedy)
+        return Advice(f"Ranks waited for {what} for {percent(waited)} of the window's life.",
+                      remedy)
     return rule
 
 

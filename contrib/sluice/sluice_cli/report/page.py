@@ -40,7 +40,7 @@ def _traffic(job: Job) -> Iterator[str]:
         else "one origin and one target"
     yield tag("h3", "Traffic between ranks")
     yield tag("p", f"A cell shows {cell}, on a logarithmic scale. White is no traffic. Point at "
-               "a cell for its figure.", "note")
+              "a cell for its figure.", "note")
     yield _heat_maps(job, job.windows)
 
 

@@ -42,7 +42,7 @@ def _remedy(call: str, wait: str, cost: _Cost) -> str:
     if wait in _FOR_WAIT:
         return _FOR_WAIT[wait]
     if cost.seconds / max(cost.waits, 1) > 0.005:
-        return "These waits are few and long: for much data, a lock, or a target that is not running."
+        return "These waits are few and long: for much data, a lock, or a stopped target."
     return _FOR_CALL.get(call, _ONE_TRIP)
 
 

@@ -45,7 +45,8 @@ def verify(installation: Installation, arguments: Sequence[str], seconds: float,
     sluice, site = _contenders(installation, arguments, seconds)
     for contender in sluice, site:
         def show(name: str, contender: Contender = contender) -> None:
-            show_progress(f"{contender.name}, {len(contender.results) + 1}/{len(WORKLOADS)}: {name}")
+            number = len(contender.results) + 1
+            show_progress(f"{contender.name}, {number}/{len(WORKLOADS)}: {name}")
         run_all(contender, limit, show)
         if contender.shape and contender.shape[0] < 2:
             raise Failure("one rank has no peer to work on. Give the launcher 2 ranks or more.")

@@ -1,4 +1,4 @@
-"""Runs the workloads under one contender. A workload that hangs or crashes costs only its own row."""
+"""Runs the workloads under one contender. One that hangs or crashes costs only its own row."""
 
 import queue
 import subprocess

@@ -55,11 +55,15 @@ def verdict(sluice: Contender, site: Contender) -> str:
               if (ratio := _ratio(sluice.results[name], site.results[name]))}
     if ratios:
         slower = [name for name, ratio in ratios.items() if ratio < 1 / NOISE]
-        said.append(f"It was faster than the site's MPI in {sum(r > NOISE for r in ratios.values())}"
+        faster = sum(ratio > NOISE for ratio in ratios.values())
+        said.append(f"It was faster than the site's MPI in {faster}"
                     f" and slower in {', '.join(slower) or 'none'}; the geometric mean is "
                     f"{_times(geometric_mean(ratios.values()))}.")
     if len(ratios) < len(WORKLOADS):
         said.append(f"The site's MPI failed {len(WORKLOADS) - len(ratios)} of them.")
+    if not ratios:
+        said.append("Its default for windows may not suit this network: on Open MPI, add "
+                    "`--mca osc ucx` or another to compare with that.")
     if hosts == 1:
         said.append("One host says nothing about your network.")
     return " ".join(said)

@@ -52,7 +52,8 @@ static void check_file(const char* path) {
 static void check_files(const char* list_parameter) {
   const int index = mca_base_var_find("opal", "mca", "base", list_parameter);
   const char* const* value = NULL;
-  if (index < 0 || mca_base_var_get_value(index, &value, NULL, NULL) != OPAL_SUCCESS || !*value)
+  if (index < 0 || mca_base_var_get_value(index, &value, NULL, NULL) != OPAL_SUCCESS || !value ||
+      !*value)
     return;
   char* list = strdup(*value);
   for (char* rest = list; rest;) check_file(strsep(&rest, ",:"));
