@@ -11,9 +11,13 @@ void print_parameters() {
 ## Parameters
 
 Set one with `mpirun --mca osc_sluice_NAME VALUE`, as `OMPI_MCA_osc_sluice_NAME` in the environment,
-or in a parameter file. They govern OpenSHMEM too. Sizes take the suffixes `k`, `M` and `G`. A value
-outside its range makes window creation fail on all ranks, with a message that names the range. A
-misspelt name on the command line or in the environment gets a warning with the nearest name.
+or in a parameter file. They govern OpenSHMEM too. The
+[glossary](architecture.md#glossary) explains the terms.
+
+- A size takes `k`, `M` or `G`, as in `1.5M`. A time takes `us`, `ms`, `s`, `min` or `h`. A count takes
+  no suffix. Any number may be hexadecimal, and none may have a comma.
+- A bad value makes window creation fail on all ranks, with a message that names the cause.
+- A misspelt name gets a warning with the nearest name, wherever it is set.
 
 | `osc_sluice_…` | Default | Range | Meaning |
 |---|---|---|---|)");
@@ -28,7 +32,8 @@ void print_hints() {
 ## Hints
 
 These are the info keys of a window. Case and spaces in a value do not matter, and a value that makes
-no sense is ignored. `MPI_Win_get_info` reports the values in force. Open MPI 4.1 leaves the
+no sense is ignored, with one warning. So is a hint that all ranks must set, if only some do.
+`MPI_Win_get_info` reports the values in force. Open MPI 4.1 leaves the
 alignment out of that report, and after `MPI_Win_set_info` it repeats the text as it was typed.
 
 | Key | Values | Effect |
