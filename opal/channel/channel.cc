@@ -175,7 +175,8 @@ void Channel::serve() {
     const bool done =
         requests_.front().after_copy <= copies_started() && reached(requests_.front().ticket);
     if (!done && (!broken_ || uses_buffers())) break;
-    queues.finished.push_back({requests_.front().request, done ? Cause::kNone : Cause::kPeer});
+    queues.finished.push_back({requests_.front().request, done ? Cause::kNone : Cause::kPeer,
+                               requests_since_, state_.sites});
   }
   if (requests_.size() != before) requests_since_ = context_.host.now();
   inbox_.stalled() ? queues.stalled.add(*this) : queues.stalled.remove(*this);

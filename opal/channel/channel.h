@@ -46,8 +46,9 @@ class Channel final : public Queued {
   // Batches. Without a credit, one is on its way. Without a buffer, the worker must reclaim some.
   Outbox::Room make_room(Need need);
   wire::Writer& writer() { return outbox_.writer(); }
+  // A request sends its batch by making it look old, which does not count.
+  void count_aged() { tallies_[Counter::kBatchesAged].add(requests_.empty()); }
   // For an operation that Writer::append did not add.
-  void count_aged() { tallies_[Counter::kBatchesAged].add(1); }
   void count_operation() { outbox_.count_operation(); }
   // Sends the open batch. `payload` stands in for the unfilled operands of its last record.
   void seal(wire::Flags flags, Bytes payload = {});

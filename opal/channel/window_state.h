@@ -101,7 +101,8 @@ struct WindowState {
   EpochRules* rules = nullptr;     // null for a front end that has no epochs
   std::vector<LocalRank> local{};  // by place; empty unless the window batches by host
   Forwarder* forwarder = nullptr;
-  std::atomic<uint32_t> relays{0};  // routed batches that are being applied
+  std::atomic<uint32_t> relays{0};     // routed batches that are being applied
+  std::shared_ptr<CallSites> sites{};  // null unless there is to be a report
 
   uint32_t phase() const { return control->phase.load(std::memory_order_acquire); }
 };

@@ -8,6 +8,7 @@
 #include "opal/base/host.h"
 #include "opal/base/list.h"
 #include "opal/memory/registration.h"
+#include "opal/stats/call_sites.h"
 
 namespace sluice {
 
@@ -25,6 +26,8 @@ class Queued {
 struct Finished {
   Request* request;
   Cause outcome;
+  Nanos since;                       // when it became its channel's oldest
+  std::shared_ptr<CallSites> sites;  // its window's, which may have been freed
 };
 
 // All of it is under the worker's lock.

@@ -64,7 +64,8 @@ unsigned Process::poll_and_look() {
   constexpr uint64_t kPollsPerLook = 256;
   constexpr uint64_t kPollsUntilIdle = 4096;
   constexpr uint64_t kIdleMask = 31;
-  const unsigned events = workers.poll();
+  if (!settings.report.empty()) note_host_poll(host.now());
+  const unsigned events = workers.poll(true);
   const uint64_t polls = host_polls_.read();
   if (events > 0) last_event_.store(polls, std::memory_order_relaxed);
   // A crowded rank gives its core away between two polls, so those are far apart already.

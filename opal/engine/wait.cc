@@ -31,7 +31,8 @@ Waiter::~Waiter() {
   window_.process.note_wait_ended();
   const Nanos waited = window_.process.host.now() - since_;
   window_.waits[awaited_.timer].add_concurrently(waited);
-  if (window_.sites) window_.sites->note_wait(current_call, awaited_.timer, waited);
+  if (const auto& sites = window_.state().sites)
+    sites->note_wait(current_call, awaited_.timer, waited);
 }
 
 // The host's progress has costs of its own, which would delay the end of a short wait.

@@ -29,9 +29,11 @@ std::unique_ptr<ChannelSet> make_channels(const Process& process, const WindowGr
                         : Regions({node.base(own), group.bytes[group.rank]});
   // Some ranks would come by UCP's atomics and others by batches, which do not exclude each other.
   if (group.native_atomics) regions.keep_failures();
-  return std::make_unique<ChannelSet>(
+  auto channels = std::make_unique<ChannelSet>(
       config, group.rank, node.control(own), std::move(regions), group.names,
       process.workers.contexts(group.needs_transport() ? group.workers : 0));
+  if (!process.settings.report.empty()) channels->state().sites = std::make_shared<CallSites>();
+  return channels;
 }
 
 Locality locality_of(LinkKind link) {
@@ -58,7 +60,6 @@ Window::Window(Process& owner, WindowGroup members, NodeMemory memory, Label win
       label(window_label),
       owned_channels_(make_channels(process, group, node)),
       channels(*owned_channels_),
-      sites(process.settings.report.empty() ? nullptr : std::make_unique<CallSites>()),
       host_slots_(group.hosts.size()),
       routed_traffic_(group.routes && !process.settings.report.empty() ? size() : 0),
       made_at_(process.host.now()),
@@ -253,7 +254,7 @@ WindowSummary Window::summary() const {
   summary.bytes = group.bytes[rank()];
   summary.lifetime = process.host.now() - made_at_;
   summary.totals = totals();
-  if (sites) {
+  if (const auto& sites = state().sites) {
     summary.made_at = sites->made_at;
     summary.sites = sites->costs();
   }

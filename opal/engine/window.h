@@ -105,7 +105,6 @@ class Window {
  public:
   ChannelSet& channels;
   Tallies waits;
-  const std::unique_ptr<CallSites> sites;  // null unless there is to be a report
   std::atomic<bool> atomics_ordered{true};
   std::atomic<int64_t> unflushed_accumulates{0};
   std::pair<Nanos, StallWatch> oldest_request{-1, {}};  // since when it waits

@@ -83,7 +83,7 @@ void WorkerPool::admit_threads() {
   threads_ = true;
 }
 
-unsigned WorkerPool::poll() {
+unsigned WorkerPool::poll(bool for_host) {
   if (all().empty()) return 0;
   heartbeat_.beat();
   unsigned events = 0;
@@ -98,7 +98,10 @@ unsigned WorkerPool::poll() {
     if (queues.finished.empty() && queues.to_register.empty()) continue;
     const std::vector<Finished> finished = std::exchange(queues.finished, {});
     events += finished.size() + worker->unlock_and_register(lock);
-    for (const auto& [request, outcome] : finished) host_.complete(request, outcome);
+    for (const auto& [request, outcome, since, sites] : finished) {
+      if (sites && for_host) sites->note_request_wait(since);
+      host_.complete(request, outcome);
+    }
   }
   return events;
 }

@@ -47,7 +47,7 @@ class WorkerPool {
   bool threads() const { return threads_.load(std::memory_order_acquire); }
 
   // Progresses every worker that no other thread has, and completes finished requests.
-  unsigned poll();
+  unsigned poll(bool for_host = false);
   // For calls that programs spin on, given how often that call has been made.
   bool poll_due(uint64_t calls) const {
     return (calls & poll_mask_.load(std::memory_order_relaxed)) == 0;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 namespace sluice {
 namespace {
@@ -33,7 +34,16 @@ bool is_runtime(std::string_view path) {
   return std::ranges::any_of(kStarts, [=](const char* start) { return name.starts_with(start); });
 }
 
+thread_local Nanos last_poll = 0;
+thread_local Nanos polled = 0;  // since the last request ended
+
 }  // namespace
+
+void note_host_poll(Nanos now) {
+  constexpr Nanos kLongestGap = 100 * kMicrosecond;  // in a longer one, the program computed
+  const Nanos gap = now - std::exchange(last_poll, now);
+  if (gap < kLongestGap) polled += gap;
+}
 
 CodePlace find_caller() {
   std::array<void*, 32> stack;
@@ -64,6 +74,12 @@ void CallSites::note_wait(const char* call, Counter timer, Nanos waited) {
   } catch (const std::bad_alloc&) {
     // One sample less.
   }
+}
+
+void CallSites::note_request_wait(Nanos since) {
+  const Nanos waited = std::min(std::exchange(polled, 0), last_poll - since);
+  if (waited > 0) note_wait("MPI_Wait or MPI_Test", Counter::kFlushWaitNs, waited);
+  last_poll = 0;
 }
 
 SiteCosts CallSites::costs() const {

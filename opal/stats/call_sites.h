@@ -38,10 +38,15 @@ struct SiteCost {
 
 using SiteCosts = std::map<CallSite, SiteCost>;
 
+// The MPI's own wait for a request shows only as a run of polls, which this times for each thread.
+void note_host_poll(Nanos now);
+
 // Any thread may call anything.
 class CallSites {
  public:
   void note_wait(const char* call, Counter timer, Nanos waited);
+  // From the host's poll that completes a request, which had been pending since that time.
+  void note_request_wait(Nanos since);
   SiteCosts costs() const;
 
   const CodePlace made_at = find_caller();

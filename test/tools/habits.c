@@ -31,6 +31,17 @@ static void lone_reads(void) {
   MPI_Win_unlock_all(win);
 }
 
+static void lone_requests(void) {
+  static MPI_Request requests[20 * ROUNDS];
+  MPI_Win_lock_all(0, win);
+  for (int i = 0; i < 20 * ROUNDS; i++) {
+    MPI_Rget(&got[i], 1, MPI_LONG, right, i, 1, MPI_LONG, win, &requests[i]);
+    if (!mended) MPI_Wait(&requests[i], MPI_STATUS_IGNORE); /* the slow wait */
+  }
+  MPI_Waitall(20 * ROUNDS, requests, MPI_STATUSES_IGNORE);
+  MPI_Win_unlock_all(win);
+}
+
 static void thin_epochs(void) {
   MPI_Win_fence(0, win);
   for (int i = 1; i <= 4 * ROUNDS; i++) {
@@ -124,6 +135,7 @@ int main(int argc, char** argv) {
     const char* name;
     void (*run)(void);
   } habits[] = {{"lone-reads", lone_reads},
+                {"lone-requests", lone_requests},
                 {"thin-epochs", thin_epochs},
                 {"polled-flags", polled_flags},
                 {"hot-target", hot_target},

@@ -98,6 +98,14 @@ class Lines(Jobs):
         text = Page(self.folder / "page.html").text
         self.assertLess(text.index("round trips in shmem_get"), text.index("operations"))
 
+    def test_a_wait_for_a_request_is_a_slow_line_too(self):
+        self.build()
+        line = f"(habits.c:{line_of(HERE / 'habits.c', 'the slow wait')})"
+        report = self.report_of("lone-requests")
+        self.assert_says(report, f"slow line lone_requests {line}", "MPI_Waitall")
+        self.assertNotIn("their age", report)
+        self.assertNotIn(line, self.report_of("lone-requests", "mended"))
+
 
 class Endings(Jobs):
     def test_jobs_with_one_number_keep_their_own_files(self):

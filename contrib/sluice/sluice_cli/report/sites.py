@@ -21,6 +21,8 @@ _FOR_CALL = {
                     "the form that does not fetch; else its _nbi form, and one shmem_quiet.",
     "shmem_quiet": "Each quiet is a round trip, and every barrier has one. Where only the order "
                    "of puts matters, use shmem_fence.",
+    "MPI_Wait or MPI_Test": "Each waits for a round trip. Start all requests that do not depend on "
+                            "each other, and wait for them together with MPI_Waitall.",
     "MPI_Win_unlock": "Each lock and unlock is a round trip. Take MPI_Win_lock_all once, issue all "
                       "operations that do not depend on each other, and flush once.",
 }
@@ -58,7 +60,7 @@ def costliest(job: Job) -> list[Advice]:
     for (place, call, wait), cost in sorted(costs.items(), key=lambda row: -row[1].seconds)[:SHOWN]:
         part = share(cost.seconds, job.totals.seconds)
         if part >= LEAST_SHARE and cost.seconds * 1e9 >= LEAST_WAIT_NS:
-            noun = "round trips" if wait == "flush_wait_ns" else "waits"
+            noun = ("round trip" if wait == "flush_wait_ns" else "wait") + "s" * (cost.waits != 1)
             found.append(Advice(f"{describe(place)}: {amount(cost.waits)} {noun} in "
                                 f"{printable(call)}, {percent(part)} of the run.",
                                 _remedy(call, wait, cost)))
