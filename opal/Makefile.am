@@ -4,10 +4,13 @@ include $(top_srcdir)/units.am
 AM_CPPFLAGS = -I$(top_srcdir) $(UCX_CFLAGS) $(LIBEVENT_CFLAGS)
 AM_CXXFLAGS = $(WARNINGS) $(BRANCH_ALIGNMENT) -pthread -fno-semantic-interposition
 
-noinst_LTLIBRARIES = libengine.la libsystem.la libucx.la
+noinst_LTLIBRARIES = libreduce.la libengine.la libsystem.la libucx.la
 
-libengine_la_LIBADD = $(LIBEVENT_LIBS) -lpthread
-nodist_libengine_la_SOURCES = unit-engine.cc unit-base.cc unit-reduce.cc
+# At -O2, as packages are built, GCC would leave the kernels scalar.
+libreduce_la_CXXFLAGS = $(AM_CXXFLAGS) -ftree-vectorize
+nodist_libreduce_la_SOURCES = unit-reduce.cc
+libengine_la_LIBADD = libreduce.la $(LIBEVENT_LIBS) -lpthread
+nodist_libengine_la_SOURCES = unit-engine.cc unit-base.cc
 libucx_la_LIBADD = $(UCX_LIBS)
 nodist_libucx_la_SOURCES = unit-ucx.cc
 libsystem_la_LIBADD = -ldl

@@ -19,4 +19,4 @@ nodist_threads_SOURCES = unit-threads.cc
 threads_unit = batch_sizes.cc cells.h in_place.cc keys.cc launcher.cc memory_transport.h \
   threaded_job.h threads.cc
 
-EXTRA_DIST = $(transports_unit) $(layers_unit) $(threads_unit) engine-links unit.list
+EXTRA_DIST = $(transports_unit) $(layers_unit) $(threads_unit) engine-links vector-kernels unit.list
