@@ -16,6 +16,7 @@ or in a parameter file. They govern OpenSHMEM too. The
 
 - A size takes `k`, `M` or `G`, as in `1.5M`. A time takes `us`, `ms`, `s`, `min` or `h`. A count takes
   no suffix. Any number may be hexadecimal, and none may have a comma.
+- A `# comment` may follow any value but a folder.
 - A bad value makes window creation fail on all ranks, with a message that names the cause.
 - A misspelt name gets a warning with the nearest name, wherever it is set.
 

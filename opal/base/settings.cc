@@ -146,7 +146,12 @@ std::string parse_folder(const Parameter& parameter, std::string_view typed) {
     fail(Cause::kArgument, "osc_sluice_", parameter.name, " is ", quote(typed),
          ", but takes a folder; for one of that name, write ./", trimmed(typed));
   }
-  return flag == false || word == "none" ? "" : std::string(trimmed(typed));
+  if (flag == false || word == "none") return "";
+  if (typed.find(" # ") != std::string_view::npos && !typed.ends_with('/')) {
+    fail(Cause::kArgument, "osc_sluice_", parameter.name, " is ", quote(typed),
+         "; put a comment on a line of its own, or end a folder of that name with /");
+  }
+  return std::string(trimmed(typed));
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "opal/base/typed_values.h"
 
-#include <cctype>
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <initializer_list>
@@ -57,19 +57,29 @@ Quantity scaled(double number, const std::string& suffix, Unit unit) {
   return {std::llround(number)};
 }
 
+// Text copied from a web page has no-break spaces.
+std::string_view without_blanks(std::string_view typed) {
+  for (size_t before = 0; std::exchange(before, typed.size()) != typed.size();) {
+    for (const std::string_view blank : {" ", "\t", "\r", "\n", "\u00a0"}) {
+      if (typed.starts_with(blank)) typed.remove_prefix(blank.size());
+      if (typed.ends_with(blank)) typed.remove_suffix(blank.size());
+    }
+  }
+  return typed;
+}
+
 }  // namespace
 
 std::string_view trimmed(std::string_view typed) {
-  const auto blank = [](unsigned char letter) { return std::isspace(letter) != 0; };
-  while (!typed.empty() && blank(typed.front())) typed.remove_prefix(1);
-  while (!typed.empty() && blank(typed.back())) typed.remove_suffix(1);
+  typed = without_blanks(typed);
   const bool quoted =
       typed.size() > 1 && typed.front() == typed.back() && (typed[0] == '"' || typed[0] == '\'');
   return quoted ? typed.substr(1, typed.size() - 2) : typed;
 }
 
 std::string plain_word(std::string_view typed) {
-  std::string word(trimmed(typed));
+  // Open MPI hands on a parameter file's line with its comment.
+  std::string word(trimmed(typed.substr(0, std::min(typed.find(" #"), typed.find("\t#")))));
   for (char& letter : word) {
     if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
   }

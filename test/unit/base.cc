@@ -39,6 +39,11 @@ TEST(Settings, EachKindHasItsOwnSuffixes) {
                                            {"batch_age_us", "50µs", "50"},
                                            {"stall_seconds", "2min", "120"},
                                            {"stall_seconds", "3000ms", "3"},
+                                           {"batch_bytes", "64k  # measured", "64k"},
+                                           {"batch_bytes", "\u00a0 64\u00a0k", "64k"},
+                                           {"batch_by_host", "'off'\t#for now", "false"},
+                                           {"report", "run #3", "run #3"},
+                                           {"report", "run # 3/", "run # 3/"},
                                            {"report", "False", ""},
                                            {"report", " out\r", "out"},
                                            {"report", "./false", "./false"}}) {
@@ -51,6 +56,7 @@ TEST(Settings, EachKindHasItsOwnSuffixes) {
                          {"batch_bytes", "65,536", "a comma"},
                          {"batch_bytes", "4ms", "a size takes"},
                          {"max_outstanding_batches", "1k", "no suffix"},
+                         {"report", "out # for now", "a comment"},
                          {"report", "true", "takes a folder"}}) {
     EXPECT_TRUE(contains(
         failure_of([&] { find_parameter(row[0])->assign(settings, row[1]); }).what(), row[2]))
