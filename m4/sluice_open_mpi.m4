@@ -8,11 +8,11 @@ AC_DEFUN([SLUICE_OPEN_MPI], [
   sluice_missing_before=$sluice_missing
   sluice_missing=
   sluice_have_oshmem=no
-  AS_CASE([$OMPI_SERIES], [4.1|5.0], [
+  AS_CASE([$OMPI_SERIES], [4.1|5.0|6.0], [
     SLUICE_LIBRARY([HWLOC], [hwloc], [hwloc >= 2.0], [hwloc 2.0 or later], [libhwloc-dev], [libhwloc], [shared])
     SLUICE_LIBRARY([PMIX], [pmix], [pmix >= 2.2], [PMIx 2.2 or later], [libpmix-dev], [libpmix], [shared])
     _SLUICE_OPEN_MPI_HEADERS],
-    [SLUICE_MISSING([Open MPI 4.1 or 5.0], [libopenmpi-dev], [--with-ompi=DIR])])
+    [SLUICE_MISSING([Open MPI 4.1, 5.0 or 6.0], [libopenmpi-dev], [--with-ompi=DIR])])
   sluice_no_components=$sluice_missing
   AS_IF([test -z "$with_ompi$with_ompi_source"], [sluice_missing=])
   sluice_missing=$sluice_missing_before$sluice_missing

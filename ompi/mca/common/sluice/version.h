@@ -1,4 +1,4 @@
-/* What differs between Open MPI 4.1 and 5.0. */
+/* What differs between Open MPI 4.1 and its later series. */
 #pragma once
 
 #include "ompi_config.h"

@@ -5,7 +5,7 @@
 
 struct side {
   const void* address;
-  int count;
+  osc_count count;
   MPI_Datatype type;
 };
 
@@ -31,7 +31,8 @@ static inline enum sluice_op op_of(MPI_Op op) {
 }
 
 /* The type of a call whose sides have one named type and one count, else null. */
-static inline const struct sluice_type* plain_type(int count, MPI_Datatype type, int target_count,
+static inline const struct sluice_type* plain_type(osc_count count, MPI_Datatype type,
+                                                   osc_count target_count,
                                                    MPI_Datatype target_type) {
   if (OPAL_UNLIKELY(type != target_type) || OPAL_UNLIKELY(count != target_count)) return NULL;
   return named_type(type);
@@ -59,12 +60,12 @@ static int communicate(ompi_win_t* win, struct call call, MPI_Request* request) 
   return pending ? osc_sluice_await(win, call.rank, pending, request) : error;
 }
 
-#define TARGET_PARAMETERS int rank, ptrdiff_t disp, int target_count, MPI_Datatype target_type
+#define TARGET_PARAMETERS int rank, ptrdiff_t disp, osc_count target_count, MPI_Datatype target_type
 #define TARGET_ARGUMENTS rank, disp, target_count, target_type
 #define TARGET .rank = rank, .displacement = disp, .target = {NULL, target_count, target_type}
 
 /* The general forms stay out of line, so that the plain ones need no stack frame. */
-__attribute__((noinline)) static int rput(const void* origin, int count, MPI_Datatype type,
+__attribute__((noinline)) static int rput(const void* origin, osc_count count, MPI_Datatype type,
                                           TARGET_PARAMETERS, ompi_win_t* win,
                                           MPI_Request* request) {
   const struct call call = {request ? "MPI_Rput" : "MPI_Put", SLUICE_PUT, MPI_NO_OP,
@@ -72,14 +73,14 @@ __attribute__((noinline)) static int rput(const void* origin, int count, MPI_Dat
   return communicate(win, call, request);
 }
 
-static int put(const void* origin, int count, MPI_Datatype type, TARGET_PARAMETERS,
+static int put(const void* origin, osc_count count, MPI_Datatype type, TARGET_PARAMETERS,
                ompi_win_t* win) {
   const struct sluice_type* plain = plain_type(count, type, target_count, target_type);
   if (OPAL_LIKELY(plain)) return sluice_put(origin, count, plain, rank, disp, window_of(win));
   return rput(origin, count, type, TARGET_ARGUMENTS, win, NULL);
 }
 
-__attribute__((noinline)) static int rget(void* result, int count, MPI_Datatype type,
+__attribute__((noinline)) static int rget(void* result, osc_count count, MPI_Datatype type,
                                           TARGET_PARAMETERS, ompi_win_t* win,
                                           MPI_Request* request) {
   const struct call call = {request ? "MPI_Rget" : "MPI_Get", SLUICE_GET, MPI_NO_OP,
@@ -87,34 +88,35 @@ __attribute__((noinline)) static int rget(void* result, int count, MPI_Datatype 
   return communicate(win, call, request);
 }
 
-static int get(void* result, int count, MPI_Datatype type, TARGET_PARAMETERS, ompi_win_t* win) {
+static int get(void* result, osc_count count, MPI_Datatype type, TARGET_PARAMETERS,
+               ompi_win_t* win) {
   const struct sluice_type* plain = plain_type(count, type, target_count, target_type);
   if (OPAL_LIKELY(plain)) return sluice_get(result, count, plain, rank, disp, window_of(win));
   return rget(result, count, type, TARGET_ARGUMENTS, win, NULL);
 }
 
-__attribute__((noinline)) static int raccumulate(const void* origin, int count, MPI_Datatype type,
-                                                 TARGET_PARAMETERS, MPI_Op op, ompi_win_t* win,
-                                                 MPI_Request* request) {
+__attribute__((noinline)) static int raccumulate(const void* origin, osc_count count,
+                                                 MPI_Datatype type, TARGET_PARAMETERS, MPI_Op op,
+                                                 ompi_win_t* win, MPI_Request* request) {
   const struct call call = {request ? "MPI_Raccumulate" : "MPI_Accumulate", SLUICE_ACCUMULATE, op,
                             .origin = {origin, count, type}, TARGET};
   return communicate(win, call, request);
 }
 
-__attribute__((noinline)) static int accumulate_any(const void* origin, int count,
+__attribute__((noinline)) static int accumulate_any(const void* origin, osc_count count,
                                                     MPI_Datatype type, TARGET_PARAMETERS, MPI_Op op,
                                                     ompi_win_t* win) {
   return raccumulate(origin, count, type, TARGET_ARGUMENTS, op, win, NULL);
 }
 
-__attribute__((noinline)) static int accumulate_plain(const void* origin, int count,
+__attribute__((noinline)) static int accumulate_plain(const void* origin, osc_count count,
                                                       const struct sluice_type* plain, int rank,
                                                       ptrdiff_t disp, ompi_win_t* win, MPI_Op op) {
   return sluice_accumulate(origin, count, plain, rank, disp, window_of(win), op_of(op));
 }
 
 /* Not plain_type(): once the sides are known to be alike, two registers are free. */
-static int accumulate(const void* origin, int count, MPI_Datatype type, TARGET_PARAMETERS,
+static int accumulate(const void* origin, osc_count count, MPI_Datatype type, TARGET_PARAMETERS,
                       MPI_Op op, ompi_win_t* win) {
   if (OPAL_UNLIKELY(type != target_type) || OPAL_UNLIKELY(count != target_count))
     return accumulate_any(origin, count, type, TARGET_ARGUMENTS, op, win);
@@ -126,9 +128,9 @@ static int accumulate(const void* origin, int count, MPI_Datatype type, TARGET_P
   return sluice_add(origin, count, plain, rank, disp, window_of(win));
 }
 
-static int rget_accumulate(const void* origin, int count, MPI_Datatype type, void* result,
-                           int result_count, MPI_Datatype result_type, TARGET_PARAMETERS, MPI_Op op,
-                           ompi_win_t* win, MPI_Request* request) {
+static int rget_accumulate(const void* origin, osc_count count, MPI_Datatype type, void* result,
+                           osc_count result_count, MPI_Datatype result_type, TARGET_PARAMETERS,
+                           MPI_Op op, ompi_win_t* win, MPI_Request* request) {
   const struct call call = {request ? "MPI_Rget_accumulate" : "MPI_Get_accumulate",
                             SLUICE_GET_ACCUMULATE,
                             op,
@@ -138,9 +140,9 @@ static int rget_accumulate(const void* origin, int count, MPI_Datatype type, voi
   return communicate(win, call, request);
 }
 
-static int get_accumulate(const void* origin, int count, MPI_Datatype type, void* result,
-                          int result_count, MPI_Datatype result_type, TARGET_PARAMETERS, MPI_Op op,
-                          ompi_win_t* win) {
+static int get_accumulate(const void* origin, osc_count count, MPI_Datatype type, void* result,
+                          osc_count result_count, MPI_Datatype result_type, TARGET_PARAMETERS,
+                          MPI_Op op, ompi_win_t* win) {
   return rget_accumulate(origin, count, type, result, result_count, result_type, TARGET_ARGUMENTS,
                          op, win, NULL);
 }

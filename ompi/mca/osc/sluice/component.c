@@ -22,14 +22,14 @@ static int component_init(bool progress_threads, bool mpi_threads) {
 }
 
 /* The same on all ranks: whatever can go wrong is found, and agreed on, in select. */
-static int component_query(ompi_win_t* win, void** base, size_t size, int disp_unit, MPI_Comm comm,
-                           opal_info_t* info, int flavor) {
+static int component_query(ompi_win_t* win, void** base, size_t size, osc_unit disp_unit,
+                           MPI_Comm comm, opal_info_t* info, int flavor) {
   (void)win, (void)base, (void)size, (void)disp_unit, (void)comm, (void)info, (void)flavor;
   return priority;
 }
 
-static int component_select(ompi_win_t* win, void** base, size_t size, int disp_unit, MPI_Comm comm,
-                            opal_info_t* info, int flavor, int* model) {
+static int component_select(ompi_win_t* win, void** base, size_t size, osc_unit disp_unit,
+                            MPI_Comm comm, opal_info_t* info, int flavor, int* model) {
   *model = MPI_WIN_UNIFIED;
   if (!sluice_common_acquire(&holds_engine)) return MPI_ERR_NO_MEM;
   osc_sluice_prepare_types();
@@ -47,7 +47,7 @@ static int component_finalize(void) {
 __attribute__((visibility("default"))) ompi_osc_base_component_t mca_osc_sluice_component = {
     .osc_version =
         {
-            OMPI_OSC_BASE_VERSION_3_0_0,
+            OSC_INTERFACE_VERSION,
             .mca_component_name = "sluice",
             MCA_BASE_MAKE_VERSION(component, SLUICE_MAJOR, SLUICE_MINOR, SLUICE_RELEASE),
             .mca_register_component_params = component_register,

@@ -8,6 +8,17 @@
 #include "ompi/rma/c_api.h"
 #include "ompi/win/win.h"
 
+/* Open MPI 6 widened counts and displacement units, for the large-count calls. */
+#if OMPI_MAJOR_VERSION >= 6
+#define OSC_INTERFACE_VERSION OMPI_OSC_BASE_VERSION_4_0_0
+typedef size_t osc_count;
+typedef ptrdiff_t osc_unit;
+#else
+#define OSC_INTERFACE_VERSION OMPI_OSC_BASE_VERSION_3_0_0
+typedef int osc_count;
+typedef int osc_unit;
+#endif
+
 struct osc_sluice_module {
   ompi_osc_base_module_t super;
   int fortran_handle;   /* kept here from a refused free until the next */
@@ -23,8 +34,8 @@ void osc_sluice_add_communication(ompi_osc_base_module_t* module);
 void osc_sluice_add_synchronization(ompi_osc_base_module_t* module);
 
 /* window.c */
-int osc_sluice_make_window(ompi_win_t* win, void** base, size_t size, int disp_unit, MPI_Comm comm,
-                           opal_info_t* info, int flavor);
+int osc_sluice_make_window(ompi_win_t* win, void** base, size_t size, osc_unit disp_unit,
+                           MPI_Comm comm, opal_info_t* info, int flavor);
 
 /* creation_error.c. Makes `error_class` the outcome of the window creation that is failing. */
 void osc_sluice_fail_creation_with(MPI_Comm comm, int error_class);

@@ -30,13 +30,13 @@ static int attach(ompi_win_t* win, void* base, size_t size) {
 
 static int detach(ompi_win_t* win, const void* base) { return sluice_detach(window_of(win), base); }
 
-static int shared_query(ompi_win_t* win, int rank, size_t* size, int* disp_unit, void* base) {
+static int shared_query(ompi_win_t* win, int rank, size_t* size, osc_unit* disp_unit, void* base) {
   uint64_t bytes = 0;
   uint64_t unit = 1;
   const int error = sluice_shared_query(window_of(win), rank == MPI_PROC_NULL ? NULL : &rank,
                                         &bytes, &unit, base);
   *size = bytes;
-  *disp_unit = (int)unit;
+  *disp_unit = (osc_unit)unit;
   return error;
 }
 
@@ -69,15 +69,15 @@ static enum sluice_flavor flavor_of(int flavor) {
   }
 }
 
-int osc_sluice_make_window(ompi_win_t* win, void** base, size_t size, int disp_unit, MPI_Comm comm,
-                           opal_info_t* info, int flavor) {
+int osc_sluice_make_window(ompi_win_t* win, void** base, size_t size, osc_unit disp_unit,
+                           MPI_Comm comm, opal_info_t* info, int flavor) {
   struct osc_sluice_module* module = calloc(1, sizeof *module + sluice_window_bytes());
   const struct sluice_group group = sluice_common_group(comm);
   const struct sluice_window_plan plan = {
       .flavor = flavor_of(flavor),
       .base = flavor == MPI_WIN_FLAVOR_CREATE ? *base : NULL,
       .bytes = size,
-      .unit = (uint32_t)disp_unit,
+      .unit = (uint64_t)disp_unit,
       .name = win->w_name,
       .info = info,
       .find_hint = find_hint,

@@ -32,6 +32,7 @@ UPDATE(add, SLUICE_ADD)
 UPDATE(bit_and, SLUICE_AND)
 UPDATE(bit_or, SLUICE_OR)
 UPDATE(bit_xor, SLUICE_XOR)
+SINCE_6(UPDATE(set, SLUICE_SET))
 FETCH(fetch_add, SLUICE_ADD)
 FETCH(fetch_and, SLUICE_AND)
 FETCH(fetch_or, SLUICE_OR)
@@ -91,6 +92,7 @@ static mca_atomic_base_module_t* component_query(int* priority) {
   SINCE_5(module->atomic_fadd_nb = start_fetch_add; module->atomic_fand_nb = start_fetch_and;
           module->atomic_for_nb = start_fetch_or; module->atomic_fxor_nb = start_fetch_xor;
           module->atomic_swap_nb = start_swap; module->atomic_cswap_nb = start_compare_swap;)
+  SINCE_6(module->atomic_set = set;)
   return module;
 }
 

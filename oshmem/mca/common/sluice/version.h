@@ -1,5 +1,5 @@
-/* What differs between the OpenSHMEM layers of Open MPI 4.1 and 5.0. Their modules have different
- * members under one version number. */
+/* What differs between the OpenSHMEM layers of Open MPI 4.1, 5.0 and 6.0. Their modules have
+ * different members under one version number. */
 #pragma once
 
 #include "oshmem_config.h"
@@ -8,6 +8,12 @@
 #include "oshmem/mca/atomic/atomic.h"
 #include "oshmem/mca/spml/base/base.h"
 #include "oshmem/runtime/runtime.h"
+
+#if OMPI_MAJOR_VERSION >= 6
+#define SINCE_6(...) __VA_ARGS__
+#else
+#define SINCE_6(...)
+#endif
 
 #if OMPI_MAJOR_VERSION >= 5
 
