@@ -3,7 +3,7 @@ AM_CPPFLAGS = $(MPI_CPPFLAGS)
 AM_CFLAGS = $(WARNINGS) -pthread
 LDADD = $(MPI_LIBS)
 
-check_PROGRAMS = crowd idle sweep yardstick
+check_PROGRAMS = crowd first-window idle polling sweep yardstick
 noinst_HEADERS = harness.h ring.h served.h
 
 if HAVE_OSHMEM

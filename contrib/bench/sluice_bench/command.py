@@ -12,6 +12,8 @@ sections:
   threads     accumulates from 1 to 8 threads of one rank
   sweeps      the four above; size and flush on two hosts also give the model's tables
   assist      the assist thread's CPU share at rest, and its cost on acc_latency
+  polling     a put to a rank that polls its window, inside MPI and outside
+  start       a job's first window
   shmem       OpenSHMEM, beside spml/ucx
   cg          the multi-shift conjugate-gradient example
   crowd       random operations from up to 16 ranks on each of four hosts

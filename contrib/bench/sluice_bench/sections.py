@@ -13,6 +13,8 @@ from .results import PER_OPERATION, SLUICE, Place, Row, Table, yardstick_table
 YARDSTICK = Program("bench/yardstick.c")
 SWEEP = Program("bench/sweep.c", checks_each_figure=True)
 IDLE = Program("bench/idle.c")
+POLLING = Program("bench/polling.c")
+FIRST_WINDOW = Program("bench/first-window.c")
 # spml/ucx may crash in shmem_finalize, after the program has checked its results.
 SHMEM = Program("bench/shmem-yardstick.c", "oshcc", "oshrun", checks_each_figure=True)
 SOLVER = Program("examples/multishift-cg/*.c")
@@ -97,6 +99,23 @@ def assist(bench: Bench) -> Iterator[Table]:
     yield Table("assist", "", bench.place, "The cost of the assist thread", "", "measure", rows)
 
 
+def polling(bench: Bench) -> Iterator[Table]:
+    """Without peers: they make no progress while a rank only loads."""
+    if not bench.sluice:
+        return
+    sluice = contenders.for_mpi(bench.place.hosts, bench.sluice)[SLUICE]
+    rows = bench.launcher.compare(Job(POLLING, (bench.place.window,)), {SLUICE: sluice},
+                                  ["with_win_sync", "with_loads"])
+    yield Table("polling", "", bench.place, "A put to a rank that polls its window",
+                PER_OPERATION, "loop", rows)
+
+
+def start(bench: Bench) -> Iterator[Table]:
+    rows = bench.compare(Job(FIRST_WINDOW, ()), ["first_window", "with_mpi_init"])
+    yield Table("start", "", Place(bench.place.hosts, "create"), "A job's first window",
+                "milliseconds", "measure", rows)
+
+
 def shmem(bench: Bench) -> Iterator[Table]:
     rows = bench.launcher.compare(Job(SHMEM, ()),
                                   bench.chosen(contenders.for_openshmem(bench.sluice)),
@@ -115,5 +134,6 @@ def solver(bench: Bench) -> Iterator[Table]:
 
 SWEEPS = {"size": size, "flush": flush, "ranks": ranks, "threads": threads}
 SECTIONS: dict[str, Callable[[Bench], Iterator[Table]]] = {
-    "yardstick": yardstick, **SWEEPS, "assist": assist, "shmem": shmem, "cg": solver,
+    "yardstick": yardstick, **SWEEPS, "assist": assist, "polling": polling, "start": start,
+    "shmem": shmem, "cg": solver,
     "crowd": lambda bench: crowd.tables(bench.launcher, bench.sluice)}
