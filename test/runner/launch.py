@@ -24,6 +24,11 @@ def can_make_hosts(source: Path) -> bool:
     return probe.returncode == 0
 
 
+def can_make_user_namespaces() -> bool:
+    """Even root cannot in a chroot."""
+    return subprocess.run(["unshare", "--user", "true"], capture_output=True).returncode == 0
+
+
 def mca(**parameters: str) -> dict[str, str]:
     return {f"OMPI_MCA_{name}": value for name, value in parameters.items()}
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 TAGS = frozenset({"short", "verbs", "verbs-only", "tsan", "long", "namespaces", "component",
-                  "preload", "ompi5"})
+                  "preload", "ompi5", "user-namespaces"})
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from . import process
-from .launch import Network, Site
+from .launch import Network, Site, can_make_user_namespaces
 from .lists import Test
 
 SKIP_STATUS = 77
@@ -61,6 +61,8 @@ def describe(command: list[str], outcome: process.Outcome) -> str:
 def judge(test: Test, site: Site) -> Result:
     if "namespaces" in test.tags and site.network is Network.LOOPBACK:
         return Result(Verdict.SKIPPED, reason="needs namespaces")
+    if "user-namespaces" in test.tags and not can_make_user_namespaces():
+        return Result(Verdict.SKIPPED, reason="needs user namespaces")
     limit = test.limit * (GUEST_SLOWDOWN if site.network is Network.VERBS else 1)
     start = time.monotonic()
     for attempt in range(1, test.repeat + 1):
