@@ -7,15 +7,14 @@ int main(int argc, char** argv) {
   int cell = 0;
   const double launched = now();
   MPI_Init(&argc, &argv);
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  find_neighbours();
   MPI_Barrier(MPI_COMM_WORLD);
 
   const double started = now();
   MPI_Win_create(&cell, sizeof cell, sizeof cell, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
   MPI_Win_lock_all(0, win);
-  MPI_Put(&one, 1, MPI_INT, (rank + 1) % size, 0, 1, MPI_INT, win);
-  MPI_Win_flush((rank + 1) % size, win);
+  MPI_Put(&one, 1, MPI_INT, right, 0, 1, MPI_INT, win);
+  MPI_Win_flush(right, win);
   const double flushed = now();
   MPI_Win_unlock_all(win);
 

@@ -43,12 +43,17 @@ static inline int ascending(const void* a, const void* b) {
   return (*(const double*)a > *(const double*)b) - (*(const double*)a < *(const double*)b);
 }
 
+/* Sorts the values. */
+static inline double median(double* values, size_t count) {
+  qsort(values, count, sizeof *values, ascending);
+  return values[count / 2];
+}
+
 static inline double median_seconds_per_step(Round* round, long count) {
   enum { ROUNDS = 5 };
   double rounds[ROUNDS];
   for (int i = 0; i < ROUNDS; i++) rounds[i] = round(count);
-  qsort(rounds, ROUNDS, sizeof *rounds, ascending);
-  return rounds[ROUNDS / 2] / (double)count;
+  return median(rounds, ROUNDS) / (double)count;
 }
 
 /* The driver refuses a figure for Sluice's column without this proof, and a peer's with it. */

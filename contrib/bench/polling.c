@@ -26,8 +26,7 @@ static double microseconds_per_pass(int calls_mpi) {
     if (rank == 0) await_turn(calls_mpi);
     rounds[i] = now() - started;
   }
-  qsort(rounds, ROUNDS, sizeof *rounds, ascending);
-  return 1e6 * rounds[ROUNDS / 2] / 2;
+  return 1e6 * median(rounds, ROUNDS) / 2;
 }
 
 int main(int argc, char** argv) {

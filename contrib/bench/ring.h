@@ -48,13 +48,17 @@ static inline void require_window(long first_cell, long total) {
   MPI_Barrier(MPI_COMM_WORLD);
 }
 
-/* `flavor` is "create" or "allocate". */
-static inline void open_ring(const char* flavor) {
+static inline void find_neighbours(void) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
-  require(size >= 2, "needs two ranks or more");
   right = (rank + 1) % size;
   left = (rank + size - 1) % size;
+}
+
+/* `flavor` is "create" or "allocate". */
+static inline void open_ring(const char* flavor) {
+  find_neighbours();
+  require(size >= 2, "needs two ranks or more");
   if (strcmp(flavor, "create") == 0) {
     cells = new_filled(CELLS, 0);
     MPI_Win_create(cells, CELLS * sizeof(int), sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &win);
