@@ -5,7 +5,7 @@ AC_DEFUN([SLUICE_MPI], [
   AC_ARG_VAR([MPICC], [the MPI's C compiler wrapper, in place of --with-mpi])
   AC_ARG_WITH([mpi], [AS_HELP_STRING([--with-mpi=DIR], [the prefix of any MPI])])
   AC_ARG_WITH([ompi], [AS_HELP_STRING([--with-ompi=DIR],
-    [the prefix of Open MPI 4.1 or 5.0, for which the components must be built])])
+    [the prefix of Open MPI 4.1, 5.0 or 6.0, for which the components must be built])])
   AS_CASE([$with_ompi:$with_mpi],
     [:|:yes], [sluice_path=$PATH sluice_names=mpicc],
     [:*], [sluice_path=$with_mpi/bin sluice_names=mpicc],
