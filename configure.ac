@@ -30,6 +30,9 @@ SLUICE_MPI
 SLUICE_LIBRARY([LIBEVENT], [libevent], [libevent_core >= 2.1], [libevent 2.1 or later], [libevent-dev], [libevent_core])
 SLUICE_OPEN_MPI
 SLUICE_LIBRARY([UCX], [ucx], [ucx >= 1.13], [UCX 1.13 or later], [libucx-dev], [libucp], [shared])
+SLUICE_LIBRARY([LIBFABRIC], [libfabric], [libfabric >= 1.11], [libfabric 1.11 or later], [libfabric-dev],
+  [libfabric], [optional])
+AM_CONDITIONAL([HAVE_LIBFABRIC], [test "$sluice_have_libfabric" = yes])
 AC_ARG_ENABLE([debug], [AS_HELP_STRING([--enable-debug],
   [assert the order of locks and who owns each buffer; this is slower])])
 AM_CONDITIONAL([DEBUG], [test "$enable_debug" = yes])
@@ -62,6 +65,12 @@ AC_CONFIG_FILES([
   test/sim/Makefile
   test/unit/Makefile
   test/verbs/Makefile
+  test/cache/Makefile
+  test/ofi/Makefile
+  test/network/Makefile
+  test/shm/Makefile
+  test/gpu/Makefile
+  test/locks/Makefile
   docs/Makefile
 ])
 AC_OUTPUT

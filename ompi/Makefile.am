@@ -6,35 +6,7 @@ AM_CXXFLAGS = $(WARNINGS) $(BRANCH_ALIGNMENT) -pthread -fno-semantic-interpositi
 # MPI's semantics in plain values. Tests link it without Open MPI.
 noinst_LTLIBRARIES = librma.la
 nodist_librma_la_SOURCES = unit-rma.cc
-EXTRA_DIST = $(rma_unit) $(api_unit) $(mpi_unit)
-rma_unit = \
-  rma/access.cc \
-  rma/access.h \
-  rma/active_target.cc \
-  rma/active_target.h \
-  rma/communication.cc \
-  rma/datatype.cc \
-  rma/datatype.h \
-  rma/epoch_memory.h \
-  rma/epochs.cc \
-  rma/epochs.h \
-  rma/hints.cc \
-  rma/hints.h \
-  rma/lock_all.cc \
-  rma/lock_all.h \
-  rma/lock_order.cc \
-  rma/lock_order.h \
-  rma/lock_tree.cc \
-  rma/lock_tree.h \
-  rma/lock_word.h \
-  rma/mode_word.h \
-  rma/passive_target.cc \
-  rma/passive_target.h \
-  rma/peers.cc \
-  rma/peers.h \
-  rma/window.cc \
-  rma/window.h
-
+EXTRA_DIST = $(rma_unit) $(api_unit)
 if !DEBUG
 check_LTLIBRARIES = librma-debug.la
 librma_debug_la_CPPFLAGS = -I$(top_srcdir) -DSLUICE_DEBUG
@@ -43,52 +15,13 @@ endif
 
 # The engine, which all components of a process share. It links no MPI. It is never unloaded: a
 # datatype may be freed, and drop its layout, after Open MPI has closed the components.
-lib_LTLIBRARIES = libsluice.la libsluice-ucx.la libsluice-pmpi.la libsluice-mpi.la
+lib_LTLIBRARIES = libsluice.la libsluice-ucx.la
 libsluice_la_LDFLAGS = -avoid-version -Wl,-Bsymbolic-functions -Wl,-z,nodelete
 libsluice_la_LIBADD = librma.la ../opal/libsystem.la ../opal/libengine.la
 nodist_libsluice_la_SOURCES = unit-api.cc
-api_unit = \
-  rma/c_api.h \
-  rma/c_communication.cc \
-  rma/c_handles.h \
-  rma/c_types.cc \
-  rma/c_window.cc
 
-# What a program preloads or links, and the front end that this loads from beside itself. Neither
-# links an MPI.
-libsluice_mpi_la_CPPFLAGS = -I$(top_srcdir) $(MPI_CPPFLAGS) -D_GNU_SOURCE
-libsluice_mpi_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
-libsluice_mpi_la_LDFLAGS = $(libsluice_la_LDFLAGS)
-libsluice_mpi_la_LIBADD = -ldl
-libsluice_mpi_la_SOURCES = mpi/preload.c
-
-libsluice_pmpi_la_CPPFLAGS = -I$(top_srcdir) $(MPI_CPPFLAGS) -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX
-libsluice_pmpi_la_CXXFLAGS = $(AM_CXXFLAGS) -fvisibility=hidden
-libsluice_pmpi_la_LDFLAGS = $(libsluice_la_LDFLAGS) -Wl,-z,lazy '-Wl,-rpath,$$ORIGIN'
-libsluice_pmpi_la_LIBADD = libsluice.la
-nodist_libsluice_pmpi_la_SOURCES = unit-mpi.cc
-mpi_unit = \
-  mpi/calls.h \
-  mpi/communication.cc \
-  mpi/creation.cc \
-  mpi/datatypes.cc \
-  mpi/datatypes.h \
-  mpi/front_end.cc \
-  mpi/handle_table.h \
-  mpi/node.cc \
-  mpi/node.h \
-  mpi/progress.cc \
-  mpi/progress.h \
-  mpi/properties.cc \
-  mpi/properties.h \
-  mpi/requests.cc \
-  mpi/requests.h \
-  mpi/runtime.cc \
-  mpi/runtime.h \
-  mpi/synchronization.cc \
-  mpi/type_map.cc \
-  mpi/type_map.h \
-  mpi/window.h
+include rma/Makefile.include
+include mpi/Makefile.include
 
 if HAVE_COMPONENTS
 lib_LTLIBRARIES += libsluice-ompi.la

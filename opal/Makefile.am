@@ -1,18 +1,16 @@
 # The engine. The simulation links libengine.la alone; libsystem.la adds the C API, which
-# loads libucx.la as part of a library of its own.
+# loads each network's transport as part of a library of its own.
 include $(top_srcdir)/units.am
-AM_CPPFLAGS = -I$(top_srcdir) $(UCX_CFLAGS) $(LIBEVENT_CFLAGS)
+AM_CPPFLAGS = -I$(top_srcdir) $(LIBEVENT_CFLAGS)
 AM_CXXFLAGS = $(WARNINGS) $(BRANCH_ALIGNMENT) -pthread -fno-semantic-interposition
 
-noinst_LTLIBRARIES = libreduce.la libengine.la libsystem.la libucx.la
+noinst_LTLIBRARIES = libreduce.la libengine.la libsystem.la
 
 # At -O2, as packages are built, GCC would leave the kernels scalar.
 libreduce_la_CXXFLAGS = $(AM_CXXFLAGS) -ftree-vectorize
 nodist_libreduce_la_SOURCES = unit-reduce.cc
 libengine_la_LIBADD = libreduce.la $(LIBEVENT_LIBS) -lpthread
 nodist_libengine_la_SOURCES = unit-engine.cc unit-base.cc
-libucx_la_LIBADD = $(UCX_LIBS)
-nodist_libucx_la_SOURCES = unit-ucx.cc
 libsystem_la_LIBADD = -ldl
 nodist_libsystem_la_SOURCES = unit-system.cc
 
@@ -25,7 +23,7 @@ libengine_debug_la_LIBADD = $(libengine_la_LIBADD)
 nodist_libengine_debug_la_SOURCES = $(nodist_libengine_la_SOURCES)
 endif
 
-EXTRA_DIST = $(base_unit) $(reduce_unit) $(engine_unit) $(ucx_unit) $(system_unit)
+EXTRA_DIST = $(base_unit) $(reduce_unit) $(engine_unit) $(system_unit)
 
 base_unit = \
   base/backoff.h \
@@ -35,7 +33,7 @@ base_unit = \
   base/debug.h \
   base/failure.cc \
   base/failure.h \
-  base/host.h \
+  base/runtime.h \
   base/limits.cc \
   base/limits.h \
   base/list.h \
@@ -79,14 +77,7 @@ base_unit = \
   stats/report.cc \
   stats/report.h \
   stats/reporter.cc \
-  stats/reporter.h \
-  transport/transport.h \
-  transport/shm/mailbox.cc \
-  transport/shm/mailbox.h \
-  transport/shm/single_copy.cc \
-  transport/shm/single_copy.h \
-  transport/shm/transport.cc \
-  transport/shm/transport.h
+  stats/reporter.h
 
 reduce_unit = \
   reduce/element.h \
@@ -123,13 +114,6 @@ engine_unit = \
   channel/worker.cc \
   channel/worker.h \
   channel/worker_context.h \
-  progress/assist.cc \
-  progress/assist.h \
-  progress/heartbeat.cc \
-  progress/heartbeat.h \
-  progress/lateness.h \
-  progress/placement.cc \
-  progress/placement.h \
   engine/barrier.cc \
   engine/barrier.h \
   engine/batching.cc \
@@ -147,8 +131,8 @@ engine_unit = \
   engine/lost_peers.h \
   engine/native_atomics.cc \
   engine/native_atomics.h \
-  engine/node_memory.cc \
-  engine/node_memory.h \
+  engine/host_memory.cc \
+  engine/host_memory.h \
   engine/one_sided.cc \
   engine/one_sided.h \
   engine/operation.h \
@@ -173,26 +157,15 @@ engine_unit = \
   engine/worker_pool.cc \
   engine/worker_pool.h
 
-ucx_unit = \
-  transport/ucx/endpoint.cc \
-  transport/ucx/endpoint.h \
-  transport/ucx/handles.h \
-  transport/ucx/interface.cc \
-  transport/ucx/interface.h \
-  transport/ucx/link_watch.cc \
-  transport/ucx/link_watch.h \
-  transport/ucx/log.cc \
-  transport/ucx/log.h \
-  transport/ucx/pinning.cc \
-  transport/ucx/pinning.h \
-  transport/ucx/transport.cc \
-  transport/ucx/transport.h \
-  transport/ucx/version.h
-
 system_unit = \
-  transport/ucx/loader.cc \
-  transport/ucx/loader.h \
   api/c_api.h \
   api/runtime.cc \
   api/runtime.h \
   api/tables.cc
+
+include network/Makefile.include
+include progress/Makefile.include
+include transport/Makefile.include
+include transport/ofi/Makefile.include
+include transport/ucx/Makefile.include
+include device/Makefile.include

@@ -1,5 +1,5 @@
 # `make check` only builds the test programs. test/run runs them, against an installed Sluice.
-SUBDIRS = mpi faults preload verbs unit sim fuzz shmem
+SUBDIRS = mpi faults preload verbs unit sim fuzz shmem locks gpu shm network ofi cache
 
 EXTRA_DIST = run runner aarch64 docs examples model tools \
   install/install.list install/common.sh install/debian-package install/distcheck \

@@ -63,13 +63,13 @@ int communicate(const Window& window, Call call, MPI_Request* request) noexcept 
 // They stay out of line, so that the plain ones need a small stack frame.
 MPI_Request* request_in(MPI_Request* request = nullptr) { return request; }
 
-template <auto kHost, class Count, class... Request>
+template <auto kPmpi, class Count, class... Request>
 [[gnu::noinline]] int any_put(const void* origin, Count count, MPI_Datatype type, int rank,
                               MPI_Aint displacement, Count target_count, MPI_Datatype target_type,
                               MPI_Win win, Request... request) {
   const Window* window = windows.find(win);
   if (!window)
-    return (host.*kHost)(origin, count, type, rank, displacement, target_count, target_type, win,
+    return (pmpi.*kPmpi)(origin, count, type, rank, displacement, target_count, target_type, win,
                          request...);
   return communicate(*window,
                      {sizeof...(request) ? "MPI_Rput" : "MPI_Put",
@@ -83,13 +83,13 @@ template <auto kHost, class Count, class... Request>
                      request_in(request...));
 }
 
-template <auto kHost, class Count, class... Request>
+template <auto kPmpi, class Count, class... Request>
 [[gnu::noinline]] int any_get(void* result, Count count, MPI_Datatype type, int rank,
                               MPI_Aint displacement, Count target_count, MPI_Datatype target_type,
                               MPI_Win win, Request... request) {
   const Window* window = windows.find(win);
   if (!window)
-    return (host.*kHost)(result, count, type, rank, displacement, target_count, target_type, win,
+    return (pmpi.*kPmpi)(result, count, type, rank, displacement, target_count, target_type, win,
                          request...);
   return communicate(*window,
                      {sizeof...(request) ? "MPI_Rget" : "MPI_Get",
@@ -103,14 +103,14 @@ template <auto kHost, class Count, class... Request>
                      request_in(request...));
 }
 
-template <auto kHost, class Count, class... Request>
+template <auto kPmpi, class Count, class... Request>
 [[gnu::noinline]] int any_accumulate(const void* origin, Count count, MPI_Datatype type, int rank,
                                      MPI_Aint displacement, Count target_count,
                                      MPI_Datatype target_type, MPI_Op op, MPI_Win win,
                                      Request... request) {
   const Window* window = windows.find(win);
   if (!window)
-    return (host.*kHost)(origin, count, type, rank, displacement, target_count, target_type, op,
+    return (pmpi.*kPmpi)(origin, count, type, rank, displacement, target_count, target_type, op,
                          win, request...);
   return communicate(*window,
                      {sizeof...(request) ? "MPI_Raccumulate" : "MPI_Accumulate",
@@ -124,14 +124,14 @@ template <auto kHost, class Count, class... Request>
                      request_in(request...));
 }
 
-template <auto kHost, class Count, class... Request>
+template <auto kPmpi, class Count, class... Request>
 int any_get_accumulate(const void* origin, Count count, MPI_Datatype type, void* result,
                        Count result_count, MPI_Datatype result_type, int rank,
                        MPI_Aint displacement, Count target_count, MPI_Datatype target_type,
                        MPI_Op op, MPI_Win win, Request... request) {
   const Window* window = windows.find(win);
   if (!window)
-    return (host.*kHost)(origin, count, type, result, result_count, result_type, rank, displacement,
+    return (pmpi.*kPmpi)(origin, count, type, result, result_count, result_type, rank, displacement,
                          target_count, target_type, op, win, request...);
   return communicate(*window,
                      {sizeof...(request) ? "MPI_Rget_accumulate" : "MPI_Get_accumulate",
@@ -155,31 +155,31 @@ struct Plain {
   const Window* window;  // null for any other call
 };
 
-template <auto kHost, class Count>
+template <auto kPmpi, class Count>
 int put(const void* origin, Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
         Count target_count, MPI_Datatype target_type, MPI_Win win) {
   const auto [plain, window] = Plain(type == target_type && count == target_count, type, rank, win);
   if (!window)
-    return any_put<kHost>(origin, count, type, rank, displacement, target_count, target_type, win);
+    return any_put<kPmpi>(origin, count, type, rank, displacement, target_count, target_type, win);
   return window->raise(sluice_put(origin, count, plain, rank, displacement, window->engine()));
 }
 
-template <auto kHost, class Count>
+template <auto kPmpi, class Count>
 int get(void* result, Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
         Count target_count, MPI_Datatype target_type, MPI_Win win) {
   const auto [plain, window] = Plain(type == target_type && count == target_count, type, rank, win);
   if (!window)
-    return any_get<kHost>(result, count, type, rank, displacement, target_count, target_type, win);
+    return any_get<kPmpi>(result, count, type, rank, displacement, target_count, target_type, win);
   return window->raise(sluice_get(result, count, plain, rank, displacement, window->engine()));
 }
 
-template <auto kHost, class Count>
+template <auto kPmpi, class Count>
 int accumulate(const void* origin, Count count, MPI_Datatype type, int rank, MPI_Aint displacement,
                Count target_count, MPI_Datatype target_type, MPI_Op op, MPI_Win win) {
   const auto [plain, window] =
       Plain(type == target_type && count == target_count && op != MPI_NO_OP, type, rank, win);
   if (!window)
-    return any_accumulate<kHost>(origin, count, type, rank, displacement, target_count, target_type,
+    return any_accumulate<kPmpi>(origin, count, type, rank, displacement, target_count, target_type,
                                  op, win);
   return window->raise(op == MPI_SUM
                            ? sluice_add(origin, count, plain, rank, displacement, window->engine())
@@ -198,7 +198,7 @@ int accumulate(const void* origin, Count count, MPI_Datatype type, int rank, MPI
 int fetch_and_op(const void* origin, void* result, MPI_Datatype type, int rank,
                  MPI_Aint displacement, MPI_Op op, MPI_Win win) {
   const Window* window = windows.find(win);
-  if (!window) return host.Fetch_and_op(origin, result, type, rank, displacement, op, win);
+  if (!window) return pmpi.Fetch_and_op(origin, result, type, rank, displacement, op, win);
   if (rank == MPI_PROC_NULL) return MPI_SUCCESS;
   const sluice_type* known = predefined_types.find(type);
   return window->raise(sluice_fetch_and_op(
@@ -210,7 +210,7 @@ int compare_and_swap(const void* origin, const void* expected, void* result, MPI
                      int rank, MPI_Aint displacement, MPI_Win win) {
   const Window* window = windows.find(win);
   if (!window)
-    return host.Compare_and_swap(origin, expected, result, type, rank, displacement, win);
+    return pmpi.Compare_and_swap(origin, expected, result, type, rank, displacement, win);
   if (rank == MPI_PROC_NULL) return MPI_SUCCESS;
   const sluice_type* known = predefined_types.find(type);
   return window->raise(sluice_compare_and_swap(

@@ -35,8 +35,8 @@ MPI_Win make_handle(MPI_Comm parent) {
   void* unused = nullptr;
   const bool made =
       own.get() != MPI_COMM_NULL &&
-      (host.Win_allocate_shared(0, 1, MPI_INFO_NULL, own.get(), &unused, &handle) == MPI_SUCCESS ||
-       host.Win_allocate(0, 1, MPI_INFO_NULL, own.get(), &unused, &handle) == MPI_SUCCESS);
+      (pmpi.Win_allocate_shared(0, 1, MPI_INFO_NULL, own.get(), &unused, &handle) == MPI_SUCCESS ||
+       pmpi.Win_allocate(0, 1, MPI_INFO_NULL, own.get(), &unused, &handle) == MPI_SUCCESS);
   return made ? handle : MPI_WIN_NULL;
 }
 
@@ -62,8 +62,8 @@ bool allreduce(void* values, size_t count, MPI_Datatype type, MPI_Op op, MPI_Com
   int code =
       PMPI_Iallreduce(MPI_IN_PLACE, values, static_cast<int>(count), type, op, comm, &request);
   for (int done = 0; code == MPI_SUCCESS && !done;) {
-    code = host.Test(&request, &done, MPI_STATUS_IGNORE);
-    if (!done && node_is_crowded()) sched_yield();
+    code = pmpi.Test(&request, &done, MPI_STATUS_IGNORE);
+    if (!done && host_is_crowded()) sched_yield();
   }
   return code == MPI_SUCCESS;
 }
@@ -121,14 +121,14 @@ int make_served(Wanted wanted, uint32_t job, MPI_Win handle, void* base_out, MPI
   int size = 0;
   PMPI_Comm_rank(wanted.comm, &rank);
   PMPI_Comm_size(wanted.comm, &size);
-  const Node& node = node_in(wanted.comm);
-  start_engine(wanted.comm, node);
+  const Host& host = host_in(wanted.comm);
+  start_engine(wanted.comm, host);
   sluice_number_job(job);
   auto window = std::make_unique<Window>();
   window->place.reset(new std::byte[sluice_window_bytes()]);
   const sluice_group group{static_cast<uint32_t>(rank),
                            static_cast<uint32_t>(size),
-                           node.first,
+                           host.first,
                            has_threads(),
                            &wanted.comm,
                            allreduce_or};
@@ -139,10 +139,10 @@ int make_served(Wanted wanted, uint32_t job, MPI_Win handle, void* base_out, MPI
                                 window->name.data(),
                                 &wanted.info,
                                 find_hint};
-  join_host_progress();
+  join_mpi_progress();
   if (const int code = sluice_make_window(&group, &plan, window->place.get(), &window->base)) {
-    leave_host_progress();
-    host.Win_free(&handle);
+    leave_mpi_progress();
+    pmpi.Win_free(&handle);
     *win = MPI_WIN_NULL;
     PMPI_Comm_call_errhandler(wanted.comm, code);
     return code;
@@ -169,43 +169,43 @@ int make(const Wanted& wanted, void* base_out, MPI_Win* win, ByHost by_host) noe
   MPI_Win handle = make_handle(wanted.comm);
   if (const auto job = agree(wanted, why_not(wanted, handle)))
     return make_served(wanted, *job, handle, base_out, win);
-  if (handle != MPI_WIN_NULL) host.Win_free(&handle);
+  if (handle != MPI_WIN_NULL) pmpi.Win_free(&handle);
   return by_host();
 }
 
-template <auto kHost, class Unit>
+template <auto kPmpi, class Unit>
 int create(void* base, MPI_Aint bytes, Unit unit, MPI_Info info, MPI_Comm comm, MPI_Win* win) {
   return make({"MPI_Win_create", SLUICE_CREATE, base, bytes, unit, info, comm}, nullptr, win,
-              [=] { return (host.*kHost)(base, bytes, unit, info, comm, win); });
+              [=] { return (pmpi.*kPmpi)(base, bytes, unit, info, comm, win); });
 }
 
-template <auto kHost, sluice_flavor kFlavor, class Unit>
+template <auto kPmpi, sluice_flavor kFlavor, class Unit>
 int allocate(MPI_Aint bytes, Unit unit, MPI_Info info, MPI_Comm comm, void* base, MPI_Win* win) {
   const char* call = kFlavor == SLUICE_SHARED ? "MPI_Win_allocate_shared" : "MPI_Win_allocate";
   return make({call, kFlavor, nullptr, bytes, unit, info, comm}, base, win,
-              [=] { return (host.*kHost)(bytes, unit, info, comm, base, win); });
+              [=] { return (pmpi.*kPmpi)(bytes, unit, info, comm, base, win); });
 }
 
 int create_dynamic(MPI_Info info, MPI_Comm comm, MPI_Win* win) {
   return make({"MPI_Win_create_dynamic", SLUICE_DYNAMIC, nullptr, 0, 1, info, comm}, nullptr, win,
-              [=] { return host.Win_create_dynamic(info, comm, win); });
+              [=] { return pmpi.Win_create_dynamic(info, comm, win); });
 }
 
 // Freeing the handle runs the delete callbacks of its attributes, which may still look at it.
 int free_window(MPI_Win* win) {
   Window* window = win ? windows.find(*win) : nullptr;
-  if (!window) return host.Win_free(win);
+  if (!window) return pmpi.Win_free(win);
   if (!window->closed) {
     if (const int code = sluice_close_window(window->engine())) return window->raise(code);
     window->closed = true;
     poll_engine();  // completes the requests that the application has freed
   }
-  if (const int code = host.Win_free(win)) return code;
+  if (const int code = pmpi.Win_free(win)) return code;
   windows.remove(window->handle, window);
   sluice_end_window(window->engine());
   PMPI_Group_free(&window->group);
   delete window;
-  leave_host_progress();
+  leave_mpi_progress();
   return MPI_SUCCESS;
 }
 
@@ -213,7 +213,7 @@ int free_window(MPI_Win* win) {
 // until they have finalized too.
 int finalize() {
   end_hook();
-  const int code = host.Finalize();
+  const int code = pmpi.Finalize();
   windows.clear([](Window* leaked) {
     sluice_end_window(leaked->engine());
     delete leaked;

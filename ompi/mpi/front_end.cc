@@ -5,8 +5,8 @@ using namespace sluice::mpi;
 
 [[gnu::visibility("default")]] void sluice_serve_calls(sluice_calls* served,
                                                        void* (*find)(const char* name)) {
-  find_in_host = find;
-#define SLUICE_FIND(name) host.name = reinterpret_cast<decltype(host.name)>(find("PMPI_" #name));
+  find_in_mpi = find;
+#define SLUICE_FIND(name) pmpi.name = reinterpret_cast<decltype(pmpi.name)>(find("PMPI_" #name));
   SLUICE_CREATORS(SLUICE_FIND)
   SLUICE_OTHER_CALLS(SLUICE_FIND)
 #undef SLUICE_FIND

@@ -19,10 +19,10 @@ MPI_Request unending = MPI_REQUEST_NULL;
 
 #if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION >= 40300000 && !defined(MPI_ABI_VERSION)
 
-bool polled_by_host = false;
+bool polled_by_mpi = false;
 
 decltype(&MPIX_Async_start) find_hook() {
-  return reinterpret_cast<decltype(&MPIX_Async_start)>(find_in_host("MPIX_Async_start"));
+  return reinterpret_cast<decltype(&MPIX_Async_start)>(find_in_mpi("MPIX_Async_start"));
 }
 
 // MPICH holds a lock of its own here, so this only tries ours.
@@ -34,13 +34,13 @@ int poll_for_mpich(MPIX_Async_thing /*thing*/) {
   }
   const std::unique_lock lock(progress_mutex, std::try_to_lock);
   if (!lock || joined > 0) return MPIX_ASYNC_NOPROGRESS;
-  polled_by_host = false;
+  polled_by_mpi = false;
   return MPIX_ASYNC_DONE;
 }
 
 void add_hook() {
   static const auto start = find_hook();
-  if (start && !finalizing && !std::exchange(polled_by_host, true))
+  if (start && !finalizing && !std::exchange(polled_by_mpi, true))
     start(poll_for_mpich, nullptr, MPIX_STREAM_NULL);
 }
 
@@ -48,7 +48,7 @@ void add_hook() {
 
 using Register = int (*)(int (*)());
 
-Register find_hook() { return reinterpret_cast<Register>(find_in_host("opal_progress_register")); }
+Register find_hook() { return reinterpret_cast<Register>(find_in_mpi("opal_progress_register")); }
 
 // Open MPI ignores a second registration, and forgets them all when its last session ends.
 void add_hook() {
@@ -79,9 +79,9 @@ void leave_at_finalize() {
 
 }  // namespace
 
-bool host_has_progress_hook() { return find_hook() != nullptr; }
+bool mpi_has_progress_hook() { return find_hook() != nullptr; }
 
-void join_host_progress() {
+void join_mpi_progress() {
   const std::lock_guard guard(progress_mutex);
   if (joined++ > 0) return;
   unending = start_request(nullptr);
@@ -90,16 +90,16 @@ void join_host_progress() {
   if (world_exists()) std::call_once(once, leave_at_finalize);
 }
 
-void leave_host_progress() {
+void leave_mpi_progress() {
   const std::lock_guard guard(progress_mutex);
   if (joined > 0 && --joined == 0) end_unending();
 }
 
 void end_hook() { finalizing = true; }
 
-void poll_host() {
+void poll_mpi() {
   int done = 0;
-  if (joined > 0) host.Request_get_status(unending, &done, MPI_STATUS_IGNORE);
+  if (joined > 0) pmpi.Request_get_status(unending, &done, MPI_STATUS_IGNORE);
 }
 
 }  // namespace sluice::mpi

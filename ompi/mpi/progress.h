@@ -6,16 +6,16 @@
 
 namespace sluice::mpi {
 
-bool host_has_progress_hook();
+bool mpi_has_progress_hook();
 
 // Around the life of each window. Nothing of Sluice's stays in the MPI between windows, as a
 // session may end then.
-void join_host_progress();
-void leave_host_progress();
+void join_mpi_progress();
+void leave_mpi_progress();
 
 // MPICH begins MPI_Finalize by waiting for its hooks to end.
 void end_hook();
 
-void poll_host();
+void poll_mpi();
 
 }  // namespace sluice::mpi

@@ -19,7 +19,7 @@ void* predefined_attribute(Window& window, int key) {
 int get_attribute(MPI_Win win, int key, void* value, int* found) {
   Window* window = windows.find(win);
   void* own = window && value && found ? predefined_attribute(*window, key) : nullptr;
-  if (!own) return host.Win_get_attr(win, key, value, found);
+  if (!own) return pmpi.Win_get_attr(win, key, value, found);
   std::memcpy(value, key == MPI_WIN_BASE ? own : &own, sizeof own);
   *found = 1;
   return MPI_SUCCESS;
@@ -50,7 +50,7 @@ void get_fortran_attribute(const int* win, const int* fortran_key, MPI_Aint* val
   const void* own = window ? predefined_attribute(*window, key) : nullptr;
   if (!own) {
     static const auto by_host = reinterpret_cast<sluice_fortran_get_attr*>(
-        find_in_host(kF08 ? "mpi_win_get_attr_f08_" : "pmpi_win_get_attr_"));
+        find_in_mpi(kF08 ? "mpi_win_get_attr_f08_" : "pmpi_win_get_attr_"));
     return by_host(win, fortran_key, value, found, error);
   }
   *value = key == MPI_WIN_BASE   ? reinterpret_cast<MPI_Aint>(window->base)
@@ -62,12 +62,12 @@ void get_fortran_attribute(const int* win, const int* fortran_key, MPI_Aint* val
 
 int get_group(MPI_Win win, MPI_Group* group) {
   const Window* window = windows.find(win);
-  if (!window || !group) return host.Win_get_group(win, group);
+  if (!window || !group) return pmpi.Win_get_group(win, group);
   return PMPI_Group_excl(window->group, 0, &window->unit, group);  // a copy
 }
 
 int set_name(MPI_Win win, const char* name) {
-  const int code = host.Win_set_name(win, name);
+  const int code = pmpi.Win_set_name(win, name);
   Window* window = windows.find(win);
   if (window && code == MPI_SUCCESS)
     std::snprintf(window->name.data(), window->name.size(), "%s", name);
@@ -76,7 +76,7 @@ int set_name(MPI_Win win, const char* name) {
 
 int set_info(MPI_Win win, MPI_Info info) {
   const Window* window = windows.find(win);
-  if (!window) return host.Win_set_info(win, info);
+  if (!window) return pmpi.Win_set_info(win, info);
   std::array<char, MPI_MAX_INFO_VAL> value{};
   for (size_t i = 0; const char* key = sluice_hint_key(i); ++i) {
     if (find_hint(&info, key, value.data(), value.size()))
@@ -87,7 +87,7 @@ int set_info(MPI_Win win, MPI_Info info) {
 
 int get_info(MPI_Win win, MPI_Info* info) {
   const Window* window = windows.find(win);
-  if (!window || !info) return host.Win_get_info(win, info);
+  if (!window || !info) return pmpi.Win_get_info(win, info);
   PMPI_Info_create(info);
   for (size_t i = 0; const char* key = sluice_hint_key(i); ++i) {
     PMPI_Info_set(*info, key, sluice_hint(window->engine(), key, nullptr));
@@ -98,20 +98,20 @@ int get_info(MPI_Win win, MPI_Info* info) {
 
 int attach(MPI_Win win, void* base, MPI_Aint bytes) {
   const Window* window = windows.find(win);
-  if (!window) return host.Win_attach(win, base, bytes);
+  if (!window) return pmpi.Win_attach(win, base, bytes);
   if (bytes < 0) return window->refuse("MPI_Win_attach", MPI_ERR_SIZE, "the size is negative");
   return window->raise(sluice_attach(window->engine(), base, bytes));
 }
 
 int detach(MPI_Win win, const void* base) {
   const Window* window = windows.find(win);
-  return window ? window->raise(sluice_detach(window->engine(), base)) : host.Win_detach(win, base);
+  return window ? window->raise(sluice_detach(window->engine(), base)) : pmpi.Win_detach(win, base);
 }
 
-template <auto kHost, class Unit>
+template <auto kPmpi, class Unit>
 int shared_query(MPI_Win win, int rank, MPI_Aint* size, Unit* unit_out, void* base) {
   const Window* window = windows.find(win);
-  if (!window) return (host.*kHost)(win, rank, size, unit_out, base);
+  if (!window) return (pmpi.*kPmpi)(win, rank, size, unit_out, base);
   uint64_t bytes = 0;
   uint64_t unit = 1;
   const int code = sluice_shared_query(window->engine(), rank == MPI_PROC_NULL ? nullptr : &rank,

@@ -19,13 +19,13 @@ std::atomic<long> incomplete{0};
 bool any_incomplete() { return incomplete.load(std::memory_order_relaxed) > 0; }
 
 void poll_or_yield() {
-  if (poll_engine() == 0 && node_is_crowded()) sched_yield();
+  if (poll_engine() == 0 && host_is_crowded()) sched_yield();
 }
 
 template <auto kTest, class... Arguments>
 int test_after_poll(Arguments... arguments) {
   if (any_incomplete()) poll_or_yield();
-  return (host.*kTest)(arguments...);
+  return (pmpi.*kTest)(arguments...);
 }
 
 // `test` sets its flag when the wait is over.
@@ -40,29 +40,29 @@ int wait_by_testing(Test test, Wait wait) {
 }
 
 int wait_one(MPI_Request* request, MPI_Status* status) {
-  return wait_by_testing([=](int* done) { return host.Test(request, done, status); },
-                         [=] { return host.Wait(request, status); });
+  return wait_by_testing([=](int* done) { return pmpi.Test(request, done, status); },
+                         [=] { return pmpi.Wait(request, status); });
 }
 
 int wait_all(int count, MPI_Request* requests, MPI_Status* statuses) {
-  return wait_by_testing([=](int* done) { return host.Testall(count, requests, done, statuses); },
-                         [=] { return host.Waitall(count, requests, statuses); });
+  return wait_by_testing([=](int* done) { return pmpi.Testall(count, requests, done, statuses); },
+                         [=] { return pmpi.Waitall(count, requests, statuses); });
 }
 
 int wait_any(int count, MPI_Request* requests, int* index, MPI_Status* status) {
   return wait_by_testing(
-      [=](int* done) { return host.Testany(count, requests, index, done, status); },
-      [=] { return host.Waitany(count, requests, index, status); });
+      [=](int* done) { return pmpi.Testany(count, requests, index, done, status); },
+      [=] { return pmpi.Waitany(count, requests, index, status); });
 }
 
 int wait_some(int count, MPI_Request* requests, int* found, int* indices, MPI_Status* statuses) {
   const auto test = [=](int* done) {
-    const int code = host.Testsome(count, requests, found, indices, statuses);
+    const int code = pmpi.Testsome(count, requests, found, indices, statuses);
     *done = code == MPI_SUCCESS && *found != 0;
     return code;
   };
   return wait_by_testing(test,
-                         [=] { return host.Waitsome(count, requests, found, indices, statuses); });
+                         [=] { return pmpi.Waitsome(count, requests, found, indices, statuses); });
 }
 
 }  // namespace

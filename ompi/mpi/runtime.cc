@@ -66,14 +66,14 @@ bool has_threads() {
 
 int poll_engine() { return sluice_poll(open_mpi_has_threads && *open_mpi_has_threads); }
 
-void start_engine(MPI_Comm comm, const Node& node) {
+void start_engine(MPI_Comm comm, const Host& host) {
   const std::lock_guard guard(engine_mutex);
   if (started) return;
-  open_mpi_has_threads = static_cast<const bool*>(find_in_host("opal_uses_threads"));
+  open_mpi_has_threads = static_cast<const bool*>(find_in_mpi("opal_uses_threads"));
   int ranks = 1;
   PMPI_Comm_size(world_exists() ? MPI_COMM_WORLD : comm, &ranks);
-  crowded = node.ranks > node.cpus;
-  spare_cpus = node.spare_cpus;
+  crowded = host.ranks > host.cpus;
+  spare_cpus = host.spare_cpus;
 #define SLUICE_ERROR_CODE(enumerator, code) code,
   static constexpr int kErrorCodes[] = {SLUICE_CAUSES(SLUICE_ERROR_CODE)};
 #undef SLUICE_ERROR_CODE
@@ -81,13 +81,13 @@ void start_engine(MPI_Comm comm, const Node& node) {
   const uint64_t unique = std::random_device{}();
   const sluice_runtime runtime{.name = unique << 32 | static_cast<uint32_t>(rank_in_job(comm)),
                                .job_ranks = static_cast<uint32_t>(ranks),
-                               .node_ranks = node.ranks,
-                               .node_cpus = node.cpus,
+                               .host_ranks = host.ranks,
+                               .host_cpus = host.cpus,
                                .threads = has_threads(),
-                               .never_polls = !host_has_progress_hook(),
+                               .never_polls = !mpi_has_progress_hook(),
                                .values = nullptr,
                                .error_codes = kErrorCodes,
-                               .poll = poll_host,
+                               .poll = poll_mpi,
                                .complete = complete_request,
                                .abort_job = abort_job,
                                .find_spare_cpus = find_spare_cpus};
@@ -101,7 +101,7 @@ void stop_engine() {
   if (std::exchange(started, false)) sluice_stop();
 }
 
-bool node_is_crowded() { return crowded.load(std::memory_order_relaxed); }
+bool host_is_crowded() { return crowded.load(std::memory_order_relaxed); }
 
 OwnComm::OwnComm(MPI_Comm parent) {
   static std::mutex mutex;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <mutex>
-#include "ompi/mpi/node.h"
+#include "ompi/mpi/host.h"
 
 namespace sluice::mpi {
 
@@ -17,10 +17,10 @@ bool component_has_engine();
 bool has_threads();
 
 // Only the first call does anything.
-void start_engine(MPI_Comm comm, const Node& node);
+void start_engine(MPI_Comm comm, const Host& host);
 // All windows are gone.
 void stop_engine();
-bool node_is_crowded();
+bool host_is_crowded();
 // Returns the number of events.
 int poll_engine();
 

@@ -12,8 +12,8 @@
 namespace sluice::mpi {
 
 // The MPI's own functions, for its own windows and requests.
-inline sluice_calls host;
-inline void* (*find_in_host)(const char* name);
+inline sluice_calls pmpi;
+inline void* (*find_in_mpi)(const char* name);
 
 struct Window {
   sluice_window* engine() const { return reinterpret_cast<sluice_window*>(place.get()); }

@@ -41,7 +41,7 @@ Target& Access::open(int rank) {
   return opening;
 }
 
-// A local peer that has entered the fence may still be applying batches from other nodes.
+// A local peer that has entered the fence may still be applying batches from other hosts.
 void Access::await_fence(const Target& target) {
   if (!target.direct() || !fence_unsettled_.load(std::memory_order_relaxed)) return;
   const uint32_t number = engine_.control().phase.load(std::memory_order_relaxed);
@@ -53,7 +53,7 @@ void Access::await_fence(const Target& target) {
 
 void Access::await_post(const Target& target) {
   if (!target.direct()) return;
-  const Handshake handshake = peers_.memory().handshake(target.place, engine_.node.own_place());
+  const Handshake handshake = peers_.memory().handshake(target.place, engine_.mapped.own_place());
   wait_until(engine_, {Counter::kEpochWaitNs, target.rank, "its post"},
              [&] { return handshake.exposed(); });
 }

@@ -35,8 +35,9 @@ class Access {
                                                                                          : nullptr;
   }
   // The same for the rank's host, in an epoch that goes by host.
-  [[gnu::always_inline]] HostTarget* if_routed(int rank) const {
-    HostTarget* host = static_cast<Rank>(rank) < size_ ? engine_.find_host_target(rank) : nullptr;
+  [[gnu::always_inline]] RoutedTarget* if_routed(int rank) const {
+    RoutedTarget* host =
+        static_cast<Rank>(rank) < size_ ? engine_.find_routed_target(rank) : nullptr;
     return host && host->open_in.load(std::memory_order_acquire) == epochs_.number() ? host
                                                                                      : nullptr;
   }

@@ -23,9 +23,9 @@ wire::Flags ActiveTarget::close_flags(wire::Flags flag) const {
 }
 
 void ActiveTarget::meet_local_peers(uint32_t number) {
-  const NodeMemory& node = engine_.node;
-  for (size_t place = 0; place < node.size(); ++place) {
-    wait_until(engine_, for_fence(node.rank_at(place)),
+  const HostMemory& mapped = engine_.mapped;
+  for (size_t place = 0; place < mapped.size(); ++place) {
+    wait_until(engine_, for_fence(mapped.rank_at(place)),
                [&] { return at_least(peers_.memory().fences_entered(place), number); });
   }
 }
@@ -35,7 +35,7 @@ void ActiveTarget::fence_with_markers(uint32_t number) {
   std::array<Channel*, kMostRanksForMarkers> slots{};
   size_t count = 0;
   for (Rank rank = 0; rank < engine_.size(); ++rank) {
-    if (!engine_.node.place_of(rank)) slots[count++] = &engine_.channels.channel(rank);
+    if (!engine_.mapped.place_of(rank)) slots[count++] = &engine_.channels.channel(rank);
   }
   const std::span remote(slots.data(), count);
   ++marked_fences_;
@@ -65,8 +65,8 @@ void ActiveTarget::fence(bool no_precede, bool no_succeed) {
     std::atomic_thread_fence(std::memory_order_seq_cst);
     flush_channels(engine_);
   }
-  const NodeMemory& node = engine_.node;
-  peers_.memory().fences_entered(node.own_place()).store(number, std::memory_order_release);
+  const HostMemory& mapped = engine_.mapped;
+  peers_.memory().fences_entered(mapped.own_place()).store(number, std::memory_order_release);
   if (by_barrier) {
     barrier(engine_);
   } else if (!local) {
@@ -75,8 +75,8 @@ void ActiveTarget::fence(bool no_precede, bool no_succeed) {
   access_.set_fence_unsettled(local || !group.all_local);
   control.phase.store(number, std::memory_order_release);
   engine_.retry_stalled();
-  for (size_t place = 0; loads_and_stores_ && place < node.size(); ++place) {
-    access_.await_fence(engine_.target(node.rank_at(place)));
+  for (size_t place = 0; loads_and_stores_ && place < mapped.size(); ++place) {
+    access_.await_fence(engine_.target(mapped.rank_at(place)));
   }
   engine_.raise_errors();
 }
@@ -130,16 +130,16 @@ void ActiveTarget::complete() {
       continue;
     }
     if (target.channel) sluice::flush(engine_, target, target.rank);
-    raise(*peers_.memory().handshake(target.place, engine_.node.own_place()).completes);
+    raise(*peers_.memory().handshake(target.place, engine_.mapped.own_place()).completes);
   }
   if (!remote.empty()) close_epoch(engine_, remote, close_flags(kComplete));
   engine_.raise_errors();
 }
 
 Handshake ActiveTarget::handshake_with(Rank origin) {
-  const NodeMemory& node = engine_.node;
-  if (const auto place = node.place_of(origin))
-    return peers_.memory().handshake(node.own_place(), *place);
+  const HostMemory& mapped = engine_.mapped;
+  if (const auto place = mapped.place_of(origin))
+    return peers_.memory().handshake(mapped.own_place(), *place);
   return peers_[origin].handshake();
 }
 

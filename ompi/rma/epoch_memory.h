@@ -1,9 +1,9 @@
-// The words of MPI's epochs that the ranks of a node share. All zeros is their initial state.
+// The words of MPI's epochs that the ranks of a host share. All zeros is their initial state.
 #pragma once
 
 #include "ompi/rma/lock_word.h"
 #include "ompi/rma/mode_word.h"
-#include "opal/engine/node_memory.h"
+#include "opal/engine/host_memory.h"
 
 namespace sluice::rma {
 
@@ -23,17 +23,17 @@ struct Handshake {
   bool exposed() const { return !at_least(completes->load(), posts->load()); }
 };
 
-// Ranks are named by their places in NodeMemory.
+// Ranks are named by their places in HostMemory.
 class EpochMemory {
  public:
   static uint64_t bytes(size_t ranks) {
     return ranks * (sizeof(LockWords) + sizeof(Arrivals)) + pairs_among(ranks) * sizeof(Pair);
   }
 
-  explicit EpochMemory(const NodeMemory& node)
-      : locks_(reinterpret_cast<LockWords*>(node.front_end_memory())),
-        fences_(reinterpret_cast<Arrivals*>(locks_ + node.size())),
-        pairs_(reinterpret_cast<Pair*>(fences_ + node.size())) {}
+  explicit EpochMemory(const HostMemory& mapped)
+      : locks_(reinterpret_cast<LockWords*>(mapped.front_end_memory())),
+        fences_(reinterpret_cast<Arrivals*>(locks_ + mapped.size())),
+        pairs_(reinterpret_cast<Pair*>(fences_ + mapped.size())) {}
 
   LockWords& locks(size_t place) const { return locks_[place]; }
   std::atomic<uint32_t>& fences_entered(size_t place) const { return fences_[place].count; }

@@ -8,7 +8,7 @@ LockAll::LockAll(sluice::Window& window, const EpochMemory& memory)
       signals_(window.group.all_local ? nullptr : window.channels.signals()),
       tree_(window.rank(), window.size()),
       word_(memory.locks(0).mode),
-      holds_(memory.locks(window.node.own_place()).mode_holds) {}
+      holds_(memory.locks(window.mapped.own_place()).mode_holds) {}
 
 bool LockAll::held() const {
   if (!signals_) return holds_ > 0 && word_.mode() == LockMode::kShared;
@@ -53,11 +53,11 @@ void LockAll::enter_tree(LockMode mode, Awaited awaited, const std::function<boo
 }
 
 void LockAll::enter_word(LockMode mode, Awaited awaited, const std::function<bool()>& holds_lock) {
-  const NodeMemory& node = window_.node;
+  const HostMemory& mapped = window_.mapped;
   const auto all_left = [&] {
     size_t place = 0;
-    while (place < node.size() && memory_.locks(place).mode_holds == 0) ++place;
-    return place == node.size();
+    while (place < mapped.size() && memory_.locks(place).mode_holds == 0) ++place;
+    return place == mapped.size();
   };
   ModeWord::Ticket ticket;
   bool urgent = false;

@@ -1,4 +1,4 @@
-// Keeps lock_all and exclusive locks apart in a window that spans nodes.
+// Keeps lock_all and exclusive locks apart in a window that spans hosts.
 //
 // The window is in one of two modes: kExclusive, in which ranks may take exclusive locks, or
 // kShared, in which they may hold lock_all. The ranks form a tree. A rank is granted the mode by

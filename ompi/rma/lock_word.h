@@ -1,4 +1,4 @@
-// The passive-target lock of one rank's memory. On-node lockers and remote requests share it.
+// The passive-target lock of one rank's memory. On-host lockers and remote requests share it.
 #pragma once
 
 #include <atomic>

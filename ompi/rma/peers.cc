@@ -33,8 +33,8 @@ std::string describe_lock(const LockWords& words) {
 
 Peers::Peers(sluice::Window& window)
     : window_(window),
-      memory_(window.node),
-      own_(memory_.locks(window.node.own_place())),
+      memory_(window.mapped),
+      own_(memory_.locks(window.mapped.own_place())),
       lock_all_(window, memory_),
       table_(LockLevel::kPeerTable) {}
 
@@ -67,7 +67,7 @@ bool Peers::holds_grant(Rank origin) const {
 bool Peers::awaited() const { return own_.lock.census().waiting() > 0 || lock_all_.unsettled(); }
 
 std::string Peers::describe(Rank peer, bool for_grant) const {
-  const auto place = window_.node.place_of(peer);
+  const auto place = window_.mapped.place_of(peer);
   return text(place ? ", whose lock is " + describe_lock(memory_.locks(*place)) : "",
               "\n  locks of this rank as origin: ", describe_own_locks(peer, for_grant),
               "\n  the lock on this rank's memory is ", describe_lock(own_),

@@ -94,16 +94,16 @@ Segment Window::shared_query(std::optional<int> rank) {
   if (engine_->dynamic()) require_flavor(Flavor::kShared);
   if (rank) access_.require_rank(*rank);
   const WindowGroup& group = engine_->group;
-  const NodeMemory& node = engine_->node;
+  const HostMemory& mapped = engine_->mapped;
   size_t first = 0;
-  while (first < node.size() && group.bytes[node.rank_at(first)] == 0) ++first;
-  const Rank owner = rank ? *rank : node.rank_at(first % node.size());
-  const auto place = node.place_of(owner);
+  while (first < mapped.size() && group.bytes[mapped.rank_at(first)] == 0) ++first;
+  const Rank owner = rank ? *rank : mapped.rank_at(first % mapped.size());
+  const auto place = mapped.place_of(owner);
   if (!place) return {nullptr, 0, group.units[owner]};
   if (owner != group.rank) active_.expect_loads_and_stores();
   // Among contiguous segments an empty one still has a place, which programs compute with.
   const bool nowhere = group.scattered && group.bytes[owner] == 0;
-  return {nowhere ? nullptr : node.base(*place), group.bytes[owner], group.units[owner]};
+  return {nowhere ? nullptr : mapped.base(*place), group.bytes[owner], group.units[owner]};
 }
 
 }  // namespace sluice::rma

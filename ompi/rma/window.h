@@ -120,7 +120,7 @@ class Window {
   [[gnu::always_inline]] bool try_by_host(Action action, Op op, const void* origin, void* result,
                                           int64_t count, const Datatype& type, int rank,
                                           int64_t displacement) const {
-    HostTarget* host = access_.if_routed(rank);
+    RoutedTarget* host = access_.if_routed(rank);
     if (!host) return false;
     const Plain plain = check_plain(*host, engine_->group.units[rank], engine_->bytes_of(rank),
                                     action, op, count, type, displacement);

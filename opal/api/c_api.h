@@ -40,8 +40,8 @@ uint64_t sluice_read_counter(size_t index);
 struct sluice_runtime {
   uint64_t name;
   uint32_t job_ranks;
-  uint32_t node_ranks;
-  uint32_t node_cpus; /* that those ranks may use */
+  uint32_t host_ranks;
+  uint32_t host_cpus; /* that those ranks may use */
   bool threads;
   bool never_polls; /* the runtime has no progress loop to join, so the assist thread must run */
   /* A parameter without a value here is read from SLUICE_NAME, or else OMPI_MCA_osc_sluice_name. */
@@ -73,7 +73,7 @@ void sluice_note_death(uint64_t name);
 struct sluice_group {
   uint32_t rank;
   uint32_t size;
-  uint32_t node; /* the same number on the ranks that the launcher placed on one node */
+  uint32_t host; /* the same number on the ranks that the launcher placed on one host */
   bool threads;  /* several may call at once */
   void* context;
   bool (*allreduce_or)(void* context, void* bytes, size_t count); /* in place */

@@ -13,81 +13,81 @@
 namespace sluice {
 namespace {
 
-class RuntimeHost final : public Host {
+class FrontEndRuntime final : public Runtime {
  public:
-  explicit RuntimeHost(const sluice_runtime& runtime) : runtime_(runtime) {}
+  explicit FrontEndRuntime(const sluice_runtime& given) : given_(given) {}
 
   Nanos now() override {
     return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
   }
   void log(const std::string& line) override {
-    std::fprintf(stderr, "sluice: rank %u: %s\n", job_rank(runtime_.name), line.c_str());
+    std::fprintf(stderr, "sluice: rank %u: %s\n", job_rank(given_.name), line.c_str());
   }
-  void poll() override { runtime_.poll(); }
+  void poll() override { given_.poll(); }
   void yield() override { sched_yield(); }
   void complete(Request* request, Cause outcome) override {
-    runtime_.complete(request, code_of(outcome));
+    given_.complete(request, code_of(outcome));
   }
-  void abort_job() override { runtime_.abort_job(); }
+  void abort_job() override { given_.abort_job(); }
   std::vector<uint32_t> spare_cpus() override {
     std::vector<uint32_t> cpus(CPU_SETSIZE);
-    cpus.resize(runtime_.find_spare_cpus(cpus.data(), cpus.size()));
+    cpus.resize(given_.find_spare_cpus(cpus.data(), cpus.size()));
     return cpus;
   }
 
-  int code_of(Cause cause) const { return runtime_.error_codes[static_cast<size_t>(cause)]; }
+  int code_of(Cause cause) const { return given_.error_codes[static_cast<size_t>(cause)]; }
 
  private:
-  sluice_runtime runtime_;
+  sluice_runtime given_;
 };
 
-Identity identify(const sluice_runtime& runtime) {
-  std::array<char, HOST_NAME_MAX + 1> node{};
-  gethostname(node.data(), node.size() - 1);
-  return {runtime.name,
-          runtime.job_ranks,
-          node.data(),
-          runtime.threads,
-          runtime.node_ranks > runtime.node_cpus,
-          runtime.node_ranks,
-          !runtime.never_polls,
+Identity identify(const sluice_runtime& given) {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), name.size() - 1);
+  return {given.name,
+          given.job_ranks,
+          name.data(),
+          given.threads,
+          given.host_ranks > given.host_cpus,
+          given.host_ranks,
+          !given.never_polls,
           std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count()};
 }
 
 struct Engine {
-  explicit Engine(const sluice_runtime& runtime)
-      : host(runtime), process(host, identify(runtime), read_settings(runtime), [this] {
+  explicit Engine(const sluice_runtime& given)
+      : runtime(given), process(runtime, identify(given), read_settings(given), [this] {
           // Without the assist thread, a local flush of a zero-copy send would wait for a computing
           // peer.
-          const UcxPlan plan{.zero_copy = process.settings.progress_thread != 0,
-                             .job_ranks = process.identity.job_ranks,
-                             .node_ranks = process.identity.node_ranks};
-          return add_shared_memory(load_ucx_transport(host, plan), plan.node_ranks > 1);
+          const NetworkPlan plan{.zero_copy = process.settings.progress_thread != 0,
+                                 .job_ranks = process.identity.job_ranks,
+                                 .host_ranks = process.identity.host_ranks};
+          return add_shared_memory(load_ucx_transport(runtime, plan), plan.host_ranks > 1);
         }) {}
 
-  Settings read_settings(const sluice_runtime& runtime) {
+  Settings read_settings(const sluice_runtime& given) {
     Settings settings;
     for (size_t i = 0; i < parameters().size(); ++i) {
       try {
-        const char* typed = runtime.values ? runtime.values[i] : nullptr;
+        const char* typed = given.values ? given.values[i] : nullptr;
         if (!typed) typed = parameters()[i].in_environment();
         if (typed) parameters()[i].assign(settings, typed);
       } catch (const Failure& failure) {
         if (!refusal) refusal = failure;
       }
     }
-    const bool speaks = job_rank(runtime.name) == 0;
-    if (runtime.never_polls && !std::exchange(settings.progress_thread, 1) && speaks) {
-      host.log(
+    const bool speaks = job_rank(given.name) == 0;
+    if (given.never_polls && !std::exchange(settings.progress_thread, 1) && speaks) {
+      runtime.log(
           "warning: the assist thread stays on, as only it can serve peers while this MPI waits");
     }
-    if (!runtime.values && speaks) {
-      for (const std::string& warning : misspelt_variables()) host.log(warning);
+    if (!given.values && speaks) {
+      for (const std::string& warning : misspelt_variables()) runtime.log(warning);
     }
     return settings;
   }
 
-  RuntimeHost host;
+  FrontEndRuntime runtime;
   std::optional<Failure> refusal;
   Process process;
 };
@@ -102,16 +102,16 @@ Process& the_process() { return engine.load()->process; }
 const std::optional<Failure>& settings_refusal() { return engine.load()->refusal; }
 
 int report_failure(const char* window_name) noexcept {
-  RuntimeHost& host = engine.load()->host;
+  FrontEndRuntime& runtime = engine.load()->runtime;
   try {
     const Failure failure = current_failure();
     const std::string window = window_name ? "window " + quote(window_name) + ": " : "";
     const std::string message = text(window, current_call, ": ", failure.what());
-    host.log(message);
+    runtime.log(message);
     the_process().note_trouble(message, false);
-    return host.code_of(failure.cause());
+    return runtime.code_of(failure.cause());
   } catch (const std::exception&) {
-    return host.code_of(Cause::kMemory);
+    return runtime.code_of(Cause::kMemory);
   }
 }
 
@@ -136,7 +136,7 @@ void sluice_complain(const char* window_name, const char* call, const char* caus
 
 bool sluice_start(const sluice_runtime* runtime) {
   if (sluice_running()) {
-    the_process().host.log("a component cannot serve this window beside libsluice-mpi.so");
+    the_process().runtime.log("a component cannot serve this window beside libsluice-mpi.so");
     return false;
   }
   try {
@@ -154,12 +154,12 @@ int sluice_poll(bool threads) {
   if (!running) return 0;
   try {
     if (threads) running->process.workers.expect_threads();
-    return static_cast<int>(running->process.poll_for_host());
+    return static_cast<int>(running->process.poll_for_runtime());
   } catch (const std::exception&) {
     // No call can return this, and a peer may be waiting for the message that it cost.
     current_call = "progress";
     report_failure(nullptr);
-    running->host.abort_job();
+    running->runtime.abort_job();
     return 0;
   }
 }

@@ -32,7 +32,7 @@ class RuntimeGroup final : public Collectives {
 
   Rank rank() const override { return group_.rank; }
   Rank size() const override { return group_.size; }
-  uint32_t node() const override { return group_.node; }
+  uint32_t host() const override { return group_.host; }
   bool threads() const override { return group_.threads; }
   void allreduce_or(std::span<std::byte> bytes) override;
 

@@ -38,6 +38,11 @@ constexpr Parameter path(const char* name, std::string Settings::*field, const c
   return {name, fallback, Kind::kPath, nullptr, field, 0, 0, false, false, help};
 }
 
+constexpr Parameter choice(const char* name, int64_t Settings::*field,
+                           std::array<std::string_view, 3> words, const char* help) {
+  return {name, words[0].data(), Kind::kChoice, field, nullptr, 0, 2, false, false, help, words};
+}
+
 constexpr Range kFlag{Kind::kFlag};
 
 #define FIELD(name) #name, &Settings::name
@@ -52,7 +57,7 @@ constexpr std::array kParameters{
            "bound to credits. Unset, it follows osc_ucx_outstanding_ops_flush_threshold"),
     number(FIELD(batch_bytes), "auto", {Kind::kSize, 256, 16 * kMi, true},
            "The most bytes in one batch. auto is 120k over TCP, and one segment of UCX's (8k) "
-           "on RDMA hardware. Within a node it is at most 8k. "
+           "on RDMA hardware. Within a host it is at most 8k. "
            "A small buffer_budget lowers it"),
     number(FIELD(max_outstanding_batches), "16", {Kind::kCount, 1, 4096},
            "Credits: how many batches for one target of one window may be unacknowledged"),
@@ -73,15 +78,24 @@ constexpr std::array kParameters{
     number(FIELD(workers), "auto", {Kind::kCount, 1, 16, true},
            "UCX workers in a process. auto is 4 under MPI_THREAD_MULTIPLE, if 256 descriptors and "
            "1G of address space are left, and else 1"),
+    choice(
+        FIELD(transport), {"auto", "ucx", "ofi"},
+        "The library that joins hosts: UCX or libfabric (ofi). auto takes the one that drives "
+        "the host's fast network. If neither does, it leaves windows that span hosts to the MPI"),
     number(FIELD(shared_memory), "true", kFlag,
-           "When false, ranks on one node treat each other as remote, except in shared windows"),
+           "When false, ranks on one host treat each other as remote, except in shared windows"),
     path(FIELD(backing_directory), "",
-         "A folder whose file system is to hold the windows that ranks on one node share, with all "
+         "A folder whose file system is to hold the windows that ranks on one host share, with all "
          "their pages reserved. Unset, they are ordinary memory, taken as it is touched"),
     number(
         FIELD(rdma_threshold), "auto", {Kind::kSize, 0, 1024 * kGi, true, true},
-        "Contiguous puts and gets of at least this size go by RDMA, or on one node by the "
-        "kernel's single copy. auto is 16k on RDMA hardware, 32k on one node and never over TCP"),
+        "Contiguous puts and gets of at least this size go by RDMA, or on one host by the "
+        "kernel's single copy. auto is 16k on RDMA hardware, 32k on one host and never over TCP"),
+    choice(FIELD(read_cache), {"false", "true", "check"},
+           "Default of the hint sluice_read_cache: serve small gets from other hosts out of a "
+           "cache. check reads every value from its target, and reports what the cache would do"),
+    number(FIELD(read_cache_bytes), "64M", {Kind::kSize, 64 * kKi, 64 * kGi},
+           "The cap on the read cache of a process"),
     number(FIELD(acc_single_intrinsic), "false", kFlag,
            "Default of the hint of that name: atomics on 32- and 64-bit elements use UCP's "
            "atomics. Unset, it follows osc_ucx_acc_single_intrinsic"),
@@ -127,7 +141,13 @@ size_t edit_distance(std::string_view from, std::string_view to) {
 
 Quantity parse_number(const Parameter& parameter, std::string_view typed) {
   if (parameter.kind == Kind::kFlag) return {parse_flag(typed)};
-  const std::string word = plain_word(typed);
+  std::string word = plain_word(typed);
+  if (parameter.kind == Kind::kChoice) {
+    if (const auto flag = parse_flag(word)) word = *flag ? "true" : "false";
+    const auto* found = std::ranges::find(parameter.choices, word);
+    return found == parameter.choices.end() ? Quantity{}
+                                            : Quantity{found - parameter.choices.begin()};
+  }
   if (parameter.takes_auto && word == "auto") return {Settings::kAuto};
   if (parameter.takes_never && word == "never") return {Settings::kNever};
   constexpr std::array kUnits{Unit::kNone, Unit::kBytes, Unit::kMicroseconds, Unit::kSeconds};
@@ -162,6 +182,7 @@ Settings::Settings() {
 
 std::string Parameter::range() const {
   if (kind == Kind::kFlag) return "true or false";
+  if (kind == Kind::kChoice) return text(choices[0], ", ", choices[1], " or ", choices[2]);
   if (kind == Kind::kPath) return "a folder, or false";
   const auto show = [&](int64_t value) {
     return kind == Kind::kSize ? size_text(value) : text(value);
@@ -211,6 +232,7 @@ std::string Parameter::value_in(const Settings& settings) const {
   if (kind == Kind::kPath) return settings.*path;
   const int64_t value = settings.*number;
   if (kind == Kind::kFlag) return value ? "true" : "false";
+  if (kind == Kind::kChoice) return std::string(choices[value]);
   if (value == Settings::kAuto) return "auto";
   if (value == Settings::kNever) return "never";
   return kind == Kind::kSize ? size_text(value) : text(value);

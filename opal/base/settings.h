@@ -1,6 +1,7 @@
 // The parameters: one table for registration, parsing and the manual.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -17,6 +18,9 @@ struct Settings {
   static constexpr int64_t kAuto = -1;
   static constexpr int64_t kNever = INT64_MAX;
 
+  enum : int64_t { kAnyNetwork, kUcx, kOfi };           // of `transport`
+  enum : int64_t { kCacheOff, kCacheOn, kCacheCheck };  // of `read_cache`
+
   Settings();  // the table's defaults
 
   int64_t priority{};
@@ -30,9 +34,12 @@ struct Settings {
   int64_t progress_thread{};
   int64_t progress_thread_cpu{};
   int64_t workers{};
+  int64_t transport{};
   int64_t shared_memory{};
   std::string backing_directory;
   int64_t rdma_threshold{};
+  int64_t read_cache{};
+  int64_t read_cache_bytes{};
   int64_t acc_single_intrinsic{};
   int64_t no_locks{};
   int64_t stall_seconds{};
@@ -42,13 +49,13 @@ struct Settings {
 
   // No parameters, but for tests. The same on all ranks.
   uint32_t first_sequence = 0;
-  uint32_t few_ranks = 256;         // tables over more ranks than this are kept once a node
+  uint32_t few_ranks = 256;         // tables over more ranks than this are kept once a host
   uint32_t gather_bytes = 1 << 18;  // the most that one step of a gather holds
   bool always_polls = false;        // so a rank can be a partner without the assist thread
 };
 
 struct Parameter {
-  enum class Kind : uint8_t { kCount, kSize, kMicroseconds, kSeconds, kFlag, kPath };
+  enum class Kind : uint8_t { kCount, kSize, kMicroseconds, kSeconds, kFlag, kPath, kChoice };
 
   const char* name;
   const char* fallback;
@@ -60,6 +67,7 @@ struct Parameter {
   bool takes_auto;
   bool takes_never;
   const char* help;
+  std::array<std::string_view, 3> choices{};  // the words for the values 0, 1 and 2
 
   std::string range() const;
   // Fails with a message that names the range.

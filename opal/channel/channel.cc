@@ -27,7 +27,7 @@ void Channel::update_queues() {
   if (!outbox_.open()) {
     queues.open.remove(*this);
   } else if (!open_link.listed) {
-    opened_at_ = context_.host.now();
+    opened_at_ = context_.runtime.now();
     append_lock_.take_use();
     queues.open.add(*this);
   }
@@ -119,7 +119,7 @@ Ticket Channel::close_epoch(wire::Flags flags) {
 
 void Channel::notify(Request* request) {
   WorkQueues& queues = context_.queues;
-  if (requests_.empty()) requests_since_ = context_.host.now();
+  if (requests_.empty()) requests_since_ = context_.runtime.now();
   outbox_.release_payloads();
   requests_.push_back({local_ticket(), request, copies_deferred()});
   if (writer().reply_bytes() > 0) {
@@ -178,7 +178,7 @@ void Channel::serve() {
     queues.finished.push_back({requests_.front().request, done ? Cause::kNone : Cause::kPeer,
                                requests_since_, state_.sites});
   }
-  if (requests_.size() != before) requests_since_ = context_.host.now();
+  if (requests_.size() != before) requests_since_ = context_.runtime.now();
   inbox_.stalled() ? queues.stalled.add(*this) : queues.stalled.remove(*this);
   update_queues();
 }

@@ -47,9 +47,9 @@ const std::byte* Directory::find(ProcessName name) const {
   return single == singles_.end() ? nullptr : single->second.data();
 }
 
-void Directory::note_on_node(std::span<const ProcessName> names) {
+void Directory::note_on_host(std::span<const ProcessName> names) {
   const Guard guard(mutex_);
-  on_node_.insert(names.begin(), names.end());
+  on_host_.insert(names.begin(), names.end());
 }
 
 bool Directory::knows_all(const Progression& names) const {
@@ -75,7 +75,7 @@ Directory::Contact Directory::contact(ProcessName name, size_t interface) const 
   const std::byte* address_list = find(name);
   const auto head = load<AddressesHead>(address_list);
   return {{address_list + sizeof head + interface * head.address_bytes, head.address_bytes},
-          on_node_.contains(name)};
+          on_host_.contains(name)};
 }
 
 }  // namespace sluice

@@ -13,7 +13,7 @@
 
 namespace sluice {
 
-// The address lists of many processes, in memory that the ranks of a node may share.
+// The address lists of many processes, in memory that the ranks of a host may share.
 class AddressTable {
  public:
   static uint64_t bytes(size_t count, size_t list_bytes) {
@@ -44,14 +44,14 @@ class Directory {
  public:
   struct Contact {
     Bytes address;
-    bool same_node;
+    bool same_host;
   };
 
   // What a process hands to its peers.
   static std::vector<std::byte> pack_addresses(
       const std::vector<std::vector<std::byte>>& addresses);
 
-  void note_on_node(std::span<const ProcessName> names);
+  void note_on_host(std::span<const ProcessName> names);
   bool knows_all(const Progression& names) const;
   void learn(ProcessName name, Bytes address_list);
   void learn(AddressTable table);
@@ -62,7 +62,7 @@ class Directory {
   const std::byte* find(ProcessName name) const;
 
   mutable Mutex mutex_;
-  std::unordered_set<ProcessName> on_node_;
+  std::unordered_set<ProcessName> on_host_;
   std::vector<AddressTable> tables_;
   std::unordered_map<ProcessName, std::vector<std::byte>> singles_;
 };

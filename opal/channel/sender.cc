@@ -49,7 +49,7 @@ Outcome Sender::hand_to_transport(Message& message) {
     const auto& slab = message.pool->registration(message.buffer);
     if (!slab->done()) context_.queues.register_later(slab);
     outgoing.registration = slab->get();
-  } else if (may_stay_in_place(message) && to.link() == LinkKind::kSameNode) {
+  } else if (may_stay_in_place(message) && to.link() == LinkKind::kSameHost) {
     message.in_place = true;
     outgoing.shared = message.pool->shared();
   }

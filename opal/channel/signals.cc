@@ -40,7 +40,7 @@ void Signals::pass_on(Broadcast& broadcast, wire::Kind kind) {
   constexpr Nanos kQuiet = 150 * kMillisecond;
   const uint32_t rounds = std::exchange(broadcast.rounds_due, 0);
   for (uint32_t round = 0; round < rounds && Rank{1} << round < names_.size(); ++round) {
-    const Nanos now = context_.host.now();
+    const Nanos now = context_.runtime.now();
     if (now < broadcast.quiet_until[round]) continue;
     broadcast.quiet_until[round] = now + kQuiet;
     sender_to((state_.rank + (Rank{1} << round)) % names_.size())
@@ -71,7 +71,7 @@ void Signals::receive(const wire::Header& header) {
   } else if (header.kind == wire::Kind::kSignal) {
     if (header.sequence < rounds_heard_.size()) ++rounds_heard_[header.sequence];
   } else if (header.phase < kRoundsPerStage && header.sequence < names_.size()) {
-    const Nanos now = context_.host.now();
+    const Nanos now = context_.runtime.now();
     if (header.kind == wire::Kind::kComputing) {
       computing_ = header.sequence;
       answered_at_ = now;

@@ -7,7 +7,7 @@ namespace sluice {
 RemoteRegion Transfers::unpack(const RegionInfo& answer, size_t key_room, AccessMethod method,
                                uint64_t start) {
   if (answer.key_bytes > key_room && !std::exchange(context_.warned_of_keys, true)) {
-    context_.host.log(
+    context_.runtime.log(
         text("warning: a remote key of ", answer.key_bytes, " bytes exceeds the ", key_room,
              " that a reply has room for, so batches serve instead of RDMA; "
              "raise osc_sluice_batch_bytes, or list fewer devices in UCX_NET_DEVICES"));

@@ -5,8 +5,8 @@
 #include <sys/eventfd.h>
 #include <utility>
 #include <vector>
-#include "opal/base/host.h"
 #include "opal/base/list.h"
+#include "opal/base/runtime.h"
 #include "opal/memory/registration.h"
 #include "opal/stats/call_sites.h"
 

@@ -11,8 +11,9 @@ Channel* as_channel(Queued* queued) { return static_cast<Channel*>(queued); }
 
 }  // namespace
 
-Worker::Worker(Host& host, Transport& transport, const Directory& directory, const Setup& setup)
-    : context_{host, directory, setup.index, setup.verbose,
+Worker::Worker(Runtime& runtime, Transport& transport, const Directory& directory,
+               const Setup& setup)
+    : context_{runtime, directory, setup.index, setup.verbose,
                BufferPools(setup.budget, setup.batch_bytes, setup.batch_readers)},
       registrar_(transport),
       batch_age_(setup.batch_age),
@@ -56,7 +57,7 @@ unsigned Worker::poll(Poller poller) {
     if (!queues.stalled.empty() || !queues.due.empty()) events += retry_stalled();
     if (queues.open.empty() && queues.refused.empty()) return events;
     const bool seize = !threads_ && (poller == Poller::kAssist || callers_distrusted_);
-    const Nanos now = context_.host.now();
+    const Nanos now = context_.runtime.now();
     if (seize && now < next_membarrier_) return events;
     if (!queues.refused.empty()) append_refused_copies(seize);
     if (!queues.open.empty()) send_aged(now, poller, seize);
@@ -98,7 +99,7 @@ void Worker::as_appender(std::span<Channel* const> channels, bool seize, Act act
     for (Channel* channel : channels) channel->append_lock().claim();
     BiasedLock::publish_claims();
     context_.tallies[Counter::kMembarriers].add(1);
-    next_membarrier_ = context_.host.now() + membarrier_gap_;
+    next_membarrier_ = context_.runtime.now() + membarrier_gap_;
   }
   for (Channel* channel : channels) {
     if (!seize || channel->append_lock().won()) act(*channel);

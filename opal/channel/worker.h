@@ -28,7 +28,7 @@ class Worker final : Receiver {
     Nanos membarrier_gap = 0;  // the least time between two hand-offs of aged batches
   };
 
-  Worker(Host& host, Transport& transport, const Directory& directory, const Setup& setup);
+  Worker(Runtime& runtime, Transport& transport, const Directory& directory, const Setup& setup);
   ~Worker();
 
   // These two need no lock.

@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "opal/base/host.h"
+#include "opal/base/runtime.h"
 #include "opal/channel/buffer_pools.h"
 #include "opal/channel/directory.h"
 #include "opal/channel/work_queues.h"
@@ -21,15 +21,15 @@ struct WorkerContext {
     SLUICE_ASSERT(mutex.held_here());
     Endpoint*& known = peers[peer].endpoint;
     if (!known) {
-      const auto [address, same_node] = directory.contact(peer, index);
-      known = &interface->connect(address, same_node);
-      tallies[Counter::kEndpoints].add(!same_node);
-      if (verbose) host.log(text("peer ", job_rank(peer), " over ", known->transports()));
+      const auto [address, same_host] = directory.contact(peer, index);
+      known = &interface->connect(address, same_host);
+      tallies[Counter::kEndpoints].add(!same_host);
+      if (verbose) runtime.log(text("peer ", job_rank(peer), " over ", known->transports()));
     }
     return *known;
   }
 
-  Host& host;
+  Runtime& runtime;
   const Directory& directory;
   size_t index;  // worker i talks only to worker i
   bool verbose;

@@ -9,11 +9,11 @@ namespace {
 Awaited for_call_of(Rank peer) { return {Counter::kEpochWaitNs, peer, "it to make the same call"}; }
 
 void barrier_in_memory(Window& window, uint32_t number) {
-  const NodeMemory& node = window.node;
-  node.arrivals(node.own_place()).count.store(number, std::memory_order_release);
-  for (size_t place = 0; place < node.size(); ++place) {
-    wait_until(window, for_call_of(node.rank_at(place)),
-               [&] { return at_least(node.arrivals(place).count, number); });
+  const HostMemory& mapped = window.mapped;
+  mapped.arrivals(mapped.own_place()).count.store(number, std::memory_order_release);
+  for (size_t place = 0; place < mapped.size(); ++place) {
+    wait_until(window, for_call_of(mapped.rank_at(place)),
+               [&] { return at_least(mapped.arrivals(place).count, number); });
   }
 }
 
@@ -35,7 +35,7 @@ void disseminate(Window& window, uint32_t stage, size_t count, size_t own, RankA
 // Only the first rank of each host talks to other hosts.
 void barrier_by_host(Window& window) {
   const WindowGroup& group = window.group;
-  const std::vector<Rank>& local = group.node_ranks;
+  const std::vector<Rank>& local = group.host_ranks;
   const size_t place = std::ranges::lower_bound(local, group.rank) - local.begin();
   const auto local_rank = [&](size_t at) { return local[at]; };
   disseminate(window, 0, local.size(), place, local_rank);

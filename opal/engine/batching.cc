@@ -111,7 +111,7 @@ std::unique_lock<Mutex> await_room(Window& window, Channel& channel, Need need) 
     try {
       const Outbox::Room room = channel.make_room(need);
       if (room == Outbox::Room::kNoBuffer) {
-        if (!short_since) short_since = window.process.host.now();
+        if (!short_since) short_since = window.process.runtime.now();
         window.process.workers[channel.worker_index()].reclaim();
       }
       ready = room == Outbox::Room::kReady;
@@ -124,7 +124,8 @@ std::unique_lock<Mutex> await_room(Window& window, Channel& channel, Need need) 
     return ready;
   });
   if (short_since)
-    window.waits[Counter::kBufferWaitNs].add_concurrently(window.process.host.now() - *short_since);
+    window.waits[Counter::kBufferWaitNs].add_concurrently(window.process.runtime.now() -
+                                                          *short_since);
   return lock;
 }
 

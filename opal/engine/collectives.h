@@ -12,8 +12,8 @@ class Collectives {
  public:
   virtual Rank rank() const = 0;
   virtual Rank size() const = 0;
-  // The same number on the ranks that the launcher placed on one node.
-  virtual uint32_t node() const = 0;
+  // The same number on the ranks that the launcher placed on one host.
+  virtual uint32_t host() const = 0;
   // Whether several threads may call at once, although the process did not start so.
   virtual bool threads() const { return false; }
   // Leaves on every rank the bitwise or of what all gave. They give the same number of bytes.

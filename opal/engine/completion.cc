@@ -47,7 +47,7 @@ void complete_one(Window& window, Channel& channel, Begin begin) {
 
 // A rank's operations may have gone to its host or straight to it.
 template <class Begin>
-void complete_both(Window& window, HostTarget& host, Rank rank, Begin begin) {
+void complete_both(Window& window, RoutedTarget& host, Rank rank, Begin begin) {
   const Target* straight = window.find_target(rank);
   if (!straight) return complete_one(window, *host.channel, begin);
   const Pending first = begin_on(window, *straight->channel, begin);
@@ -58,13 +58,13 @@ void complete_both(Window& window, HostTarget& host, Rank rank, Begin begin) {
 }
 
 // The host whose batch is the only one that is open, if there is one.
-HostTarget* sole_open_host(Window& window) {
+RoutedTarget* sole_open_host(Window& window) {
   const Channel* sole = nullptr;
   for (const Channel* channel : window.channels.active()) {
     const Guard guard(channel->mutex());
     if (channel->outbox().open() && std::exchange(sole, channel)) return nullptr;
   }
-  return sole && sole->routed() ? window.find_host_target(sole->peer()) : nullptr;
+  return sole && sole->routed() ? window.find_routed_target(sole->peer()) : nullptr;
 }
 
 }  // namespace
@@ -78,14 +78,14 @@ void flush_channels(Window& window) {
   complete_each(window, window.channels.active(), &Channel::flush);
 }
 
-void flush_routed(Window& window, HostTarget& host, Rank rank) {
+void flush_routed(Window& window, RoutedTarget& host, Rank rank) {
   if (host.last_general.load(std::memory_order_relaxed) == rank)
     send_lone_straight(window, host, false);
   complete_both(window, host, rank, &Channel::flush);
 }
 
 void flush_active(Window& window) {
-  HostTarget* host = window.group.routes && !window.threads ? sole_open_host(window) : nullptr;
+  RoutedTarget* host = window.group.routes && !window.threads ? sole_open_host(window) : nullptr;
   if (host) send_lone_straight(window, *host, false);
   flush_channels(window);
 }
@@ -94,7 +94,7 @@ void flush_local(Window& window, Target& target, Rank rank) {
   order_mapped_accesses();
   if (!target.channel) return window.maybe_poll();
   if (!target.routed) return complete_one(window, *target.channel, &Channel::flush_local);
-  auto& host = static_cast<HostTarget&>(target);
+  auto& host = static_cast<RoutedTarget&>(target);
   if (host.last_general.load(std::memory_order_relaxed) == rank)
     send_lone_straight(window, host, true);
   complete_both(window, host, rank, &Channel::flush_local);

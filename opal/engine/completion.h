@@ -8,7 +8,7 @@ namespace sluice {
 
 void flush_channel(Window& window, Channel& channel);
 void flush_channels(Window& window);
-void flush_routed(Window& window, HostTarget& host, Rank rank);
+void flush_routed(Window& window, RoutedTarget& host, Rank rank);
 void flush_active(Window& window);
 
 // `target` is the rank's own or its host's. One that is stored to directly needs only a memory
@@ -16,7 +16,7 @@ void flush_active(Window& window);
 inline void flush(Window& window, Target& target, Rank rank) {
   std::atomic_thread_fence(std::memory_order_seq_cst);
   if (!target.channel) return window.maybe_poll();
-  target.routed ? flush_routed(window, static_cast<HostTarget&>(target), rank)
+  target.routed ? flush_routed(window, static_cast<RoutedTarget&>(target), rank)
                 : flush_channel(window, *target.channel);
 }
 

@@ -37,7 +37,7 @@ class Maker {
     Descriptor segment;
     if (group.any_segment) {
       segment = share_segment(group, process_.settings.backing_directory,
-                              [&] { return NodeMemory::segment_bytes(group); });
+                              [&] { return HostMemory::segment_bytes(group); });
     }
     if (!group.routes) group.hosts = std::vector<GroupHost>();
     if (group.flavor == Flavor::kAllocate && plan_.base && group.local_ranks.size() == 1) {
@@ -50,7 +50,7 @@ class Maker {
     attempt([&] {
       if (group.needs_transport()) {
         process_.workers.start();
-        process_.workers.directory().note_on_node(group.on_node);
+        process_.workers.directory().note_on_host(group.on_host);
         own.address_bytes = process_.workers.address_list().size();
         own.lacks_addresses = !process_.workers.directory().knows_all(group.names);
         // TCP takes up to two for each peer that it meets, and the program may open some.
@@ -58,11 +58,11 @@ class Maker {
         const uint32_t needed = std::min(2 * group.size() * group.workers + 64, kMostCounted);
         own.few_descriptors = own.lacks_addresses && find_shortage(needed, 0) != Shortage::kNone;
       }
-      NodeMemory node =
+      HostMemory mapped =
           group.local_ranks.size() > 1
-              ? NodeMemory(group, segment, !process_.settings.backing_directory.empty())
-              : NodeMemory(group, plan_.base);
-      window = std::make_unique<Window>(process_, std::move(group), std::move(node), plan_.label);
+              ? HostMemory(group, segment, !process_.settings.backing_directory.empty())
+              : HostMemory(group, plan_.base);
+      window = std::make_unique<Window>(process_, std::move(group), std::move(mapped), plan_.label);
       window->open(plan_.make_rules ? plan_.make_rules(*window) : nullptr);
     });
     own.warns = !warning.empty();
@@ -95,7 +95,7 @@ class Maker {
   };
 
   bool many_ranks() const { return comm_.size() > process_.settings.few_ranks; }
-  bool shares_tables(const WindowGroup& group) const { return many_ranks() && group.shares_node; }
+  bool shares_tables(const WindowGroup& group) const { return many_ranks() && group.shares_host; }
 
   template <class Step>
   void attempt(Step step) {
@@ -153,7 +153,7 @@ class Maker {
     const Settings& settings = process_.settings;
     CreationInfo own{};
     own.name = process_.identity.name;
-    own.node = comm_.node();
+    own.host = comm_.host();
     own.socket = socket_ ? socket_->address() : 0;
     own.bytes = plan_.bytes;
     own.key = process_.draw_window_key();
@@ -198,7 +198,7 @@ class Maker {
     return std::move(survey.group);
   }
 
-  // The first rank of each node makes the segment, and sends it to the others.
+  // The first rank of each host makes the segment, and sends it to the others.
   template <class Size>
   Descriptor share_segment(const WindowGroup& group, const std::string& directory, Size bytes) {
     struct Notice {
@@ -207,10 +207,10 @@ class Maker {
     };
     std::vector<Notice> notices(hosts_);
     Notice& ours = notices[group.own_host];
-    const bool makes = group.node_ranks[0] == group.rank;
+    const bool makes = group.host_ranks[0] == group.rank;
     Descriptor segment;
     attempt([&] {
-      if (!makes || group.node_ranks.size() == 1) return;
+      if (!makes || group.host_ranks.size() == 1) return;
       segment = make_segment(directory, bytes());
       store(&ours.handle, handle_of(segment));
       for (const uint64_t other : std::span(sockets_).subspan(1))
@@ -234,7 +234,7 @@ class Maker {
         table = {{words, reinterpret_cast<std::byte*>(words->data())}, true};
       } else {
         const auto mapping = std::make_shared<Mapping>(bytes, 1, segment);
-        table = {{mapping, mapping->start()}, group.node_ranks[0] == group.rank};
+        table = {{mapping, mapping->start()}, group.host_ranks[0] == group.rank};
       }
     });
     return table;
@@ -272,7 +272,7 @@ class Maker {
   bool agreed_ = false;
   bool optional_segments_ = false;
   size_t hosts_ = 0;
-  std::vector<uint64_t> sockets_;  // of the node's ranks
+  std::vector<uint64_t> sockets_;  // of the host's ranks
 };
 
 }  // namespace
@@ -285,7 +285,7 @@ std::unique_ptr<Window> make_window(Process& process, Collectives& comm, const W
     if (!maker.may_do_without_segments()) throw;
     auto window = Maker(process, comm, plan, failure.what()).make();
     if (process.settings.verbose && comm.rank() == 0) {
-      process.host.log(text("a window goes without shared memory: ", failure.what()));
+      process.runtime.log(text("a window goes without shared memory: ", failure.what()));
     }
     return window;
   }

@@ -72,7 +72,7 @@ bool take_path(Window& window, Target& target, const Operation& operation) {
 
 Channel* issue(Window& window, Target& target, const Operation& operation) {
   if (!target.routed) return issue_on(window, target, operation);
-  auto& host = static_cast<HostTarget&>(target);
+  auto& host = static_cast<RoutedTarget&>(target);
   return issue_to_chosen(window, host, choose_target(window, host, operation), operation);
 }
 

@@ -13,7 +13,7 @@ Channel* issue(Window& window, Target& target, const Operation& operation);
 // The same once the target is chosen, and a routed offset has its tag.
 Channel* issue_on(Window& window, Target& target, const Operation& operation);
 
-// Ends `request` through the host once all issued on the channel has completed locally.
+// Ends `request` through the runtime once all issued on the channel has completed locally.
 void notify_when_done(Channel& channel, Request* request);
 
 namespace detail {

@@ -33,7 +33,7 @@ void disconnect_channels(Window& window) {
     channel->disconnect();
   }
   if (fails_requests && !window.loss_reported.exchange(true)) {
-    window.process.host.log(text(window.title(), ": a request failed: ", describe_loss(window)));
+    window.process.runtime.log(text(window.title(), ": a request failed: ", describe_loss(window)));
   }
 }
 
@@ -43,7 +43,7 @@ bool released_buffers(Window& window, Channel& channel) {
   const Guard guard(channel.mutex());
   if (!channel.uses_buffers()) return true;
   channel.check_peer(true);
-  return channel.endpoint().link() == LinkKind::kSameNode &&
+  return channel.endpoint().link() == LinkKind::kSameHost &&
          std::ranges::count(dead, window.group.names[channel.peer()]) > 0;
 }
 
@@ -90,7 +90,7 @@ void check_awaited_peer(Window& window, Rank peer, Nanos waited) {
   check_launcher_and_workers(window);  // a peer is not to be blamed for this rank's own failure
   const bool probe = waited >= kProbeAfter;
   if (probe) window.channels.signals()->check_peers(true);
-  if (window.node.place_of(peer) && !window.group.native_atomics) return;
+  if (window.mapped.place_of(peer) && !window.group.native_atomics) return;
   Channel& channel = window.channels.channel(peer);
   const Guard guard(channel.mutex());
   channel.check_peer(probe);

@@ -11,7 +11,7 @@ enum class Path : uint8_t { kLoadStore, kSingleCopy, kRdma, kNativeAtomic, kBatc
 // Where a target's memory is, as its origin sees it.
 enum class Locality : uint8_t {
   kMapped,
-  kSameNode,
+  kSameHost,
   kRdmaNetwork,
   kMessageNetwork,  // such as TCP, where UCX emulates RDMA
 };
@@ -37,7 +37,7 @@ enum class Extent : uint8_t {
 constexpr uint64_t least_one_sided(const Route& route) {
   if (route.rdma_threshold != Settings::kAuto) return route.rdma_threshold;
   if (route.locality == Locality::kRdmaNetwork) return 16 << 10;
-  return route.locality == Locality::kSameNode ? 32 << 10 : Settings::kNever;
+  return route.locality == Locality::kSameHost ? 32 << 10 : Settings::kNever;
 }
 
 // A path that needs a key falls back on batches, or on load and store, if none can be had.
@@ -56,7 +56,7 @@ constexpr Path choose_path(const Route& route, OpKind kind, uint64_t bytes, Exte
   }
   if (bytes >= least_one_sided(route)) {
     // A channel keeps one key, and native atomics need that of RDMA.
-    const bool by_kernel = route.locality == Locality::kSameNode && !route.native_atomics;
+    const bool by_kernel = route.locality == Locality::kSameHost && !route.native_atomics;
     return by_kernel ? Path::kSingleCopy : Path::kRdma;
   }
   // A dynamic window's key would cost the round trip that RDMA is to save.

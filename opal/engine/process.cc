@@ -6,14 +6,14 @@
 
 namespace sluice {
 
-Process::Process(Host& runtime, Identity who, Settings chosen,
+Process::Process(Runtime& loader, Identity who, Settings chosen,
                  WorkerPool::OpenTransport open_transport)
-    : host(runtime),
+    : runtime(loader),
       identity(std::move(who)),
       settings(std::move(chosen)),
-      workers(host, identity, settings, std::move(open_transport),
+      workers(runtime, identity, settings, std::move(open_transport),
               [this](Nanos now) { windows.watch_for_losses(now); }),
-      started_at_(host.now()) {}
+      started_at_(runtime.now()) {}
 
 Process::~Process() {
   workers.stop_assist();
@@ -22,7 +22,7 @@ Process::~Process() {
 
 void Process::warn_once(const std::string& warning) {
   const Guard guard(warnings_mutex_);
-  if (warnings_.insert(warning).second) host.log("warning: " + warning);
+  if (warnings_.insert(warning).second) runtime.log("warning: " + warning);
 }
 
 void Process::start_reporting() {
@@ -32,14 +32,14 @@ void Process::start_reporting() {
   try {
     const Provenance provenance;
     reporter_ = std::make_unique<Reporter>(
-        host, std::filesystem::path(provenance.folder) / settings.report,
+        runtime, std::filesystem::path(provenance.folder) / settings.report,
         text("sluice-", job.load(), '-', job_rank(identity.name)),
         [this, provenance](const Ending& ending) {
           return windows.report().json({identity, settings, provenance, ending, job, run,
-                                        host.now() - started_at_, totals()});
+                                        runtime.now() - started_at_, totals()});
         });
   } catch (const std::exception& error) {
-    host.log(text("warning: there will be no report: ", error.what()));
+    runtime.log(text("warning: there will be no report: ", error.what()));
   }
 }
 
@@ -49,9 +49,9 @@ void Process::note_trouble(const std::string& message, bool stall) {
 }
 
 void Process::declare(const Stall& stall) {
-  host.log(stall.report);
+  runtime.log(stall.report);
   note_trouble(stall.report, true);
-  if (stall.deadlock && settings.stall_abort) host.abort_job();
+  if (stall.deadlock && settings.stall_abort) runtime.abort_job();
 }
 
 void Process::note_spinning(Nanos now) {
@@ -64,18 +64,18 @@ unsigned Process::poll_and_look() {
   constexpr uint64_t kPollsPerLook = 256;
   constexpr uint64_t kPollsUntilIdle = 4096;
   constexpr uint64_t kIdleMask = 31;
-  if (!settings.report.empty()) note_host_poll(host.now());
+  if (!settings.report.empty()) note_runtime_poll(runtime.now());
   const unsigned events = workers.poll(true);
-  const uint64_t polls = host_polls_.read();
+  const uint64_t polls = runtime_polls_.read();
   if (events > 0) last_event_.store(polls, std::memory_order_relaxed);
   // A crowded rank gives its core away between two polls, so those are far apart already.
   const bool idle =
       polls - last_event_.load(std::memory_order_relaxed) > kPollsUntilIdle && !identity.crowded;
-  host_poll_mask_.store(idle ? kIdleMask : 0, std::memory_order_relaxed);
+  runtime_poll_mask_.store(idle ? kIdleMask : 0, std::memory_order_relaxed);
   if (idle && !workers.all().empty())
-    workers.heartbeat().begin_wait(host.now());  // for the skipped ones
+    workers.heartbeat().begin_wait(runtime.now());  // for the skipped ones
   if (polls % kPollsPerLook != 0) return events;
-  const Nanos now = host.now();
+  const Nanos now = runtime.now();
   if (now - last_look_.exchange(now, std::memory_order_relaxed) < kWatchInterval)
     note_spinning(now);
   if (workers.all().empty() || now < next_audit_.load(std::memory_order_relaxed)) return events;

@@ -30,16 +30,17 @@ class Deaths {
 // Any application thread may call anything. All windows end before it does.
 class Process {
  public:
-  Process(Host& runtime, Identity who, Settings chosen, WorkerPool::OpenTransport open_transport);
+  Process(Runtime& loader, Identity who, Settings chosen, WorkerPool::OpenTransport open_transport);
   // Writes the report.
   ~Process();
 
-  // Polls for the host's progress loop, where no wait of the engine's watches over requests.
+  // Polls for the runtime's progress loop, where no wait of the engine's watches over requests.
   // After many polls have found nothing, most are skipped until one does.
-  unsigned poll_for_host() {
-    host_polls_.add(1);
-    return host_polls_.read() & host_poll_mask_.load(std::memory_order_relaxed) ? 0
-                                                                                : poll_and_look();
+  unsigned poll_for_runtime() {
+    runtime_polls_.add(1);
+    return runtime_polls_.read() & runtime_poll_mask_.load(std::memory_order_relaxed)
+               ? 0
+               : poll_and_look();
   }
   uint64_t draw_window_key();
   Totals totals() const;
@@ -55,7 +56,7 @@ class Process {
   void note_spinning(Nanos now);
   void note_wait_ended() { wait_ended_.store(true, std::memory_order_relaxed); }
 
-  Host& host;
+  Runtime& runtime;
   const Identity identity;
   const Settings settings;
   std::atomic<uint32_t> job{static_cast<uint32_t>(identity.name >> 32)};  // as reports have it
@@ -73,8 +74,8 @@ class Process {
   Nanos started_at_;
   std::atomic<uint64_t> windows_drawn_{0};
   std::atomic<Nanos> next_audit_{0};
-  Tally host_polls_;
-  std::atomic<uint64_t> host_poll_mask_{0};
+  Tally runtime_polls_;
+  std::atomic<uint64_t> runtime_poll_mask_{0};
   std::atomic<uint64_t> last_event_{0};
   std::atomic<Nanos> last_look_{0};
   std::atomic<Nanos> next_note_{0};

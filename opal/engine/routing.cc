@@ -6,7 +6,7 @@
 namespace sluice {
 namespace {
 
-using Straight = HostTarget::Straight;
+using Straight = RoutedTarget::Straight;
 
 bool idle(const Channel& channel) {
   const Guard guard(channel.mutex());
@@ -20,20 +20,20 @@ bool offset_fits(const Operation& operation) {
 }
 
 // The caller of these two holds the host's mutex.
-auto find_straight(HostTarget& host, Rank rank) {
+auto find_straight(RoutedTarget& host, Rank rank) {
   return std::ranges::find(host.straight, rank,
                            [](const Straight& one) { return one.target->rank; });
 }
 
 // Only a window without threads sends atomics straight, so nobody reads the limit meanwhile.
-void update_fast_path(HostTarget& host) {
+void update_fast_path(RoutedTarget& host) {
   if (host.threads) return;
   const bool any = std::ranges::any_of(host.straight, &Straight::atomics);
   host.for_atomics.most_bytes = any ? 0 : host.most_fast_atomic;
 }
 
 // What is still outstanding straight to the rank. Each call also looks at one other rank, in turn.
-std::optional<Straight> outstanding_to(HostTarget& host, Rank rank) {
+std::optional<Straight> outstanding_to(RoutedTarget& host, Rank rank) {
   const Guard guard(host.mutex);
   if (host.straight.empty()) return {};
   std::rotate(host.straight.begin(), host.straight.begin() + 1, host.straight.end());
@@ -46,7 +46,7 @@ std::optional<Straight> outstanding_to(HostTarget& host, Rank rank) {
   return found == host.straight.end() ? std::nullopt : std::optional(*found);
 }
 
-void note_straight(HostTarget& host, Target& target, bool atomic) {
+void note_straight(RoutedTarget& host, Target& target, bool atomic) {
   const Guard guard(host.mutex);
   auto found = find_straight(host, target.rank);
   if (found == host.straight.end()) found = host.straight.insert(found, {&target, false});
@@ -54,7 +54,7 @@ void note_straight(HostTarget& host, Target& target, bool atomic) {
   update_fast_path(host);
 }
 
-bool goes_straight(HostTarget& host, const Operation& operation) {
+bool goes_straight(RoutedTarget& host, const Operation& operation) {
   if (!offset_fits(operation)) return true;
   const std::optional<Straight> outstanding = outstanding_to(host, operation.rank);
   if (!operation.kind.atomic()) return outstanding || operation.bytes >= host.least_straight_copy;
@@ -66,11 +66,11 @@ bool goes_straight(HostTarget& host, const Operation& operation) {
 
 }  // namespace
 
-Target& choose_target(Window& window, HostTarget& host, const Operation& operation) {
+Target& choose_target(Window& window, RoutedTarget& host, const Operation& operation) {
   return goes_straight(host, operation) ? window.target(operation.rank) : host;
 }
 
-Channel* issue_to_chosen(Window& window, HostTarget& host, Target& chosen,
+Channel* issue_to_chosen(Window& window, RoutedTarget& host, Target& chosen,
                          const Operation& operation) {
   if (!chosen.routed) {
     Channel* const busy = issue_on(window, chosen, operation);
@@ -89,7 +89,7 @@ Channel* issue_to_chosen(Window& window, HostTarget& host, Target& chosen,
   return issue_on(window, host, tagged);
 }
 
-std::vector<Channel*> straight_channels(HostTarget& host) {
+std::vector<Channel*> straight_channels(RoutedTarget& host) {
   const Guard guard(host.mutex);
   std::vector<Channel*> channels;
   channels.reserve(host.straight.size());
@@ -98,7 +98,7 @@ std::vector<Channel*> straight_channels(HostTarget& host) {
 }
 
 // A batch is opened on the general path, so that has noted the rank of its first record.
-void send_lone_straight(Window& window, HostTarget& host, bool fetching) {
+void send_lone_straight(Window& window, RoutedTarget& host, bool fetching) {
   // Lone operations on ever more ranks must not make an endpoint for each.
   constexpr uint32_t kMostLoneTargets = 64;
   const Rank rank = host.last_general.load(std::memory_order_relaxed);

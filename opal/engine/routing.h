@@ -9,7 +9,7 @@
 namespace sluice {
 
 // The fast path, as try_issue(). The offset is inside the rank's window.
-[[gnu::always_inline]] inline bool try_route(const Window& window, HostTarget& host, Rank rank,
+[[gnu::always_inline]] inline bool try_route(const Window& window, RoutedTarget& host, Rank rank,
                                              OpKind kind, uint64_t offset,
                                              const std::byte* operands, std::byte* results,
                                              uint64_t bytes) {
@@ -26,15 +26,15 @@ namespace sluice {
 }
 
 // The general path, in two steps: the host or the rank's own target, and then as issue().
-Target& choose_target(Window& window, HostTarget& host, const Operation& operation);
-Channel* issue_to_chosen(Window& window, HostTarget& host, Target& chosen,
+Target& choose_target(Window& window, RoutedTarget& host, const Operation& operation);
+Channel* issue_to_chosen(Window& window, RoutedTarget& host, Target& chosen,
                          const Operation& operation);
 
 // The channels of the host's ranks that may have puts or atomics outstanding.
-std::vector<Channel*> straight_channels(HostTarget& host);
+std::vector<Channel*> straight_channels(RoutedTarget& host);
 
 // Before a flush: if the host's batch holds one operation and no more, sends that straight, as the
 // partner could only delay it. With `fetching`, only if it fetches.
-void send_lone_straight(Window& window, HostTarget& host, bool fetching);
+void send_lone_straight(Window& window, RoutedTarget& host, bool fetching);
 
 }  // namespace sluice

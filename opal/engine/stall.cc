@@ -6,7 +6,7 @@ namespace sluice {
 namespace {
 
 std::string describe_routed(Window& window, Rank peer) {
-  const HostTarget* host = window.find_host_target(peer);
+  const RoutedTarget* host = window.find_routed_target(peer);
   if (!host) return "";
   const Guard guard(host->channel->mutex());
   if (host->channel->outbox().in_flight() == 0) return "";
@@ -16,7 +16,7 @@ std::string describe_routed(Window& window, Rank peer) {
 }
 
 std::string describe_outstanding(Window& window, Rank peer) {
-  if (window.node.place_of(peer)) return text("nothing is outstanding to rank ", peer);
+  if (window.mapped.place_of(peer)) return text("nothing is outstanding to rank ", peer);
   Channel& channel = window.channels.channel(peer);
   const Guard guard(channel.mutex());
   return text("outstanding to rank ", peer, ": ", channel.outbox().in_flight(), " batches (",
@@ -36,9 +36,9 @@ std::string describe_stall(Window& window, const char* call, Awaited awaited, Na
 
 std::optional<Rank> find_computing(Window& window, Nanos since, Nanos now) {
   if (const Signals* signals = window.channels.signals()) return signals->computing_since(since);
-  for (size_t place = 0; place < window.node.size(); ++place) {
-    if (place != window.node.own_place() && window.node.control(place).computes(now))
-      return window.node.rank_at(place);
+  for (size_t place = 0; place < window.mapped.size(); ++place) {
+    if (place != window.mapped.own_place() && window.mapped.control(place).computes(now))
+      return window.mapped.rank_at(place);
   }
   return {};
 }
@@ -50,7 +50,7 @@ std::optional<Stall> StallWatch::look(Window& window, const char* call, Awaited 
   const Nanos period = window.process.settings.stall_seconds * kSecond;
   const Nanos for_answers = std::min(period / 2, 5 * kSecond);
   if (period == 0 || settled_ || waited < periods_ * period - for_answers) return {};
-  const Nanos now = window.process.host.now();
+  const Nanos now = window.process.runtime.now();
   if (!asking_since_) asking_since_ = now;
   if (Signals* signals = window.channels.signals()) signals->inquire();
   // This rank may itself have been stopped, and only just have asked.

@@ -37,7 +37,7 @@ class StallWatch {
   bool settled_ = false;
 };
 
-// The host waits for requests, not the engine. One thread at a time calls this.
+// The runtime waits for requests, not the engine. One thread at a time calls this.
 std::optional<Stall> find_stalled_request(Window& window, Nanos now);
 
 }  // namespace sluice

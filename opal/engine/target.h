@@ -31,7 +31,7 @@ struct Target {
   FastPath for_copies;
   FastPath for_atomics;
   bool threads = false;  // as the window's
-  bool routed = false;   // it is a HostTarget
+  bool routed = false;   // it is a RoutedTarget
   Rank rank = 0;
   uint64_t unit = 1;
   uint64_t bytes = 0;  // of its window; all addresses if that is dynamic
@@ -39,7 +39,7 @@ struct Target {
   // These three are for a direct target.
   std::byte* base = nullptr;
   Control* control = nullptr;
-  size_t place = 0;  // in NodeMemory
+  size_t place = 0;  // in HostMemory
 
   Channel* channel = nullptr;  // null for a direct target, unless atomics are native
   Route route;
@@ -59,7 +59,7 @@ struct TrafficTally {
 inline constexpr uint64_t kLeastStraight = 8 << 10;
 
 // All ranks of a host, reached through the partner `rank`.
-struct HostTarget : Target {
+struct RoutedTarget : Target {
   // One of them to which puts or atomics have gone straight, and may not have completed.
   struct Straight {
     Target* target;

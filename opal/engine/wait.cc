@@ -8,7 +8,7 @@ Waiter::Waiter(Window& window, Awaited awaited, OnLoss on_loss)
     : window_(window),
       awaited_(awaited),
       on_loss_(on_loss),
-      since_(window.process.host.now()),
+      since_(window.process.runtime.now()),
       next_watch_(since_ + kWatchInterval) {
   // A program that spins on a remote word makes many waits, none of them long.
   if (on_loss == OnLoss::kFail) window.watch(since_);
@@ -27,16 +27,16 @@ void Waiter::begin_yielding() {
 Waiter::~Waiter() {
   if (awaited_.to_issue) window_.process.workers.count_issuer(-1);
   if (yielding_) window_.process.workers.heartbeat().end_yielding();
-  if (spins_ < spins_per_host_poll() && !window_.group.needs_transport()) return;
+  if (spins_ < spins_per_runtime_poll() && !window_.group.needs_transport()) return;
   window_.process.note_wait_ended();
-  const Nanos waited = window_.process.host.now() - since_;
+  const Nanos waited = window_.process.runtime.now() - since_;
   window_.waits[awaited_.timer].add_concurrently(waited);
   if (const auto& sites = window_.state().sites)
     sites->note_wait(current_call, awaited_.timer, waited);
 }
 
-// The host's progress has costs of its own, which would delay the end of a short wait.
-uint32_t Waiter::spins_per_host_poll() const {
+// The runtime's progress has costs of its own, which would delay the end of a short wait.
+uint32_t Waiter::spins_per_runtime_poll() const {
   if (yielding_) return 4;
   return window_.process.workers.all().empty() ? 256 : 32;
 }
@@ -46,10 +46,10 @@ void Waiter::spin() {
   constexpr Nanos kYieldAfter = 100 * kMicrosecond;
   SLUICE_ASSERT(holds_no_lock());
   Process& process = window_.process;
-  if (process.workers.poll() == 0 && yielding_) process.host.yield();
-  if ((++spins_ & (spins_per_host_poll() - 1)) != 0) return;
-  process.host.poll();
-  const Nanos now = process.host.now();
+  if (process.workers.poll() == 0 && yielding_) process.runtime.yield();
+  if ((++spins_ & (spins_per_runtime_poll() - 1)) != 0) return;
+  process.runtime.poll();
+  const Nanos now = process.runtime.now();
   if (!yielding_ && now - since_ > kYieldAfter) begin_yielding();
   if (now >= next_watch_) {
     next_watch_ = now + kWatchInterval;
@@ -66,7 +66,7 @@ void Tests::missed(Window& window, Awaited awaited) {
   constexpr Nanos kLongestSpin = kMillisecond;
   std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) return;
-  const Nanos now = window.process.host.now();
+  const Nanos now = window.process.runtime.now();
   if (!running_.exchange(true, std::memory_order_relaxed)) {
     since_ = last_ = now;
     next_watch_ = now + kWatchInterval;

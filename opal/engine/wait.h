@@ -14,11 +14,11 @@ class Waiter {
   Waiter(Window& window, Awaited awaited, OnLoss on_loss = OnLoss::kFail);
   ~Waiter();
 
-  // Progresses all workers and the host. Fails if the window has lost a rank.
+  // Progresses all workers and the runtime. Fails if the window has lost a rank.
   void spin();
 
  private:
-  uint32_t spins_per_host_poll() const;  // a power of two
+  uint32_t spins_per_runtime_poll() const;  // a power of two
   void begin_yielding();
 
   Window& window_;

@@ -6,38 +6,38 @@
 namespace sluice {
 namespace {
 
-std::vector<LocalRank> list_local_ranks(const WindowGroup& group, const NodeMemory& node) {
+std::vector<LocalRank> list_local_ranks(const WindowGroup& group, const HostMemory& mapped) {
   std::vector<LocalRank> local;
-  local.reserve(group.node_ranks.size());
-  for (const Rank rank : group.node_ranks) {
+  local.reserve(group.host_ranks.size());
+  for (const Rank rank : group.host_ranks) {
     LocalRank& added = local.emplace_back(LocalRank{rank});
-    if (const auto place = node.place_of(rank)) {
-      added = {rank, &node.control(*place), {node.base(*place), group.bytes[rank]}};
+    if (const auto place = mapped.place_of(rank)) {
+      added = {rank, &mapped.control(*place), {mapped.base(*place), group.bytes[rank]}};
     }
   }
   return local;
 }
 
 std::unique_ptr<ChannelSet> make_channels(const Process& process, const WindowGroup& group,
-                                          const NodeMemory& node) {
+                                          const HostMemory& mapped) {
   const ChannelConfig config{group.key, group.batch_bytes,
                              static_cast<uint32_t>(process.settings.max_outstanding_batches),
                              process.settings.first_sequence};
-  const size_t own = node.own_place();
+  const size_t own = mapped.own_place();
   Regions regions = group.flavor == Flavor::kDynamic
                         ? Regions()
-                        : Regions({node.base(own), group.bytes[group.rank]});
+                        : Regions({mapped.base(own), group.bytes[group.rank]});
   // Some ranks would come by UCP's atomics and others by batches, which do not exclude each other.
   if (group.native_atomics) regions.keep_failures();
   auto channels = std::make_unique<ChannelSet>(
-      config, group.rank, node.control(own), std::move(regions), group.names,
+      config, group.rank, mapped.control(own), std::move(regions), group.names,
       process.workers.contexts(group.needs_transport() ? group.workers : 0));
   if (!process.settings.report.empty()) channels->state().sites = std::make_shared<CallSites>();
   return channels;
 }
 
 Locality locality_of(LinkKind link) {
-  if (link == LinkKind::kSameNode) return Locality::kSameNode;
+  if (link == LinkKind::kSameHost) return Locality::kSameHost;
   return link == LinkKind::kRdma ? Locality::kRdmaNetwork : Locality::kMessageNetwork;
 }
 
@@ -52,19 +52,19 @@ Traffic traffic_to(const Target& target) {
 
 }  // namespace
 
-Window::Window(Process& owner, WindowGroup members, NodeMemory memory, Label window_label)
+Window::Window(Process& owner, WindowGroup members, HostMemory memory, Label window_label)
     : process(owner),
       threads(owner.workers.threads()),
       group(std::move(members)),
-      node(std::move(memory)),
+      mapped(std::move(memory)),
       label(window_label),
-      owned_channels_(make_channels(process, group, node)),
+      owned_channels_(make_channels(process, group, mapped)),
       channels(*owned_channels_),
-      host_slots_(group.hosts.size()),
+      routed_slots_(group.hosts.size()),
       routed_traffic_(group.routes && !process.settings.report.empty() ? size() : 0),
-      made_at_(process.host.now()),
+      made_at_(process.runtime.now()),
       next_watch_(made_at_ + kWatchInterval) {
-  if (group.routes) state().local = list_local_ranks(group, node);
+  if (group.routes) state().local = list_local_ranks(group, mapped);
 }
 
 Window::~Window() {
@@ -106,9 +106,9 @@ std::string Window::peer_name(Rank peer) const {
 
 void Window::poll_and_watch() {
   const unsigned events = process.workers.poll();
-  process.host.poll();
-  if (process.identity.crowded && events == 0) process.host.yield();
-  watch(process.host.now());
+  process.runtime.poll();
+  if (process.identity.crowded && events == 0) process.runtime.yield();
+  watch(process.runtime.now());
 }
 
 void Window::look_for_loss(Nanos now) {
@@ -128,9 +128,9 @@ Target& Window::make_target(Rank rank) {
     target->threads = threads;
     target->route = {Locality::kMapped, dynamic(), group.native_atomics,
                      process.settings.rdma_threshold};
-    if (const auto place = node.place_of(rank)) {
-      target->base = node.base(*place);
-      target->control = &node.control(*place);
+    if (const auto place = mapped.place_of(rank)) {
+      target->base = mapped.base(*place);
+      target->control = &mapped.control(*place);
       target->place = *place;
     }
     if (group.native_atomics || !target->direct()) connect(*target);
@@ -140,9 +140,9 @@ Target& Window::make_target(Rank rank) {
   });
 }
 
-Target& Window::make_host_target(uint32_t host) {
-  HostTarget& made = host_targets_.find_or_make(host, [&] {
-    auto target = std::make_unique<HostTarget>();
+Target& Window::make_routed_target(uint32_t host) {
+  RoutedTarget& made = routed_targets_.find_or_make(host, [&] {
+    auto target = std::make_unique<RoutedTarget>();
     target->routed = true;
     target->rank = group.hosts[host].partner;
     target->threads = threads;
@@ -159,7 +159,7 @@ Target& Window::make_host_target(uint32_t host) {
     target->traffic = routed_traffic_.empty() ? nullptr : routed_traffic_.data();
     return target;
   });
-  host_slots_[host].store(&made, std::memory_order_release);
+  routed_slots_[host].store(&made, std::memory_order_release);
   return made;
 }
 
@@ -171,7 +171,7 @@ void Window::connect(Target& target) {
   if (!target.direct()) target.route.locality = locality_of(endpoint.link());
   target.least_zero_copy = endpoint.least_zero_copy();
   const bool chosen =
-      process.settings.batch_bytes != Settings::kAuto && endpoint.link() != LinkKind::kSameNode;
+      process.settings.batch_bytes != Settings::kAuto && endpoint.link() != LinkKind::kSameHost;
   channel.configure(
       chosen ? group.batch_bytes : endpoint.longest_whole_message(),
       !target.routed && choose_path(target.route, {Action::kPut}, 1, Extent::kLone) == Path::kRdma);
@@ -218,7 +218,7 @@ Totals Window::totals() const {
   totals += waits;
   channels.add_tallies(totals);
   std::vector<Target*> targets = targets_.entries();
-  for (HostTarget* host : host_targets_.entries()) {
+  for (RoutedTarget* host : routed_targets_.entries()) {
     targets.push_back(host);
     const Traffic all = traffic_to(*host);
     totals[Counter::kRoutedOperations] += all.operations - host->moved_straight.operations.read();
@@ -252,7 +252,7 @@ WindowSummary Window::summary() const {
   summary.unshared = group.unshared;
   summary.ranks = size();
   summary.bytes = group.bytes[rank()];
-  summary.lifetime = process.host.now() - made_at_;
+  summary.lifetime = process.runtime.now() - made_at_;
   summary.totals = totals();
   if (const auto& sites = state().sites) {
     summary.made_at = sites->made_at;

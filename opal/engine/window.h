@@ -2,7 +2,7 @@
 // builds those from its EpochRules, flushes and barriers.
 #pragma once
 
-#include "opal/engine/node_memory.h"
+#include "opal/engine/host_memory.h"
 #include "opal/engine/process.h"
 #include "opal/engine/target.h"
 
@@ -15,7 +15,7 @@ struct Label {
 
 class Window {
  public:
-  Window(Process& owner, WindowGroup members, NodeMemory memory, Label window_label);
+  Window(Process& owner, WindowGroup members, HostMemory memory, Label window_label);
   Window(const Window&) = delete;
   // Local: tells no peer. close_window() comes first, unless the job is ending.
   ~Window();
@@ -28,7 +28,7 @@ class Window {
   Rank rank() const { return group.rank; }
   Rank size() const { return group.size(); }
   bool dynamic() const { return group.flavor == Flavor::kDynamic; }
-  std::byte* base() const { return node.base(node.own_place()); }
+  std::byte* base() const { return mapped.base(mapped.own_place()); }
   WindowState& state() const { return channels.state(); }
   Control& control() const { return *state().control; }
   EpochRules* rules() const { return rules_.get(); }
@@ -41,14 +41,14 @@ class Window {
     return known ? *known : make_target(rank);
   }
   // Null unless the rank's host is made already, which it is only if the rank is routed.
-  HostTarget* find_host_target(Rank rank) const {
-    return group.routes ? host_slots_[group.host_of(rank)].load(std::memory_order_acquire)
+  RoutedTarget* find_routed_target(Rank rank) const {
+    return group.routes ? routed_slots_[group.host_of(rank)].load(std::memory_order_acquire)
                         : nullptr;
   }
   // The rank's host if it is routed, or else its own target.
   Target& routed_target(Rank rank) {
-    if (HostTarget* known = find_host_target(rank)) return *known;
-    return group.routed(rank) ? make_host_target(group.host_of(rank)) : target(rank);
+    if (RoutedTarget* known = find_routed_target(rank)) return *known;
+    return group.routed(rank) ? make_routed_target(group.host_of(rank)) : target(rank);
   }
   // All addresses, if the window is dynamic.
   uint64_t bytes_of(Rank rank) const { return dynamic() ? INT64_MAX : group.bytes[rank]; }
@@ -96,7 +96,7 @@ class Window {
   Process& process;
   const bool threads;
   const WindowGroup group;
-  const NodeMemory node;
+  const HostMemory mapped;
   const Label label;
 
  private:
@@ -115,7 +115,7 @@ class Window {
 
  private:
   Target& make_target(Rank rank);
-  Target& make_host_target(uint32_t host);
+  Target& make_routed_target(uint32_t host);
   void connect(Target& target);
   FastPath fast_path_to(const Target& target, OpKind kind) const;
   std::span<const std::unique_ptr<Worker>> workers() const;
@@ -126,9 +126,9 @@ class Window {
 
   std::unique_ptr<EpochRules> rules_;
   RankTable<Target> targets_{LockLevel::kTargetTable};
-  RankTable<HostTarget> host_targets_{LockLevel::kTargetTable};
-  std::vector<std::atomic<HostTarget*>> host_slots_;  // the same, found by one load
-  std::vector<TrafficTally> routed_traffic_;          // by rank, if there is to be a report
+  RankTable<RoutedTarget> routed_targets_{LockLevel::kTargetTable};
+  std::vector<std::atomic<RoutedTarget*>> routed_slots_;  // the same, found by one load
+  std::vector<TrafficTally> routed_traffic_;              // by rank, if there is to be a report
   Tally idle_calls_;
   Nanos made_at_;
   std::atomic<Nanos> next_watch_;

@@ -7,7 +7,7 @@ namespace sluice {
 
 Rank WindowGroup::rank_at(uint32_t host, uint32_t place) const {
   Rank member = 0;
-  while (member < size() && seats[member] != (host << wire::kPlaceBits | place)) ++member;
+  while (member < size() && locations[member] != (host << wire::kPlaceBits | place)) ++member;
   return member;
 }
 
@@ -35,27 +35,27 @@ void GroupSurvey::add(Rank rank, const CreationInfo& info) {
     ++column;
   }
 
-  const auto [known, is_new] = host_of_node_.try_emplace(info.node, group.hosts.size());
+  const auto [known, is_new] = index_of_host_.try_emplace(info.host, group.hosts.size());
   if (is_new) group.hosts.push_back({.first = rank});
   ++group.hosts[known->second].ranks;
-  if (info.node != own_.node) return;
-  if (rank == group.rank) own_place_ = group.node_ranks.size();
+  if (info.host != own_.host) return;
+  if (rank == group.rank) own_place_ = group.host_ranks.size();
   group.own_host = known->second;
-  group.node_ranks.push_back(rank);
+  group.host_ranks.push_back(rank);
   sockets.push_back(info.socket);
-  if (info.shares_memory && own_.shares_memory) group.on_node.push_back(info.name);
+  if (info.shares_memory && own_.shares_memory) group.on_host.push_back(info.name);
 }
 
 void GroupSurvey::end_first_pass() {
   if (!same_version_) fail(Cause::kSystem, "the ranks run different releases of Sluice");
   const bool shared = group.flavor == Flavor::kShared;
   if (shared && group.hosts.size() > 1) {
-    fail(Cause::kShared, "the ranks of a shared window must all be on one node");
+    fail(Cause::kShared, "the ranks of a shared window must all be on one host");
   }
   const uint32_t largest = std::ranges::max(group.hosts, {}, &GroupHost::ranks).ranks;
-  group.shares_node = largest > 1 && all_share_ && group.unshared.empty();
-  group.any_segment = shared ? largest > 1 : group.flavor == Flavor::kAllocate && group.shares_node;
-  group.local_ranks = group.any_segment ? group.node_ranks : std::vector{group.rank};
+  group.shares_host = largest > 1 && all_share_ && group.unshared.empty();
+  group.any_segment = shared ? largest > 1 : group.flavor == Flavor::kAllocate && group.shares_host;
+  group.local_ranks = group.any_segment ? group.host_ranks : std::vector{group.rank};
   group.all_local = group.local_ranks.size() == ranks_;
   group.routes &= all_share_ && !group.native_atomics && group.hosts.size() > 1 && largest > 1 &&
                   largest <= 1U << wire::kPlaceBits;
@@ -76,16 +76,16 @@ void GroupSurvey::begin_second_pass(const std::shared_ptr<std::byte>& table, boo
     if (writes) column.list = list;
     list += ranks_;
   }
-  seated_.resize(group.hosts.size());
+  placed_.resize(group.hosts.size());
 }
 
 // Between equal hosts, partners have the same place, so one connection serves both ways. The ranks
 // of smaller hosts spread over a larger one.
 void GroupSurvey::tabulate(Rank rank, const CreationInfo& info) {
-  const uint32_t index = host_of_node_[info.node];
-  const uint32_t place = seated_[index]++;
+  const uint32_t index = index_of_host_[info.host];
+  const uint32_t place = placed_[index]++;
   GroupHost& host = group.hosts[index];
-  const uint64_t here = group.node_ranks.size();
+  const uint64_t here = group.host_ranks.size();
   const uint64_t shift = here < host.ranks ? group.own_host * here : 0;
   if (place == (own_place_ + shift) % host.ranks) host.partner = rank;
 

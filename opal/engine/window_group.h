@@ -19,7 +19,7 @@ struct CreationInfo {
   uint64_t bytes;
   uint64_t key;
   uint64_t unit;
-  uint32_t node;
+  uint32_t host;
   uint32_t batch_bytes;
   uint8_t alignment_log2;
   uint8_t workers;
@@ -44,9 +44,9 @@ struct WindowGroup {
   bool needs_transport() const { return !all_local || native_atomics; }
 
   // These are for a window that routes.
-  uint32_t host_of(Rank member) const { return seats[member] >> wire::kPlaceBits; }
+  uint32_t host_of(Rank member) const { return locations[member] >> wire::kPlaceBits; }
   // What a routed record adds to its offset.
-  uint64_t tag_of(Rank member) const { return seats[member] << wire::kPlaceShift; }
+  uint64_t tag_of(Rank member) const { return locations[member] << wire::kPlaceShift; }
   bool routed(Rank member) const {
     return routes && host_of(member) != own_host && hosts[host_of(member)].ranks > 1;
   }
@@ -66,18 +66,18 @@ struct WindowGroup {
 
   bool routes = true;              // origins keep a batch for each host that has several ranks
   bool forwards = false;           // and its partner does not map their memory
-  Progression seats{};             // each rank's host, and below that its place there
+  Progression locations{};         // each rank's host, and below that its place there
   std::vector<GroupHost> hosts{};  // kept only if the window routes
   uint32_t own_host = 0;
 
   std::string unshared;  // why the window has no segments, if making them failed
 
-  std::vector<Rank> node_ranks{};      // ascending, this rank included
-  std::vector<ProcessName> on_node{};  // those that messages reach through shared memory
+  std::vector<Rank> host_ranks{};      // ascending, this rank included
+  std::vector<ProcessName> on_host{};  // those that messages reach through shared memory
   std::vector<Rank> local_ranks{};     // whose memory this rank maps, itself included; ascending
   bool all_local = false;
   uint64_t front_end_bytes = 0;  // that the local ranks share for the front end
-  bool shares_node = false;      // some node has several ranks that may share memory
+  bool shares_host = false;      // some host has several ranks that may share memory
   bool any_segment = false;      // and they map each other
 };
 
@@ -97,7 +97,7 @@ class GroupSurvey {
   void tabulate(Rank rank, const CreationInfo& info);
 
   WindowGroup group;
-  std::vector<uint64_t> sockets;  // of the node's ranks
+  std::vector<uint64_t> sockets;  // of the host's ranks
 
  private:
   struct Column {
@@ -112,10 +112,12 @@ class GroupSurvey {
   Rank ranks_ = 0;
   bool all_share_ = true;
   bool same_version_ = true;
-  std::array<Column, 4> columns_{
-      {{&WindowGroup::names}, {&WindowGroup::bytes}, {&WindowGroup::units}, {&WindowGroup::seats}}};
-  std::unordered_map<uint32_t, uint32_t> host_of_node_;
-  std::vector<uint32_t> seated_;  // by host, so far in the second pass
+  std::array<Column, 4> columns_{{{&WindowGroup::names},
+                                  {&WindowGroup::bytes},
+                                  {&WindowGroup::units},
+                                  {&WindowGroup::locations}}};
+  std::unordered_map<uint32_t, uint32_t> index_of_host_;
+  std::vector<uint32_t> placed_;  // by host, so far in the second pass
   uint32_t own_place_ = 0;
 };
 

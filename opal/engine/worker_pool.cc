@@ -6,7 +6,7 @@
 namespace sluice {
 namespace {
 
-// All ranks of a node together call membarrier no more often than this.
+// All ranks of a host together call membarrier no more often than this.
 constexpr Nanos kMembarrierGap = 50 * kMicrosecond;
 
 uint32_t count_workers(const Settings& settings, const Identity& identity) {
@@ -26,9 +26,9 @@ uint32_t longest_batch(const Settings& settings, uint32_t workers) {
 
 }  // namespace
 
-WorkerPool::WorkerPool(Host& host, const Identity& identity, const Settings& settings,
+WorkerPool::WorkerPool(Runtime& runtime, const Identity& identity, const Settings& settings,
                        OpenTransport open_transport, std::function<void(Nanos)> watch)
-    : host_(host),
+    : runtime_(runtime),
       identity_(identity),
       settings_(settings),
       planned_(count_workers(settings, identity)),
@@ -44,9 +44,9 @@ void WorkerPool::start() {
   if (running_ > 0) return;
   if (!transport_) transport_ = open_transport_();
   if (settings_.verbose && identity_.crowded) {
-    host_.log("the job has more ranks than CPUs here, so waits yield");
+    runtime_.log("the job has more ranks than CPUs here, so waits yield");
   }
-  const bool shares = identity_.node_ranks > 1 && settings_.shared_memory && has_ample_resources();
+  const bool shares = identity_.host_ranks > 1 && settings_.shared_memory && has_ample_resources();
   std::vector<std::vector<std::byte>> addresses;
   for (size_t i = 0; i < planned_; ++i) {
     const Worker::Setup setup{i,
@@ -57,14 +57,14 @@ void WorkerPool::start() {
                               shares ? Pool::Readers::kLocalPeers : Pool::Readers::kOwner,
                               identity_.threads,
                               assist_stands_back(),
-                              kMembarrierGap * identity_.node_ranks * planned_};
-    workers_[i] = std::make_unique<Worker>(host_, *transport_, directory_, setup);
+                              kMembarrierGap * identity_.host_ranks * planned_};
+    workers_[i] = std::make_unique<Worker>(runtime_, *transport_, directory_, setup);
     contexts_[i] = &workers_[i]->context();
     addresses.push_back(contexts_[i]->interface->address());
   }
   address_list_ = Directory::pack_addresses(addresses);
   if (settings_.progress_thread) {
-    assist_ = std::make_unique<Assist>(host_, settings_, std::span(workers_).first(planned_),
+    assist_ = std::make_unique<Assist>(runtime_, settings_, std::span(workers_).first(planned_),
                                        heartbeat_, tallies_, watch_);
   } else {
     poll_mask_ = 0;  // nobody else will serve the peers
@@ -83,7 +83,7 @@ void WorkerPool::admit_threads() {
   threads_ = true;
 }
 
-unsigned WorkerPool::poll(bool for_host) {
+unsigned WorkerPool::poll(bool for_runtime) {
   if (all().empty()) return 0;
   heartbeat_.beat();
   unsigned events = 0;
@@ -99,8 +99,8 @@ unsigned WorkerPool::poll(bool for_host) {
     const std::vector<Finished> finished = std::exchange(queues.finished, {});
     events += finished.size() + worker->unlock_and_register(lock);
     for (const auto& [request, outcome, since, sites] : finished) {
-      if (sites && for_host) sites->note_request_wait(since);
-      host_.complete(request, outcome);
+      if (sites && for_runtime) sites->note_request_wait(since);
+      runtime_.complete(request, outcome);
     }
   }
   return events;

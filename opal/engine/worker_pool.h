@@ -16,7 +16,7 @@ class WorkerPool {
   using OpenTransport = std::function<std::unique_ptr<Transport>()>;
 
   // The assist thread calls `watch` now and then, with no lock held.
-  WorkerPool(Host& host, const Identity& identity, const Settings& settings,
+  WorkerPool(Runtime& runtime, const Identity& identity, const Settings& settings,
              OpenTransport open_transport, std::function<void(Nanos)> watch);
   ~WorkerPool();
 
@@ -47,7 +47,7 @@ class WorkerPool {
   bool threads() const { return threads_.load(std::memory_order_acquire); }
 
   // Progresses every worker that no other thread has, and completes finished requests.
-  unsigned poll(bool for_host = false);
+  unsigned poll(bool for_runtime = false);
   // For calls that programs spin on, given how often that call has been made.
   bool poll_due(uint64_t calls) const {
     return (calls & poll_mask_.load(std::memory_order_relaxed)) == 0;
@@ -66,9 +66,9 @@ class WorkerPool {
 
   void admit_threads();
   // Where ranks outnumber CPUs, unless it alone serves peers while the runtime waits.
-  bool assist_stands_back() const { return identity_.crowded && identity_.host_polls; }
+  bool assist_stands_back() const { return identity_.crowded && identity_.runtime_polls; }
 
-  Host& host_;
+  Runtime& runtime_;
   const Identity& identity_;
   const Settings& settings_;
   const uint32_t planned_;
@@ -90,7 +90,7 @@ class WorkerPool {
   std::atomic<size_t> running_{0};
   std::vector<std::byte> address_list_;
   Tallies tallies_;
-  Heartbeat heartbeat_{host_, assist_stands_back()};
+  Heartbeat heartbeat_{runtime_, assist_stands_back()};
   std::unique_ptr<Assist> assist_;
 };
 

@@ -13,7 +13,7 @@ struct Control {
   alignas(kCacheLine) Mutex atomicity;
   // A batch waits until its target's phase has reached its origin's. The front end raises it.
   alignas(kCacheLine) std::atomic<uint32_t> phase{0};
-  // When the rank was last seen to do nothing but wait, in any call, by the node's clock.
+  // When the rank was last seen to do nothing but wait, in any call, by the host's clock.
   std::atomic<Nanos> waiting_at{0};
 
   bool computes(Nanos now) const {

@@ -65,7 +65,7 @@ Descriptor make_segment(const std::string& directory, uint64_t bytes) {
 
 void commit_pages(const Descriptor& segment, uint64_t offset, uint64_t bytes) {
   if (bytes == 0) return;
-  // Asking first spares the node from filling up before the refusal.
+  // Asking first spares the host from filling up before the refusal.
   struct statvfs space {};
   fstatvfs(segment.number(), &space);
   int error = space.f_blocks != 0 && bytes / space.f_frsize > space.f_bavail ? ENOSPC : EINTR;
@@ -109,11 +109,11 @@ void SegmentSocket::send(const Descriptor& segment, uint64_t address) {
   store(CMSG_DATA(part), segment.number());
   const Descriptor sender = open_socket();
   if (sender.number() < 0 || sendmsg(sender.number(), &envelope.message, 0) < 0) {
-    fail(Cause::kShared, "cannot pass on the node's shared memory: ", system_error_text());
+    fail(Cause::kShared, "cannot pass on the host's shared memory: ", system_error_text());
   }
 }
 
-// Anybody on the node can send to the socket, so whatever else has come is dropped.
+// Anybody on the host can send to the socket, so whatever else has come is dropped.
 Descriptor SegmentSocket::receive(const SegmentHandle& handle) const {
   for (;;) {
     Envelope envelope;
@@ -125,7 +125,7 @@ Descriptor SegmentSocket::receive(const SegmentHandle& handle) const {
     struct stat status {};
     if (fstat(file.number(), &status) == 0 && is_segment(status, handle)) return file;
   }
-  fail(Cause::kShared, "cannot receive the node's shared memory: ",
+  fail(Cause::kShared, "cannot receive the host's shared memory: ",
        open_socket().number() < 0 ? system_error_text() : "it did not arrive");
 }
 

@@ -1,4 +1,4 @@
-// Memory that the ranks of a node share. A segment is a file that never has a name, so no kill can
+// Memory that the ranks of a host share. A segment is a file that never has a name, so no kill can
 // leave one behind.
 #pragma once
 

@@ -44,10 +44,10 @@ void ask_for_short_slice() {
 
 }  // namespace
 
-Assist::Assist(Host& host, const Settings& settings,
+Assist::Assist(Runtime& runtime, const Settings& settings,
                std::span<const std::unique_ptr<Worker>> workers, Heartbeat& heartbeat,
                Tallies& tallies, std::function<void(Nanos)> watch)
-    : host_(host),
+    : runtime_(runtime),
       settings_(settings),
       workers_(workers),
       heartbeat_(heartbeat),
@@ -99,11 +99,11 @@ void Assist::place() {
     const int64_t chosen = settings_.progress_thread_cpu;
     const std::string cpus =
         place_assist_thread(thread_.native_handle(),
-                            chosen == Settings::kAuto ? host_.spare_cpus()
+                            chosen == Settings::kAuto ? runtime_.spare_cpus()
                                                       : std::vector{static_cast<uint32_t>(chosen)});
-    if (settings_.verbose) host_.log("assist thread on CPUs " + cpus);
+    if (settings_.verbose) runtime_.log("assist thread on CPUs " + cpus);
   } catch (const std::exception& error) {
-    host_.log(text("warning: ", error.what()));
+    runtime_.log(text("warning: ", error.what()));
   }
 }
 
@@ -117,7 +117,7 @@ void Assist::run() {
 }
 
 void Assist::turn() {
-  const Nanos now = host_.now();
+  const Nanos now = runtime_.now();
   if (heartbeat_.dense(now) && (heartbeat_.crowded() || !lateness_.stays_listening())) {
     last_work_ = now;
     listen(false);

@@ -1,5 +1,5 @@
 // The assist thread: serves peers and sends aged batches while the application is outside MPI.
-// It calls nothing of the host but its clock and its messages.
+// It calls nothing of the runtime but its clock and its messages.
 #pragma once
 
 #include <event2/event.h>
@@ -17,8 +17,9 @@ namespace sluice {
 class Assist {
  public:
   // The thread calls `watch` whenever it serves the workers, with no lock held.
-  Assist(Host& host, const Settings& settings, std::span<const std::unique_ptr<Worker>> workers,
-         Heartbeat& heartbeat, Tallies& tallies, std::function<void(Nanos)> watch);
+  Assist(Runtime& runtime, const Settings& settings,
+         std::span<const std::unique_ptr<Worker>> workers, Heartbeat& heartbeat, Tallies& tallies,
+         std::function<void(Nanos)> watch);
   ~Assist();
 
  private:
@@ -38,7 +39,7 @@ class Assist {
   Sleep serve(Worker& worker, Nanos now);
   void listen(bool on);
 
-  Host& host_;
+  Runtime& runtime_;
   const Settings& settings_;
   std::span<const std::unique_ptr<Worker>> workers_;
   Heartbeat& heartbeat_;

@@ -5,7 +5,7 @@
 
 #include <limits>
 
-#include "opal/base/host.h"
+#include "opal/base/runtime.h"
 #include "opal/memory/mapping.h"
 #include "opal/stats/counters.h"
 
@@ -16,13 +16,14 @@ inline constexpr Nanos kTick = 500 * kMicrosecond;
 // Threads that race here can only move a wakeup by a few ticks.
 class alignas(kCacheLine) Heartbeat {
  public:
-  explicit Heartbeat(Host& host, bool crowded = false) : host_(host), crowded_(crowded) {}
+  explicit Heartbeat(Runtime& runtime, bool crowded = false)
+      : runtime_(runtime), crowded_(crowded) {}
 
   // For each poll of an application thread.
   void beat() {
     beats_.add(1);
     if (beats_.read() % kBeatsPerLook == 0 && alarm_.number() >= 0) [[unlikely]] {
-      look(host_.now());
+      look(runtime_.now());
     }
   }
   // A wait counts for a full round of polls. Otherwise a thread that takes each answer before the
@@ -57,7 +58,7 @@ class alignas(kCacheLine) Heartbeat {
   void look(Nanos now);
   void set_alarm(Nanos sleep);
 
-  Host& host_;
+  Runtime& runtime_;
   const bool crowded_;
   Descriptor alarm_;
   Tally beats_;

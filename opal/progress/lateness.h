@@ -22,14 +22,14 @@ class Lateness {
   void note_return(bool late, uint64_t polled_batches) {
     constexpr uint64_t kFew = 4;
     constexpr uint32_t kLongest = 1024;
-    const bool polls_serve = polled_batches - polled_batches_ > kFew + spell_ / 2;
+    const bool polls_serve = polled_batches - polled_batches_ > kFew + period_ / 2;
     polled_batches_ = polled_batches;
-    spell_ = late && !polls_serve ? std::min(4 * spell_ + 1, kLongest) : 0;
-    left_ = spell_;
+    period_ = late && !polls_serve ? std::min(4 * period_ + 1, kLongest) : 0;
+    left_ = period_;
   }
 
  private:
-  uint32_t spell_ = 0;
+  uint32_t period_ = 0;
   uint32_t left_ = 0;
   uint64_t polled_batches_ = 0;
 };

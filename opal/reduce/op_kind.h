@@ -1,4 +1,4 @@
-// What an operation does to a block of cells. The owner and on-node peers share this code.
+// What an operation does to a block of cells. The owner and on-host peers share this code.
 #pragma once
 
 #include "opal/base/values.h"

@@ -39,7 +39,7 @@ thread_local Nanos polled = 0;  // since the last request ended
 
 }  // namespace
 
-void note_host_poll(Nanos now) {
+void note_runtime_poll(Nanos now) {
   constexpr Nanos kLongestGap = 100 * kMicrosecond;  // in a longer one, the program computed
   const Nanos gap = now - std::exchange(last_poll, now);
   if (gap < kLongestGap) polled += gap;

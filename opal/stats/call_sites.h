@@ -39,13 +39,13 @@ struct SiteCost {
 using SiteCosts = std::map<CallSite, SiteCost>;
 
 // The MPI's own wait for a request shows only as a run of polls, which this times for each thread.
-void note_host_poll(Nanos now);
+void note_runtime_poll(Nanos now);
 
 // Any thread may call anything.
 class CallSites {
  public:
   void note_wait(const char* call, Counter timer, Nanos waited);
-  // From the host's poll that completes a request, which had been pending since that time.
+  // From the runtime's poll that completes a request, which had been pending since that time.
   void note_request_wait(Nanos since);
   SiteCosts costs() const;
 

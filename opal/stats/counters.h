@@ -27,7 +27,7 @@ namespace sluice {
   X(kDirectOperations, direct_operations, kCount, "Operations done by load and store")            \
   X(kDirectBytes, direct_bytes, kCount, "Bytes of those operations")                              \
   X(kRdmaOperations, rdma_operations, kCount,                                                     \
-    "Operations done by RDMA, UCP's atomics or a long copy within the node")                      \
+    "Operations done by RDMA, UCP's atomics or a long copy within the host")                      \
   X(kRdmaBytes, rdma_bytes, kCount, "Bytes of those operations")                                  \
   X(kBatchesSent, batches_sent, kCount, "Batches sent with at least one record")                  \
   X(kBatchBytesSent, batch_bytes_sent, kCount, "Bytes of those batches")                          \

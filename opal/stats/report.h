@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "opal/base/host.h"
+#include "opal/base/runtime.h"
 #include "opal/base/settings.h"
 #include "opal/stats/call_sites.h"
 
@@ -26,7 +26,7 @@ struct WindowSummary {
   Nanos lifetime = 0;
   Totals totals;
   std::map<uint32_t, Traffic> traffic;  // by the target's rank in its job
-  std::string unshared{};               // why ranks on one node could not map each other, if so
+  std::string unshared{};               // why ranks on one host could not map each other, if so
   CodePlace made_at{};
   SiteCosts sites{};
 };

@@ -19,8 +19,11 @@ namespace {
 
 }  // namespace
 
-Reporter::Reporter(Host& host, std::string folder, std::string stem, Render render)
-    : host_(host), folder_(std::move(folder)), stem_(std::move(stem)), render_(std::move(render)) {
+Reporter::Reporter(Runtime& runtime, std::string folder, std::string stem, Render render)
+    : runtime_(runtime),
+      folder_(std::move(folder)),
+      stem_(std::move(stem)),
+      render_(std::move(render)) {
   save();
   const SignalsBlocked blocked;
   thread_ = std::thread([this] { run(); });
@@ -76,7 +79,7 @@ void Reporter::save() {
     file.close();
     if (!file || std::rename(part.c_str(), path_.c_str()) != 0) fail_to_write(path_);
   } catch (const std::exception& error) {
-    if (!std::exchange(warned_, true)) host_.log(text("warning: ", error.what()));
+    if (!std::exchange(warned_, true)) runtime_.log(text("warning: ", error.what()));
   }
 }
 

@@ -17,7 +17,7 @@ class Reporter {
   using Render = std::function<std::string(const Ending&)>;
 
   // `stem` is the file's name without ".json". A file that has that name already is left alone.
-  Reporter(Host& host, std::string folder, std::string stem, Render render);
+  Reporter(Runtime& runtime, std::string folder, std::string stem, Render render);
   // Writes the last report.
   ~Reporter();
 
@@ -29,7 +29,7 @@ class Reporter {
   void save();
   void claim_path();
 
-  Host& host_;
+  Runtime& runtime_;
   const std::string folder_;
   const std::string stem_;
   const Render render_;

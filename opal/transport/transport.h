@@ -49,7 +49,7 @@ class RemoteKey {
 
 enum class LinkKind : uint8_t {
   kMessages,  // one-sided calls are emulated, and need the peer to poll
-  kSameNode,
+  kSameHost,
   kRdma,
 };
 
@@ -117,14 +117,24 @@ class Interface {
   virtual std::vector<std::byte> address() const = 0;
   // The interface owns the endpoint. `address` may have padding after it. A peer that cannot be
   // reached gives an endpoint that has failed.
-  virtual Endpoint& connect(Bytes address, bool same_node) = 0;
+  virtual Endpoint& connect(Bytes address, bool same_host) = 0;
   // Returns how many events there were.
   virtual unsigned progress() = 0;
 
+  // False if descriptor() may stay silent at an event, so that a sleeper must poll on a timer.
+  virtual bool wakes() const { return true; }
   // If arm() follows a poll without events and returns true, the descriptor becomes readable at the
   // next event.
   virtual int descriptor() const = 0;
   virtual bool arm() = 0;
+};
+
+// What a network's transport is told of the job as it starts.
+struct NetworkPlan {
+  bool zero_copy = true;  // otherwise no endpoint sends without a copy
+  // Networks choose protocols and size their buffers by these.
+  uint32_t job_ranks = 1;
+  uint32_t host_ranks = 1;
 };
 
 class Transport : public Registrar {

@@ -17,7 +17,7 @@ template <class Body>
 [[gnu::always_inline]] inline void serve(const char* call, Body body) {
   if (guarded(
           call, [] { return nullptr; }, body) != 0) [[unlikely]] {
-    the_process().host.abort_job();
+    the_process().runtime.abort_job();
   }
 }
 

@@ -45,8 +45,8 @@ Space::Space(Process& process, Collectives& pes, Pages heap_pages,
     segments_.clear();
     add_segment(pes, heap_pages, "symmetric heap", plan);
   }
-  for (size_t place = 0; place < heap().node.size(); ++place)
-    sharers_.push_back(static_cast<int>(heap().node.rank_at(place)));
+  for (size_t place = 0; place < heap().mapped.size(); ++place)
+    sharers_.push_back(static_cast<int>(heap().mapped.rank_at(place)));
 
   // Static data stay where they are. Moving them into shared pages takes a copy and a remapping,
   // and would lose what any other thread stored between the two.
@@ -72,7 +72,7 @@ void* Space::pointer(const void* symmetric, int pe) {
   return place.target.direct() ? place.target.base + place.offset : nullptr;
 }
 
-void Space::issue_by_host(Window& window, HostTarget& host, const Operation& operation,
+void Space::issue_by_host(Window& window, RoutedTarget& host, const Operation& operation,
                           bool blocking) {
   Target& chosen = choose_target(window, host, operation);
   const bool one_sided = choose_path(chosen.route, operation.kind, operation.bytes,
@@ -90,7 +90,7 @@ void Space::honour_fence(Window& window, Target& target, bool one_sided) {
   for (const Segment& segment : segments_) {
     Window& other = *segment.window;
     if (!other.channels.any_active()) continue;
-    HostTarget* host = other.find_host_target(target.rank);
+    RoutedTarget* host = other.find_routed_target(target.rank);
     const Target* same_pe = other.find_target(target.rank);
     std::vector<Channel*> channels;
     if (host && target.routed) channels = straight_channels(*host);

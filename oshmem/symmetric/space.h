@@ -29,7 +29,7 @@ class Space {
     const auto* const from = static_cast<const std::byte*>(operands);
     auto* const into = static_cast<std::byte*>(results);
     if (target.routed) {
-      auto& host = static_cast<HostTarget&>(target);
+      auto& host = static_cast<RoutedTarget&>(target);
       if (!(blocking && kind.fetches()) &&
           host.open_in.load(std::memory_order_relaxed) >= stamp(false) &&
           try_route(window, host, pe, kind, offset, from, into, bytes)) {
@@ -99,7 +99,7 @@ class Space {
   uint64_t stamp(bool one_sided) const {
     return 2 * fences_.load(std::memory_order_relaxed) + one_sided;
   }
-  void issue_by_host(Window& window, HostTarget& host, const Operation& operation, bool blocking);
+  void issue_by_host(Window& window, RoutedTarget& host, const Operation& operation, bool blocking);
   void honour_fence(Window& window, Target& target, bool one_sided);
 
   void add_segment(Collectives& pes, Pages pages, const char* name, WindowPlan plan);

@@ -58,7 +58,7 @@ static void enter_user_namespace(void) {
   write_setting("/proc/self/gid_map", "%d %d 1", group);
 }
 
-static void all_flavors_on_one_node(void) {
+static void all_flavors_on_one_host(void) {
   expect(exchange(ALLOCATE, 0), 2, "direct operations in an allocated window");
   expect(exchange(SHARED, 0), 2, "direct operations in a shared window");
   exchange(CREATE, 0);
@@ -87,7 +87,7 @@ static void take_own_name(void) {
   enter_container(name);
 }
 
-static void two_nodes(void) { expect(exchange(ALLOCATE, 0), 0, "direct operations"); }
+static void two_hosts(void) { expect(exchange(ALLOCATE, 0), 0, "direct operations"); }
 
 static void shrink_dev_shm(void) {
   if (rank == 0) require(mount("tmpfs", "/dev/shm", "tmpfs", 0, "size=1m"), "/dev/shm");
@@ -202,9 +202,9 @@ int main(int argc, char** argv) {
     void (*before_mpi)(void);
     void (*run)(void);
   } all[] = {
-      {"user-namespaces", enter_user_namespace, all_flavors_on_one_node},
-      {"hosts-with-one-name", take_one_name, two_nodes},
-      {"host-with-many-names", take_own_name, all_flavors_on_one_node},
+      {"user-namespaces", enter_user_namespace, all_flavors_on_one_host},
+      {"hosts-with-one-name", take_one_name, two_hosts},
+      {"host-with-many-names", take_own_name, all_flavors_on_one_host},
       {"small-dev-shm", NULL, shrink_dev_shm},
       {"pages-stay-untouched", NULL, pages_stay_untouched},
       {"few-descriptors", NULL, few_descriptors},

@@ -12,7 +12,7 @@ constexpr Rank kRanks = 3;
 constexpr uint64_t kBudget = 2048;  // two replies and two held batches
 constexpr uint32_t kBatchBytes = 256;
 
-class QuietHost final : public Host {
+class QuietRuntime final : public Runtime {
  public:
   Nanos now() override { return now_ += kMillisecond; }
   void log(const std::string&) override {}
@@ -42,7 +42,7 @@ class Owner {
  public:
   explicit Owner(uint32_t first_sequence)
       : worker_(std::make_unique<Worker>(
-            host_, transport_, directory_,
+            runtime_, transport_, directory_,
             Worker::Setup{0, kBudget, kBatchBytes, 4 * kMillisecond, false})),
         set_({0, kBatchBytes, 4, first_sequence}, 0, control_, Regions(arena_.open(512, 509)),
              Progression(kRanks, [](size_t rank) { return rank; }), {&context_, 1}) {
@@ -100,7 +100,7 @@ class Owner {
 
   fuzz::Arena arena_;
   std::span<std::byte> results_ = arena_.open(1536, 64);
-  QuietHost host_;
+  QuietRuntime runtime_;
   std::deque<Mailbox> mailboxes_;
   Mailbox peers_;
   MemoryTransport transport_{mailboxes_, LinkKind::kRdma};

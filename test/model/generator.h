@@ -13,7 +13,7 @@ namespace model {
 struct Options {
   int ranks = 2;
   int size = 1;           // zones have up to 64 * size cells, floods up to 24 * size calls
-  bool one_node = false;  // allows shared windows
+  bool one_host = false;  // allows shared windows
 };
 
 class Generator {
@@ -26,7 +26,7 @@ class Generator {
         traffic_(random_, program_, model_, 24 * options.size) {}
 
   Program generate() && {
-    program_.flavor = static_cast<Flavor>(random_.below(options_.one_node ? 4 : 3));
+    program_.flavor = static_cast<Flavor>(random_.below(options_.one_host ? 4 : 3));
     for (RankProgram& rank : program_.ranks) lay_out_memory(rank);
     for (int phases = random_.between(1, 3); phases > 0; phases--) {
       hot_target_ = random_.one_in(3) ? random_.below(options_.ranks) : -1;

@@ -212,7 +212,7 @@ void say_last_words(int /*signal*/) {
   _exit(write(STDERR_FILENO, last_words, std::strlen(last_words)) < 0 ? 2 : 1);
 }
 
-bool on_one_node(int ranks) {
+bool on_one_host(int ranks) {
   MPI_Comm node;
   int local_ranks;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
@@ -234,7 +234,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): an exce
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &options.ranks);
-  options.one_node = on_one_node(options.ranks);
+  options.one_host = on_one_host(options.ranks);
   std::signal(SIGTERM, say_last_words);
 
   for (std::uint64_t seed = first; seed < first + count && !failed; seed++) {

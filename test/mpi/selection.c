@@ -39,7 +39,7 @@ static void no_memory(void) {
   expect_refused(rank == ranks - 1 ? amount_or(8) : 8, MPI_ERR_NO_MEM);
 }
 
-static void shared_across_nodes(void) { expect_refused(8, MPI_ERR_RMA_SHARED); }
+static void shared_across_hosts(void) { expect_refused(8, MPI_ERR_RMA_SHARED); }
 
 static void expect_default(const char* key) {
   struct window window = open_window(8);
@@ -56,7 +56,7 @@ int main(int argc, char** argv) {
       {"left-to-others", left_to_others},
       {"bad-parameter", bad_parameter},
       {"no-memory", no_memory},
-      {"shared-across-nodes", shared_across_nodes},
+      {"shared-across-hosts", shared_across_hosts},
       {"no-locks", no_locks},
       {"single-intrinsic", single_intrinsic},
       {NULL, NULL},

@@ -2,7 +2,7 @@ AM_CPPFLAGS = $(MPI_CPPFLAGS) -D_GNU_SOURCE
 AM_CFLAGS = $(WARNINGS) -pthread
 LDADD = ../mpi/libsupport.la $(MPI_LIBS)
 
-check_PROGRAMS = beside-host mpi4 sessions
+check_PROGRAMS = beside-mpi mpi4 sessions
 check_LTLIBRARIES = profiler.la
 profiler_la_LIBADD = $(MPI_LIBS)
 profiler_la_LDFLAGS = -module -avoid-version -rpath /nowhere

@@ -56,26 +56,26 @@ Weather draw_weather(Random& random) {
 // Fewer hosts than ranks, but at least two, and none of them empty.
 void crowd_hosts(Random& random, Conditions& conditions) {
   const int hosts = random.between(2, std::min(conditions.ranks() - 1, 4));
-  std::vector<int> nodes(conditions.ranks());
+  std::vector<int> host_of(conditions.ranks());
   const bool even = random.one_in(2);
   for (int i = 0; i < conditions.ranks(); ++i)
-    nodes[i] = even || i < hosts ? i % hosts : random.below(hosts);
-  random.shuffle(nodes);
-  if (random.one_in(2)) std::ranges::sort(nodes);
-  for (int i = 0; i < conditions.ranks(); ++i) conditions.processes[i].node = nodes[i];
+    host_of[i] = even || i < hosts ? i % hosts : random.below(hosts);
+  random.shuffle(host_of);
+  if (random.one_in(2)) std::ranges::sort(host_of);
+  for (int i = 0; i < conditions.ranks(); ++i) conditions.processes[i].host = host_of[i];
 }
 
 }  // namespace
 
-bool Conditions::one_node() const {
-  return std::ranges::all_of(processes, [&](auto& one) { return one.node == processes[0].node; });
+bool Conditions::one_host() const {
+  return std::ranges::all_of(processes, [&](auto& one) { return one.host == processes[0].host; });
 }
 
 Conditions plain_conditions(int ranks) {
   Conditions conditions;
   conditions.processes.reserve(ranks);
-  for (int node = 0; node < ranks; ++node) {
-    conditions.processes.push_back({.node = node, .settings = defaults(), .absence = {}});
+  for (int host = 0; host < ranks; ++host) {
+    conditions.processes.push_back({.host = host, .settings = defaults(), .absence = {}});
   }
   return conditions;
 }
@@ -92,7 +92,7 @@ Conditions draw_conditions(Random& random, int ranks) {
   conditions.seed = random.bits();
   conditions.weather = draw_weather(random);
   conditions.shuffled_ranks = random.one_in(4);
-  const int nodes = random.one_in(2) ? 0 : random.between(1, ranks);
+  const int hosts = random.one_in(2) ? 0 : random.between(1, ranks);
   const bool alike = !random.one_in(4);
   const Settings common = draw_settings(random);
   const uint32_t first_sequence =
@@ -101,7 +101,7 @@ Conditions draw_conditions(Random& random, int ranks) {
   const uint32_t few_ranks = random.one_in(8) ? 1 : common.few_ranks;
   const uint32_t gather_bytes = random.one_in(8) ? random.between(1, 200) : common.gather_bytes;
   for (ProcessConditions& process : conditions.processes) {
-    if (nodes > 0) process.node = random.below(nodes);
+    if (hosts > 0) process.host = random.below(hosts);
     process.settings = alike ? common : draw_settings(random);
     process.settings.first_sequence = first_sequence;
     process.settings.few_ranks = few_ranks;

@@ -7,7 +7,7 @@
 namespace sim {
 
 struct ProcessConditions {
-  int node = 0;
+  int host = 0;
   sluice::Settings settings;
   Delays reaction{200};  // from an event to the poll that finds it
   Delays absence;        // outside MPI, where nothing is served
@@ -21,7 +21,7 @@ struct Conditions {
   bool shuffled_ranks = false;  // communicators list the processes in no order
 
   int ranks() const { return static_cast<int>(processes.size()); }
-  bool one_node() const;
+  bool one_host() const;
   template <class Change>
   void change_settings(Change change) {
     for (ProcessConditions& process : processes) change(process.settings);
@@ -31,7 +31,7 @@ struct Conditions {
 // If set, each job that has the ranks for it is on several hosts, and batches by host.
 inline bool always_by_host = false;
 
-// The defaults, a node for each rank, and a network without surprises.
+// The defaults, a host for each rank, and a network without surprises.
 Conditions plain_conditions(int ranks);
 
 // Mostly mean ones.

@@ -73,7 +73,7 @@ void survey(Thread& thread, sluice::Flavor flavor, int hosts, std::vector<int64_
 Figures measure(int hosts, int per_host, sluice::Flavor flavor) {
   Conditions conditions = plain_conditions(hosts * per_host);
   for (int rank = 0; rank < conditions.ranks(); ++rank)
-    conditions.processes[rank].node = rank / per_host;
+    conditions.processes[rank].host = rank / per_host;
   heap_use.assign(conditions.ranks(), {});
   std::vector<int64_t> added(conditions.ranks());
   Figures figures;

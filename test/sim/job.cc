@@ -16,11 +16,11 @@ Ledger make_ledger(const Conditions& conditions) {
   return {conditions.processes[0].settings.first_sequence, std::move(credits)};
 }
 
-// On a crowded node every idle spin yields, which is where fibers take turns.
+// On a crowded host every idle spin yields, which is where fibers take turns.
 sluice::Identity identity_of(const Conditions& conditions, int process, bool threaded) {
   return {.name = static_cast<sluice::ProcessName>(process),
           .job_ranks = static_cast<uint32_t>(conditions.ranks()),
-          .host_name = std::to_string(conditions.processes[process].node),
+          .host_name = std::to_string(conditions.processes[process].host),
           .threads = threaded,
           .crowded = true};
 }

@@ -1,4 +1,4 @@
-// A simulated job: real engines, each with a host whose threads are fibers.
+// A simulated job: real engines, each with a runtime whose threads are fibers.
 #pragma once
 
 #include "ompi/rma/window.h"
@@ -15,13 +15,13 @@ class Job;
 class Thread;
 
 // One process, as its engine sees the runtime around it.
-class Member final : public sluice::Host {
+class Member final : public sluice::Runtime {
  public:
   Member(Job& job, int process_number, bool threaded);
 
   Nanos now() override;
   void log(const std::string& line) override { last_words = line; }
-  void poll() override { engine.poll_for_host(); }
+  void poll() override { engine.poll_for_runtime(); }
   void yield() override;
   void complete(sluice::Request* request, sluice::Cause outcome) override;
   void abort_job() override { fail("process ", number, " aborts the job"); }
@@ -59,7 +59,7 @@ class Thread final : public sluice::Collectives {
 
   sluice::Rank rank() const override { return rank_; }
   sluice::Rank size() const override { return group_.threads.size(); }
-  uint32_t node() const override { return member.conditions.node; }
+  uint32_t host() const override { return member.conditions.host; }
   void allreduce_or(std::span<std::byte> bytes) override;
   void barrier();
 
@@ -71,7 +71,7 @@ class Thread final : public sluice::Collectives {
     end_call();
   }
 
-  // Waits as the host would, serving the engine meanwhile.
+  // Waits as the runtime would, serving the engine meanwhile.
   template <class Done>
   void await(const char* name, Done done) {
     call(name, [&] { spin_until(done); });
@@ -95,7 +95,7 @@ class Thread final : public sluice::Collectives {
   template <class Done>
   void spin_until(Done done) {
     while (!done()) {
-      if (member.engine.poll_for_host() == 0) idle();
+      if (member.engine.poll_for_runtime() == 0) idle();
     }
   }
   void begin_call(const char* name);

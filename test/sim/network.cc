@@ -91,7 +91,7 @@ class Network::Interface final : public sluice::Interface {
   std::vector<std::byte> address() const override {
     return *copy_of(std::as_bytes(std::span(&number_, 1)));
   }
-  sluice::Endpoint& connect(Bytes address, bool same_node) override;
+  sluice::Endpoint& connect(Bytes address, bool same_host) override;
   int descriptor() const override { return -1; }
   bool arm() override { return false; }
 
@@ -333,11 +333,11 @@ class Network::Endpoint final : public sluice::Endpoint {
   std::vector<Flush> flushes_;
 };
 
-sluice::Endpoint& Network::Interface::connect(Bytes address, bool same_node) {
+sluice::Endpoint& Network::Interface::connect(Bytes address, bool same_host) {
   const Billing billing(kNobody);
   require_outside_callback();
   Interface& peer = *network_.interfaces_.at(sluice::load<uint64_t>(address.data()));
-  const LinkKind link = same_node ? LinkKind::kSameNode : network_.weather_.link;
+  const LinkKind link = same_host ? LinkKind::kSameHost : network_.weather_.link;
   return *endpoints_.emplace_back(std::make_unique<Endpoint>(network_, *this, peer, link));
 }
 

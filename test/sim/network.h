@@ -12,7 +12,7 @@ namespace sim {
 
 // Odds are "one in so many", and zero means never.
 struct Weather {
-  sluice::LinkKind link = sluice::LinkKind::kRdma;  // between nodes
+  sluice::LinkKind link = sluice::LinkKind::kRdma;  // between hosts
   Delays delays;                                    // each drawn alone, so anything may overtake
   int lingering_odds = 0;                           // a call keeps its buffer, and ends later
   int backlog_odds = 0;  // a call is refused until its interface is polled again

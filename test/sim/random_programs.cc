@@ -231,7 +231,7 @@ class Backend final : public model::Backend {
 uint64_t run_random_programs(model::Random& random) {
   Job job(draw_conditions(random, draw_rank_count(random, 1)));
   const model::Options options{job.conditions.ranks(), random.one_in(32) ? 8 : 1,
-                               job.conditions.one_node()};
+                               job.conditions.one_host()};
   const int windows = random.one_in(8) ? random.between(2, 3) : 1;
   std::vector<model::Program> programs(windows);
   for (model::Program& program : programs) program = model::generate(random.bits(), options);

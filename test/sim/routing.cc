@@ -159,7 +159,7 @@ uint64_t run_lost_partner(model::Random& random) {
 uint64_t run_absent_target(model::Random& random) {
   Conditions conditions = plain_conditions(7);
   conditions.seed = random.bits();
-  for (int rank = 0; rank < 7; ++rank) conditions.processes[rank].node = rank / 4;
+  for (int rank = 0; rank < 7; ++rank) conditions.processes[rank].host = rank / 4;
   Job job(std::move(conditions));
   bool through = false;
   return job.run(1, [&](Thread& thread) {
@@ -214,7 +214,7 @@ uint64_t run_overlapping_puts(model::Random& random) {
   constexpr size_t kWidth = 4096;
   Conditions conditions = plain_conditions(kRanks);
   conditions.seed = random.bits();
-  for (int rank = 0; rank < kRanks; ++rank) conditions.processes[rank].node = (rank + 1) / 2;
+  for (int rank = 0; rank < kRanks; ++rank) conditions.processes[rank].host = (rank + 1) / 2;
   const bool by_fence = random.one_in(2);
   Job job(std::move(conditions));
   return job.run(1, [&](Thread& thread) {

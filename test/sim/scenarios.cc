@@ -333,7 +333,7 @@ uint64_t run_loss(Random& random) {
     }
     thread.barrier();
     // Ranks that map each other send no messages, and each hears from the launcher.
-    if (rank != victim && (rank == witness || job.conditions.one_node())) {
+    if (rank != victim && (rank == witness || job.conditions.one_host())) {
       job.scheduler.after(random.below(300) * sluice::kMillisecond,
                           [&] { thread.member.engine.deaths.note(dead); });
     }

@@ -9,7 +9,7 @@
 namespace sluice {
 namespace {
 
-Bystander host;
+Bystander runtime;
 Nanos rings_at = 0;
 int alarms_set = 0;
 
@@ -17,7 +17,7 @@ int alarms_set = 0;
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" int __wrap_timerfd_settime(int, int, const itimerspec* once, itimerspec*) {
-  rings_at = host.time + once->it_value.tv_sec * kSecond + once->it_value.tv_nsec;
+  rings_at = runtime.time + once->it_value.tv_sec * kSecond + once->it_value.tv_nsec;
   ++alarms_set;
   return 0;
 }
@@ -29,14 +29,14 @@ struct Polling : testing::Test {
 
   // Returns whether the alarm stayed silent.
   bool poll(Nanos gap, Nanos duration) {
-    for (const Nanos end = host.time + duration; host.time < end; heartbeat.beat()) {
-      host.time += gap;
-      if (host.time >= rings_at) return false;
+    for (const Nanos end = runtime.time + duration; runtime.time < end; heartbeat.beat()) {
+      runtime.time += gap;
+      if (runtime.time >= rings_at) return false;
     }
     return true;
   }
 
-  Heartbeat heartbeat{host};
+  Heartbeat heartbeat{runtime};
 };
 
 TEST_F(Polling, DensePollsKeepTheAlarmSilentUntilSoonAfterTheyEnd) {
@@ -44,27 +44,27 @@ TEST_F(Polling, DensePollsKeepTheAlarmSilentUntilSoonAfterTheyEnd) {
     for (const Nanos duration : {kMillisecond, 30 * kMillisecond, kSecond}) {
       heartbeat.ring_in(10 * kSecond);
       poll(gap, kMillisecond);
-      ASSERT_TRUE(heartbeat.dense(host.time));
-      heartbeat.ring_when_polls_end(host.time);
+      ASSERT_TRUE(heartbeat.dense(runtime.time));
+      heartbeat.ring_when_polls_end(runtime.time);
       alarms_set = 0;
       EXPECT_TRUE(poll(gap, duration)) << gap;
       EXPECT_LE(alarms_set, 12 + duration / (2 * kMillisecond));
-      EXPECT_LE(rings_at - host.time, duration > kMillisecond ? 5 * kTick : 2 * kTick);
-      EXPECT_FALSE(heartbeat.dense(host.time + kTick));
+      EXPECT_LE(rings_at - runtime.time, duration > kMillisecond ? 5 * kTick : 2 * kTick);
+      EXPECT_FALSE(heartbeat.dense(runtime.time + kTick));
     }
   }
 }
 
 TEST_F(Polling, SparsePollsLetItRing) {
-  heartbeat.ring_when_polls_end(host.time);
+  heartbeat.ring_when_polls_end(runtime.time);
   EXPECT_FALSE(poll(30 * kMicrosecond, 3 * kTick));
   heartbeat.ring_in(kSecond);
   poll(30 * kMicrosecond, 3 * kTick);
-  EXPECT_FALSE(heartbeat.dense(host.time));
+  EXPECT_FALSE(heartbeat.dense(runtime.time));
 }
 
 TEST_F(Polling, AParkedThreadIsLeftAlone) {
-  heartbeat.ring_when_polls_end(host.time);
+  heartbeat.ring_when_polls_end(runtime.time);
   heartbeat.ring_in(kSecond);
   const Nanos parked_until = rings_at;
   poll(kMicrosecond, 10 * kMillisecond);
@@ -72,25 +72,25 @@ TEST_F(Polling, AParkedThreadIsLeftAlone) {
 }
 
 TEST_F(Polling, WaitsThatEndAtTheirFirstPollAreDense) {
-  for (int wait = 0; wait < 2; ++wait) heartbeat.begin_wait(host.time += 50 * kMicrosecond);
-  EXPECT_TRUE(heartbeat.dense(host.time));
+  for (int wait = 0; wait < 2; ++wait) heartbeat.begin_wait(runtime.time += 50 * kMicrosecond);
+  EXPECT_TRUE(heartbeat.dense(runtime.time));
 }
 
 TEST_F(Polling, AYieldingWaitIsDenseHoweverSeldomItPolls) {
   heartbeat.begin_yielding();
   heartbeat.begin_yielding();
   heartbeat.end_yielding();
-  EXPECT_TRUE(heartbeat.dense(host.time += kSecond));
-  heartbeat.ring_when_polls_end(host.time);
+  EXPECT_TRUE(heartbeat.dense(runtime.time += kSecond));
+  heartbeat.ring_when_polls_end(runtime.time);
   EXPECT_TRUE(poll(30 * kMicrosecond, kSecond));  // as in SparsePollsLetItRing
   heartbeat.end_yielding();
-  EXPECT_LE(rings_at - host.time, 5 * kTick);
-  EXPECT_FALSE(heartbeat.dense(host.time + kTick));
+  EXPECT_LE(rings_at - runtime.time, 5 * kTick);
+  EXPECT_FALSE(heartbeat.dense(runtime.time + kTick));
 }
 
 TEST_F(Polling, NoSleepAtAllStillSetsTheAlarm) {
   heartbeat.ring_in(0);
-  EXPECT_EQ(rings_at, host.time + 1);
+  EXPECT_EQ(rings_at, runtime.time + 1);
 }
 
 int wakeups_listened(Lateness& lateness) {

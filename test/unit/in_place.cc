@@ -35,12 +35,12 @@ struct InPlace : testing::Test {
   }
 
   Dice dice;
-  Bystander host;
+  Bystander runtime;
   Backlog backlog;
   std::deque<Mailbox> mailboxes{1};
-  SlowLocalPeer local_peer{backlog, mailboxes[0], LinkKind::kSameNode};
+  SlowLocalPeer local_peer{backlog, mailboxes[0], LinkKind::kSameHost};
   Directory directory;
-  WorkerContext context{host, directory, 0, false,
+  WorkerContext context{runtime, directory, 0, false,
                         BufferPools(uint64_t{2} * kPoolBatches * kBatchBytes, kBatchBytes,
                                     Pool::Readers::kLocalPeers)};
   Guard guard{context.mutex};

@@ -174,7 +174,7 @@ struct MailingInterfaces : testing::Test, Completion {
   // Sends enough for a box to be claimed.
   void SetUp() override {
     ASSERT_EQ(setenv("UCX_TLS", "posix", 1), 0);
-    transport = add_shared_memory(open_ucx_transport(bystander, {.node_ranks = 2}), true);
+    transport = add_shared_memory(open_ucx_transport(bystander, {.host_ranks = 2}), true);
     origin = transport->open_interface(keeper);
     target = transport->open_interface(keeper);
     endpoint = &origin->connect(target->address(), true);

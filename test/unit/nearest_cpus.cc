@@ -27,7 +27,7 @@ TEST(NearestCpus, ShareTheSmallestPartOfTheMachine) {
       {"the package's spare cores", "0-1", "4-15", "4-7"},
       {"the other package", "0-1", "12-15", "12-15"},
       {"only what the job was given", "0-1", "10", "10"},
-      {"a full node", "4-5", "", ""},
+      {"a full host", "4-5", "", ""},
   };
   for (const auto& [why, own, spare, chosen] : cases) {
     const auto choice = cpus(spare);

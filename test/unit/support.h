@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "opal/base/failure.h"
-#include "opal/base/host.h"
+#include "opal/base/runtime.h"
 #include "opal/base/values.h"
 #include "opal/memory/registration.h"
 
@@ -46,8 +46,8 @@ Failure failure_of(Call call) {
 
 #define EXPECT_CAUSE(expected, ...) EXPECT_EQ(failure_of([&] { __VA_ARGS__; }).cause(), expected)
 
-// A host whose clock moves only when the test moves it.
-struct Bystander final : Host {
+// A runtime whose clock moves only when the test moves it.
+struct Bystander final : Runtime {
   Nanos now() override { return time; }
   void log(const std::string& line) override { ADD_FAILURE() << line; }
   void poll() override {}

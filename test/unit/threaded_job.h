@@ -20,12 +20,12 @@ using namespace sluice;
 
 struct Conditions {
   Rank ranks = 2;
-  Rank ranks_per_node = 1;
+  Rank ranks_per_host = 1;
   bool threads = true;
   LinkKind link = LinkKind::kMessages;
   Settings settings{};
   bool crowded = true;
-  uint32_t ranks_on_node = 1;  // as the launcher tells it
+  uint32_t ranks_on_host = 1;  // as the launcher tells it
 };
 
 // Everything goes in batches, and none leaves for its age, so they can be counted.
@@ -39,12 +39,12 @@ inline Conditions unhurried(LinkKind link, const char* batch_bytes = "auto",
   return conditions;
 }
 
-class Member final : public Host {
+class Member final : public Runtime {
  public:
   Member(const Conditions& conditions, Rank rank, std::deque<memory_transport::Mailbox>& mailboxes)
       : process(*this,
-                {rank, conditions.ranks, std::to_string(rank / conditions.ranks_per_node),
-                 conditions.threads, conditions.crowded, conditions.ranks_on_node},
+                {rank, conditions.ranks, std::to_string(rank / conditions.ranks_per_host),
+                 conditions.threads, conditions.crowded, conditions.ranks_on_host},
                 conditions.settings, [&mailboxes, link = conditions.link] {
                   return std::make_unique<memory_transport::MemoryTransport>(mailboxes, link);
                 }) {}
@@ -101,7 +101,7 @@ class Seat final : public Collectives {
 
   Rank rank() const override { return job_rank(member.process.identity.name); }
   Rank size() const override { return member.process.identity.job_ranks; }
-  uint32_t node() const override { return std::stoi(member.process.identity.host_name); }
+  uint32_t host() const override { return std::stoi(member.process.identity.host_name); }
   void allreduce_or(std::span<std::byte> bytes) override {
     communicators_[0].allreduce_or(size(), bytes);
   }

@@ -42,7 +42,7 @@ INSTANTIATE_TEST_SUITE_P(Engine, Threads,
 TEST_P(Threads, AppendsFlushesAndCounterReadsShareAnEpoch) {
   constexpr int kAdds = 600;
   Conditions conditions = with_ranks(3);
-  conditions.ranks_per_node = 2;  // so the third rank batches by host
+  conditions.ranks_per_host = 2;  // so the third rank batches by host
   for (const Flavor flavor : {Flavor::kCreate, Flavor::kAllocate}) {
     run_job(conditions, [flavor](Seat& seat) {
       Cells cells(seat, 1, flavor);
@@ -77,7 +77,7 @@ TEST_P(Threads, EachRequestEndsOnceWithATicketOfItsOwn) {
       }
       for (size_t i = first; i < first + kEach; ++i) {
         while (!requests[i].done) {
-          if (seat.member.process.poll_for_host() == 0) std::this_thread::yield();
+          if (seat.member.process.poll_for_runtime() == 0) std::this_thread::yield();
         }
         EXPECT_GT(tickets[i], i == first ? -1 : tickets[i - 1]);
       }
@@ -228,10 +228,10 @@ TEST_P(Threads, TheAssistThreadSealsBatchesUnderALoneAppender) {
 }
 
 // The bound follows from the time that the run took, so a slow machine cannot fail it.
-TEST(Membarrier, TheRanksOfANodeShareOneRate) {
-  constexpr uint32_t kRanksOnNode = 128;
-  constexpr Nanos kGapOnNode = 50 * kMicrosecond;
-  Conditions conditions{.threads = false, .crowded = false, .ranks_on_node = kRanksOnNode};
+TEST(Membarrier, TheRanksOfAHostShareOneRate) {
+  constexpr uint32_t kRanksOnHost = 128;
+  constexpr Nanos kGapOnHost = 50 * kMicrosecond;
+  Conditions conditions{.threads = false, .crowded = false, .ranks_on_host = kRanksOnHost};
   conditions.settings.batch_age_us = 0;
   run_job(conditions, [](Seat& seat) {
     const Nanos start = seat.member.now();
@@ -242,7 +242,7 @@ TEST(Membarrier, TheRanksOfANodeShareOneRate) {
       std::this_thread::yield();
     }
     const auto calls = static_cast<Nanos>(seat.count(Counter::kMembarriers));
-    EXPECT_GE(seat.member.now() - start, (calls - 1) * kRanksOnNode * kGapOnNode);
+    EXPECT_GE(seat.member.now() - start, (calls - 1) * kRanksOnHost * kGapOnHost);
     cells->passive().unlock_all();
   });
 }

@@ -103,7 +103,7 @@ std::map<std::string, std::string> changes_under(const char* variable, const cha
   EXPECT_EQ(setenv(variable, value, 1), 0);
   changed_settings.clear();
   Bystander bystander;
-  open_ucx_transport(bystander, {.job_ranks = 25600, .node_ranks = 128});
+  open_ucx_transport(bystander, {.job_ranks = 25600, .host_ranks = 128});
   EXPECT_EQ(unsetenv(variable), 0);
   return changed_settings;
 }

@@ -1,4 +1,4 @@
-// Messages between two interfaces of a node. A mailbox is a ring with one sender, so a message
+// Messages between two interfaces of a host. A mailbox is a ring with one sender, so a message
 // moves only its own cache lines, where UCX's queue also moves its counters. A long message is not
 // copied at all if it lies in the sender's store, which the receiver maps: the slot then says
 // where.

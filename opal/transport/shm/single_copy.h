@@ -1,4 +1,4 @@
-// Reading and writing another process of this node through the kernel, with one copy.
+// Reading and writing another process of this host through the kernel, with one copy.
 #pragma once
 
 #include "opal/transport/transport.h"

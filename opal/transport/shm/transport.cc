@@ -30,7 +30,7 @@ class ShmEndpoint final : public Endpoint {
                                                : network_.unpack(key, method);
   }
 
-  LinkKind link() const override { return LinkKind::kSameNode; }
+  LinkKind link() const override { return LinkKind::kSameHost; }
   std::string transports() const override { return network_.transports(); }
   std::string failure() const override { return network_.failure(); }
   void probe() override { network_.probe(); }
@@ -63,9 +63,9 @@ class ShmInterface final : public Interface {
     store(packed.data(), mail_.handle());
     return packed;
   }
-  Endpoint& connect(Bytes address, bool same_node) override {
-    Endpoint& endpoint = network_->connect(address.subspan(sizeof(SegmentHandle)), same_node);
-    if (!same_node) return endpoint;
+  Endpoint& connect(Bytes address, bool same_host) override {
+    Endpoint& endpoint = network_->connect(address.subspan(sizeof(SegmentHandle)), same_host);
+    if (!same_host) return endpoint;
     return endpoints_.emplace_back(endpoint, load<SegmentHandle>(address.data()));
   }
   unsigned progress() override {

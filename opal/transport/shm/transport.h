@@ -1,4 +1,4 @@
-// The transport within a node: mailboxes and the kernel's single copy. It lies over the network's
+// The transport within a host: mailboxes and the kernel's single copy. It lies over the network's
 // transport, which carries whatever those two cannot.
 #pragma once
 

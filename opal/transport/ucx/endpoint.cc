@@ -49,12 +49,12 @@ Outcome outcome_of(bool succeeded) { return succeeded ? Outcome::kDone : Outcome
 UcxEndpoint::UcxEndpoint(ucp_worker_h worker, const Peer& peer, UcxConfig& config)
     : worker_(worker),
       address_(peer.address.begin(), peer.address.end()),
-      link_kind_(peer.same_node ? LinkKind::kSameNode : LinkKind::kMessages),
+      link_kind_(peer.same_host ? LinkKind::kSameHost : LinkKind::kMessages),
       link_(peer.host),
       config_(config) {
   // Peer failure handling would silently replace shared memory with TCP.
-  handle_ = connect(peer.same_node ? UCP_ERR_HANDLING_MODE_NONE : UCP_ERR_HANDLING_MODE_PEER);
-  if (peer.same_node) atomics_handle_ = handle_;
+  handle_ = connect(peer.same_host ? UCP_ERR_HANDLING_MODE_NONE : UCP_ERR_HANDLING_MODE_PEER);
+  if (peer.same_host) atomics_handle_ = handle_;
   if (handle_) read_lanes();
 }
 
@@ -101,7 +101,7 @@ std::string UcxEndpoint::failure() const {
 
 // The other transports give up by themselves.
 void UcxEndpoint::probe() {
-  if (link_kind_ == LinkKind::kSameNode || transports_.find("tcp/") == std::string::npos) return;
+  if (link_kind_ == LinkKind::kSameHost || transports_.find("tcp/") == std::string::npos) return;
   if (status_ != UCS_OK || link_.silence() < config_.patience) return;
   severed_ = true;
   status_ = UCS_ERR_ENDPOINT_TIMEOUT;

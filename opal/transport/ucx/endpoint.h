@@ -29,7 +29,7 @@ class UcxEndpoint final : public Endpoint {
   struct Peer {
     Bytes address;
     std::vector<IpAddress> host;
-    bool same_node;
+    bool same_host;
   };
 
   UcxEndpoint(ucp_worker_h worker, const Peer& peer, UcxConfig& config);

@@ -92,8 +92,8 @@ unsigned UcxInterface::progress() {
   return events;
 }
 
-Endpoint& UcxInterface::connect(Bytes address, bool same_node) {
-  UcxEndpoint::Peer peer{address.subspan(sizeof(uint64_t)), {}, same_node};
+Endpoint& UcxInterface::connect(Bytes address, bool same_host) {
+  UcxEndpoint::Peer peer{address.subspan(sizeof(uint64_t)), {}, same_host};
   peer.host.resize(load<uint64_t>(address.data()));
   for (IpAddress& ip : peer.host) {
     ip = load<IpAddress>(peer.address.data());

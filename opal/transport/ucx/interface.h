@@ -11,7 +11,7 @@ class UcxInterface final : public Interface {
   ~UcxInterface() override;
 
   std::vector<std::byte> address() const override;
-  Endpoint& connect(Bytes address, bool same_node) override;
+  Endpoint& connect(Bytes address, bool same_host) override;
   unsigned progress() override;
   int descriptor() const override { return descriptor_; }
   bool arm() override;

@@ -37,7 +37,7 @@ class HandlersKept {
 
 }  // namespace
 
-std::unique_ptr<Transport> load_ucx_transport(Host& host, const UcxPlan& plan) {
+std::unique_ptr<Transport> load_ucx_transport(Runtime& runtime, const NetworkPlan& plan) {
   require_room_for_ucx(0);
   // glibc would reserve 64 MiB for the mallocs of each of the two threads, and leave UCX no
   // buffers.
@@ -51,7 +51,7 @@ std::unique_ptr<Transport> load_ucx_transport(Host& host, const UcxPlan& plan) {
   }();
   void* entry = library ? dlsym(library, "sluice_open_ucx_transport") : nullptr;
   if (!entry) fail(Cause::kSystem, "loading UCX failed: ", dlerror());
-  return (*static_cast<decltype(&sluice_open_ucx_transport)>(entry))(host, plan);
+  return (*static_cast<decltype(&sluice_open_ucx_transport)>(entry))(runtime, plan);
 }
 
 }  // namespace sluice

@@ -19,6 +19,6 @@ inline void require_room_for_ucx(uint32_t interfaces) {
 }
 
 // Loads libsluice-ucx.so, and calls its open_ucx_transport.
-std::unique_ptr<Transport> load_ucx_transport(Host& host, const UcxPlan& plan);
+std::unique_ptr<Transport> load_ucx_transport(Runtime& runtime, const NetworkPlan& plan);
 
 }  // namespace sluice

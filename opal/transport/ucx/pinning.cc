@@ -35,7 +35,7 @@ constexpr ucp_generic_dt_ops_t kCopiedBytes{
 
 }  // namespace
 
-PinningFallback::PinningFallback(Host& host) : host_(host) {
+PinningFallback::PinningFallback(Runtime& runtime) : runtime_(runtime) {
   check_ucx(ucp_dt_create_generic(&kCopiedBytes, nullptr, &copied_bytes_), "making a datatype");
 }
 
@@ -43,9 +43,9 @@ PinningFallback::~PinningFallback() { ucp_dt_destroy(copied_bytes_); }
 
 void PinningFallback::warn_once(const std::string& failure) {
   if (warned_.exchange(true)) return;
-  host_.log(text("warning: ", failure, " (the locked-memory limit, ulimit -l, is ",
-                 locked_memory_limit(),
-                 "); batches serve that memory instead of RDMA, until a later try succeeds"));
+  runtime_.log(text("warning: ", failure, " (the locked-memory limit, ulimit -l, is ",
+                    locked_memory_limit(),
+                    "); batches serve that memory instead of RDMA, until a later try succeeds"));
 }
 
 void PinningFallback::note_unregistered(size_t bytes, ucs_status_t status) {

@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "opal/base/backoff.h"
-#include "opal/base/host.h"
+#include "opal/base/runtime.h"
 #include "opal/transport/ucx/handles.h"
 #include "opal/transport/ucx/log.h"
 
@@ -13,7 +13,7 @@ namespace sluice {
 // Any thread may call anything.
 class PinningFallback {
  public:
-  explicit PinningFallback(Host& host);
+  explicit PinningFallback(Runtime& runtime);
   PinningFallback(const PinningFallback&) = delete;
   ~PinningFallback();
 
@@ -30,7 +30,7 @@ class PinningFallback {
   ucp_datatype_t copied_bytes() const { return copied_bytes_; }
 
  private:
-  Host& host_;
+  Runtime& runtime_;
   ucp_datatype_t copied_bytes_ = 0;
   std::atomic<bool> warned_{false};
   std::atomic<bool> lost_requests_{false};

@@ -21,7 +21,7 @@ Config read_config() {
   return Config(config);
 }
 
-Context start_ucx(const ucp_config_t* config, const UcxPlan& plan) {
+Context start_ucx(const ucp_config_t* config, const NetworkPlan& plan) {
   ucp_params_t params{};
   params.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED |
                       UCP_PARAM_FIELD_ESTIMATED_NUM_EPS | UCP_PARAM_FIELD_ESTIMATED_NUM_PPN;
@@ -29,7 +29,7 @@ Context start_ucx(const ucp_config_t* config, const UcxPlan& plan) {
       UCP_FEATURE_AM | UCP_FEATURE_RMA | UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64 | UCP_FEATURE_WAKEUP;
   params.mt_workers_shared = 1;
   params.estimated_num_eps = plan.job_ranks;
-  params.estimated_num_ppn = plan.node_ranks;
+  params.estimated_num_ppn = plan.host_ranks;
   ucp_context_h context = nullptr;
   check_ucx(ucp_init(&params, config, &context), "starting UCX");
   return Context(context);
@@ -121,7 +121,8 @@ uint32_t count_interfaces(ucp_context_h context) {
 
 class UcxTransport final : public Transport {
  public:
-  UcxTransport(Host& host, const UcxPlan& plan) : config_{PinningFallback(host), plan.zero_copy} {
+  UcxTransport(Runtime& runtime, const NetworkPlan& plan)
+      : config_{PinningFallback(runtime), plan.zero_copy} {
     filter_ucx_log();
     const Config config = read_config();
     config_.patience = keepalive_interval(config.get());
@@ -167,8 +168,8 @@ class UcxTransport final : public Transport {
 
 }  // namespace
 
-std::unique_ptr<Transport> open_ucx_transport(Host& host, const UcxPlan& plan) {
-  return std::make_unique<UcxTransport>(host, plan);
+std::unique_ptr<Transport> open_ucx_transport(Runtime& runtime, const NetworkPlan& plan) {
+  return std::make_unique<UcxTransport>(runtime, plan);
 }
 
 decltype(&open_ucx_transport) const sluice_open_ucx_transport = open_ucx_transport;

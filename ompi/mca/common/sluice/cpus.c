@@ -1,4 +1,4 @@
-/* Discovering a topology in every rank takes seconds on a large node. So the only one used here is
+/* Discovering a topology in every rank takes seconds on a large host. So the only one used here is
  * one that the launcher shares, or that Open MPI has already. */
 #include "ompi/mca/common/sluice/common_sluice.h"
 
@@ -41,7 +41,7 @@ static bool add_binding(pmix_rank_t rank, hwloc_cpuset_t bound) {
   return known;
 }
 
-/* The CPUs of the node's ranks. None unless the launcher has bound them all. */
+/* The CPUs of the host's ranks. None unless the launcher has bound them all. */
 static hwloc_cpuset_t bound_cpus(void) {
   hwloc_cpuset_t bound = hwloc_bitmap_alloc();
   char* peers = ask_launcher(PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS);

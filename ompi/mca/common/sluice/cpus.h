@@ -1,4 +1,4 @@
-/* The CPUs that the launcher gave this job on this node. */
+/* The CPUs that the launcher gave this job on this host. */
 #pragma once
 
 #include <stddef.h>

@@ -42,7 +42,7 @@ static void note_deaths_in(const pmix_value_t* table) {
   }
 }
 
-/* Once a second, and only about this node: UCX notices the death of a remote peer. */
+/* Once a second, and only about this host: UCX notices the death of a remote peer. */
 void sluice_ask_about_deaths(void) {
   static _Atomic time_t asked_at;
   if (!atomic_load_explicit(&asking, memory_order_acquire)) return;

@@ -50,8 +50,8 @@ static bool start_engine(void) {
   const struct sluice_runtime runtime = {
       .name = sluice_common_name(opal_proc_local_get()->proc_name),
       .job_ranks = ranks_in_job(),
-      .node_ranks = (uint32_t)opal_process_info.num_local_peers + 1,
-      .node_cpus = sluice_count_job_cpus(),
+      .host_ranks = (uint32_t)opal_process_info.num_local_peers + 1,
+      .host_cpus = sluice_count_job_cpus(),
       .threads = has_threads(),
       .values = sluice_common_values(),
       .error_codes = error_codes,
@@ -94,20 +94,20 @@ static bool allreduce_or(void* comm, void* bytes, size_t count) {
   return PMPI_Allreduce(MPI_IN_PLACE, bytes, (int)count, MPI_BYTE, MPI_BOR, comm) == MPI_SUCCESS;
 }
 
-static bool is_on_node(const ompi_proc_t* process) {
+static bool is_on_host(const ompi_proc_t* process) {
   return OPAL_PROC_ON_LOCAL_NODE(process->super.proc_flags);
 }
 
-/* The lowest rank that the launcher placed on this rank's node. Host names prove nothing:
- * containers may share one, or have several on a node. Open MPI knows all of its job's processes on
- * the node, although a group may hold only their names. */
-static int first_on_node(ompi_group_t* group, int own) {
+/* The lowest rank that the launcher placed on this rank's host. Host names prove nothing:
+ * containers may share one, or have several on a host. Open MPI knows all of its job's processes on
+ * the host, although a group may hold only their names. */
+static int first_on_host(ompi_group_t* group, int own) {
   size_t known = 0;
   size_t local = 0;
   uint64_t lowest = UINT64_MAX;
   ompi_proc_t** processes = ompi_proc_get_allocated(&known);
   for (size_t i = 0; processes && i < known; i++) {
-    if (!is_on_node(processes[i])) continue;
+    if (!is_on_host(processes[i])) continue;
     const uint64_t name = sluice_common_name(processes[i]->super.proc_name);
     if (name < lowest) lowest = name;
     processes[local++] = processes[i];
@@ -119,7 +119,7 @@ static int first_on_node(ompi_group_t* group, int own) {
     for (size_t i = 0; !member && name >= lowest && i < local; i++) {
       if (sluice_common_name(processes[i]->super.proc_name) == name) member = processes[i];
     }
-    if (member && is_on_node(member)) break;
+    if (member && is_on_host(member)) break;
   }
   free(processes);
   return first;
@@ -132,7 +132,7 @@ struct sluice_group sluice_common_group(MPI_Comm comm) {
   PMPI_Comm_size(comm, &size);
   return (struct sluice_group){.rank = (uint32_t)rank,
                                .size = (uint32_t)size,
-                               .node = (uint32_t)first_on_node(comm->c_local_group, rank),
+                               .host = (uint32_t)first_on_host(comm->c_local_group, rank),
                                .threads = has_threads(),
                                .context = comm,
                                .allreduce_or = allreduce_or};

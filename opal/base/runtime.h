@@ -18,15 +18,15 @@ struct Identity {
   uint32_t job_ranks = 1;
   std::string host_name;  // only for reports
   bool threads = false;   // several application threads may call at once, from the start
-  bool crowded = false;   // the node runs more ranks than it has CPUs for them
-  uint32_t node_ranks = 1;
-  bool host_polls = true;  // the runtime polls the engine while it waits
-  Nanos started = 0;       // since 1970
+  bool crowded = false;   // the host runs more ranks than it has CPUs for them
+  uint32_t host_ranks = 1;
+  bool runtime_polls = true;  // the runtime polls the engine while it waits
+  Nanos started = 0;          // since 1970
 };
 
-class Host {
+class Runtime {
  public:
-  virtual ~Host() = default;
+  virtual ~Runtime() = default;
 
   // Any thread may call these.
   virtual Nanos now() = 0;

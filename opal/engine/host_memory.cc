@@ -1,4 +1,4 @@
-#include "opal/engine/node_memory.h"
+#include "opal/engine/host_memory.h"
 
 #include "opal/base/failure.h"
 #include "opal/base/limits.h"
@@ -13,19 +13,19 @@ constexpr uint64_t kSurelyGranted = uint64_t{64} << 20;
 
 // A segment's head holds the controls, the arrivals and the front end's memory. Each rank's part of
 // the window follows.
-uint64_t NodeMemory::head_bytes(const WindowGroup& group) {
+uint64_t HostMemory::head_bytes(const WindowGroup& group) {
   return round_up(group.local_ranks.size() * (sizeof(Control) + sizeof(Arrivals)), kCacheLine) +
          round_up(group.front_end_bytes, kCacheLine);
 }
 
-void NodeMemory::find_in_head(std::byte* head) {
+void HostMemory::find_in_head(std::byte* head) {
   controls_ = reinterpret_cast<Control*>(head);
   arrivals_ = reinterpret_cast<Arrivals*>(controls_ + size());
   front_end_memory_ = head + round_up(size() * (sizeof(Control) + sizeof(Arrivals)), kCacheLine);
 }
 
 // Where each local rank's memory starts, and last where the segment ends.
-std::vector<uint64_t> NodeMemory::plan(const WindowGroup& group) {
+std::vector<uint64_t> HostMemory::plan(const WindowGroup& group) {
   constexpr uint64_t kAddressSpace = uint64_t{1} << 56;
   const uint64_t alignment = std::max(group.alignment, page_bytes());
   const bool touching = group.flavor == Flavor::kShared && !group.scattered;
@@ -39,9 +39,9 @@ std::vector<uint64_t> NodeMemory::plan(const WindowGroup& group) {
   return starts;
 }
 
-uint64_t NodeMemory::segment_bytes(const WindowGroup& group) { return plan(group).back(); }
+uint64_t HostMemory::segment_bytes(const WindowGroup& group) { return plan(group).back(); }
 
-NodeMemory::NodeMemory(const WindowGroup& group, std::byte* given)
+HostMemory::HostMemory(const WindowGroup& group, std::byte* given)
     : ranks_{group.rank}, bases_{given}, private_head_(head_bytes(group) / kCacheLine) {
   find_in_head(reinterpret_cast<std::byte*>(private_head_.data()));
   if (group.flavor != Flavor::kAllocate && group.flavor != Flavor::kShared) return;
@@ -49,14 +49,14 @@ NodeMemory::NodeMemory(const WindowGroup& group, std::byte* given)
   bases_[0] = allocated_.get();
 }
 
-void NodeMemory::allocate(uint64_t bytes, uint64_t alignment) {
+void HostMemory::allocate(uint64_t bytes, uint64_t alignment) {
   void* memory = nullptr;
   errno = posix_memalign(&memory, alignment, std::max<uint64_t>(bytes, 1));
   if (errno != 0) fail(Cause::kMemory, "cannot allocate ", bytes, " bytes: ", system_error_text());
   allocated_.reset(static_cast<std::byte*>(memory));
 }
 
-NodeMemory::NodeMemory(const WindowGroup& group, const Descriptor& segment, bool reserve)
+HostMemory::HostMemory(const WindowGroup& group, const Descriptor& segment, bool reserve)
     : ranks_(group.local_ranks), own_place_(*place_of(group.rank)) {
   const std::vector<uint64_t> starts = plan(group);
   if (reserve) {
@@ -74,7 +74,7 @@ NodeMemory::NodeMemory(const WindowGroup& group, const Descriptor& segment, bool
     bases_.push_back(segment_.start() + starts[place]);
 }
 
-std::optional<size_t> NodeMemory::place_of(Rank rank) const {
+std::optional<size_t> HostMemory::place_of(Rank rank) const {
   const auto found = std::lower_bound(ranks_.begin(), ranks_.end(), rank);
   if (found == ranks_.end() || *found != rank) return {};
   return found - ranks_.begin();

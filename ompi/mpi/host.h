@@ -1,4 +1,4 @@
-// The ranks of a communicator that share this rank's node, and their CPUs.
+// The ranks of a communicator that share this rank's host, and their CPUs.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,7 @@
 
 namespace sluice::mpi {
 
-struct Node {
+struct Host {
   uint32_t first = 0;                // its lowest rank in the communicator
   uint32_t ranks = 1;                // of the job, as far as that can be told
   uint32_t cpus = 1;                 // that those may use
@@ -15,6 +15,6 @@ struct Node {
 };
 
 // Collective the first time for each communicator, which then keeps the answer.
-const Node& node_in(MPI_Comm comm);
+const Host& host_in(MPI_Comm comm);
 
 }  // namespace sluice::mpi

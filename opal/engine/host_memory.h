@@ -1,5 +1,5 @@
 // The memory and control words of a window that this rank can load and store: its own, and with a
-// segment those of the node's other ranks.
+// segment those of the host's other ranks.
 #pragma once
 
 #include <algorithm>
@@ -13,15 +13,15 @@
 
 namespace sluice {
 
-class NodeMemory {
+class HostMemory {
  public:
   // The size of the segment for a rank with local peers.
   static uint64_t segment_bytes(const WindowGroup& group);
 
   // Without a segment. `given` is the application's memory, if the flavor has any.
-  NodeMemory(const WindowGroup& group, std::byte* given);
+  HostMemory(const WindowGroup& group, std::byte* given);
   // Without `reserve`, pages are taken when they are first touched.
-  NodeMemory(const WindowGroup& group, const Descriptor& segment, bool reserve);
+  HostMemory(const WindowGroup& group, const Descriptor& segment, bool reserve);
 
   // A rank's position among the local ranks, which include this one.
   std::optional<size_t> place_of(Rank rank) const;
