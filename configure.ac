@@ -29,7 +29,9 @@ SLUICE_BRANCH_ALIGNMENT
 SLUICE_MPI
 SLUICE_LIBRARY([LIBEVENT], [libevent], [libevent_core >= 2.1], [libevent 2.1 or later], [libevent-dev], [libevent_core])
 SLUICE_OPEN_MPI
-SLUICE_LIBRARY([UCX], [ucx], [ucx >= 1.13], [UCX 1.13 or later], [libucx-dev], [libucp], [shared])
+SLUICE_LIBRARY([UCX], [ucx], [ucx >= 1.13], [UCX 1.13 or later], [libucx-dev], [libucp],
+  [optional shared])
+AM_CONDITIONAL([HAVE_UCX], [test "$sluice_have_ucx" = yes])
 SLUICE_LIBRARY([LIBFABRIC], [libfabric], [libfabric >= 1.11], [libfabric 1.11 or later], [libfabric-dev],
   [libfabric], [optional])
 AM_CONDITIONAL([HAVE_LIBFABRIC], [test "$sluice_have_libfabric" = yes])
@@ -83,5 +85,11 @@ AM_COND_IF([HAVE_COMPONENTS], [
     [AC_MSG_NOTICE([the OpenSHMEM components are left out: this Open MPI has no OpenSHMEM])])],
   [AS_IF([test -n "$OMPI_SERIES"],
     [AC_MSG_NOTICE([Open MPI's components are left out. They need:$sluice_no_components])])])
+AM_COND_IF([HAVE_UCX], [AC_MSG_NOTICE([- the transport on UCX])],
+  [AC_MSG_NOTICE([UCX is left out (libucx-dev, --with-ucx=DIR): it drives InfiniBand and RoCE])])
+AM_COND_IF([HAVE_LIBFABRIC], [AC_MSG_NOTICE([- the transport on libfabric])],
+  [AC_MSG_NOTICE([libfabric is left out (libfabric-dev, --with-libfabric=DIR): it drives Slingshot, Omni-Path and EFA])])
+AS_IF([test "$sluice_have_ucx$sluice_have_libfabric" = nono],
+  [AC_MSG_WARN([with neither network, Sluice serves only windows that lie within one host])])
 AM_COND_IF([HAVE_GTEST], [],
   [AC_MSG_NOTICE([the unit tests are left out: GoogleTest is missing (--with-gtest=DIR)])])

@@ -9,7 +9,7 @@ AC_DEFUN([SLUICE_MISSING], [
 AC_DEFUN([SLUICE_FAIL_IF_MISSING],
   [AS_IF([test -n "$sluice_missing"], [AC_MSG_ERROR([Sluice needs:$sluice_missing])])])
 
-# SLUICE_LIBRARY(VARIABLE, OPTION, MODULE, WHAT, DEBIAN-PACKAGE, LIBRARY, [optional|shared])
+# SLUICE_LIBRARY(VARIABLE, OPTION, MODULE, WHAT, DEBIAN-PACKAGE, LIBRARY, [optional] [shared])
 # Sets VARIABLE_CFLAGS and VARIABLE_LIBS. With --with-OPTION=DIR, only the copy in DIR will do.
 # Otherwise the copy of LIBRARY that the MPI loads comes first. A process holds only one copy, so if
 # Sluice and the MPI work on the same state in it, which `shared` says, no other will do.
@@ -36,11 +36,11 @@ AC_DEFUN([SLUICE_LIBRARY], [
   PKG_CONFIG_PATH=$sluice_saved_path
   AS_IF([test $sluice_have_$2 = yes], [
     AS_IF([test -n "$sluice_file"], [$1_LIBS="$$1_LIBS -R${sluice_file%/pkgconfig/*}"])
-    m4_if([$7], [shared], [
+    m4_bmatch([$7], [shared], [
       AS_IF([test -n "$sluice_loaded" && test -z "$sluice_by_hand" && test -e "$sluice_found" &&
           ! cmp -s "$sluice_found" "$sluice_loaded"], [sluice_missing="$sluice_missing
-  $sluice_loaded, which the MPI loads, and not $sluice_found: give --with-$2=DIR, with that copy and its headers"])])],
-    [m4_if([$7], [optional], [AS_CASE([$with_$2], [''|no], [], [SLUICE_MISSING([$4], [$5], [--with-$2=DIR])])],
+  $sluice_loaded, which the MPI loads, and not $sluice_found: give --with-$2=DIR, with that copy and its headers"])], [])],
+    [m4_bmatch([$7], [optional], [AS_CASE([$with_$2], [''|no], [], [SLUICE_MISSING([$4], [$5], [--with-$2=DIR])])],
       [SLUICE_MISSING([$4], [$5], [--with-$2=DIR])])])
   m4_popdef([sluice_module])
 ])

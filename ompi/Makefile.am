@@ -15,7 +15,7 @@ endif
 
 # The engine, which all components of a process share. It links no MPI. It is never unloaded: a
 # datatype may be freed, and drop its layout, after Open MPI has closed the components.
-lib_LTLIBRARIES = libsluice.la libsluice-ucx.la
+lib_LTLIBRARIES = libsluice.la
 libsluice_la_LDFLAGS = -avoid-version -Wl,-Bsymbolic-functions -Wl,-z,nodelete
 libsluice_la_LIBADD = librma.la ../opal/libsystem.la ../opal/libengine.la
 nodist_libsluice_la_SOURCES = unit-api.cc
@@ -44,7 +44,10 @@ libsluice_ompi_la_SOURCES = \
   mca/common/sluice/runtime.c \
   mca/common/sluice/version.h
 
-# Only this library links UCX, so a job that makes no window never loads that.
+# Only these libraries link a network's, so a job whose windows stay within hosts loads none.
+if HAVE_UCX
+lib_LTLIBRARIES += libsluice-ucx.la
+endif
 libsluice_ucx_la_LDFLAGS = $(libsluice_la_LDFLAGS)
 libsluice_ucx_la_LIBADD = ../opal/libucx.la libsluice.la
 libsluice_ucx_la_SOURCES =

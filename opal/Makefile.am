@@ -33,6 +33,7 @@ base_unit = \
   base/debug.h \
   base/failure.cc \
   base/failure.h \
+  base/float_environment.h \
   base/runtime.h \
   base/limits.cc \
   base/limits.h \

@@ -7,8 +7,8 @@
 #include <climits>
 #include <cstdio>
 
+#include "opal/network/network.h"
 #include "opal/transport/shm/transport.h"
-#include "opal/transport/ucx/loader.h"
 
 namespace sluice {
 namespace {
@@ -62,7 +62,8 @@ struct Engine {
           const NetworkPlan plan{.zero_copy = process.settings.progress_thread != 0,
                                  .job_ranks = process.identity.job_ranks,
                                  .host_ranks = process.identity.host_ranks};
-          return add_shared_memory(load_ucx_transport(runtime, plan), plan.host_ranks > 1);
+          return add_shared_memory(open_network(runtime, process.settings, plan),
+                                   plan.host_ranks > 1);
         }) {}
 
   Settings read_settings(const sluice_runtime& given) {

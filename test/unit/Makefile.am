@@ -1,5 +1,5 @@
 include $(top_srcdir)/units.am
-AM_CPPFLAGS = -I$(top_srcdir) $(GTEST_CFLAGS) $(HWLOC_CFLAGS) $(UCX_CFLAGS)
+AM_CPPFLAGS = -I$(top_srcdir) $(GTEST_CFLAGS) $(HWLOC_CFLAGS)
 AM_CXXFLAGS = $(WARNINGS) -pthread
 LDADD = ../../ompi/librma.la ../../opal/libengine.la $(GTEST_LIBS)
 
@@ -7,10 +7,8 @@ if HAVE_GTEST
 check_PROGRAMS = transports layers threads
 endif
 nodist_transports_SOURCES = unit-transports.cc
-transports_unit = ucx.cc mailbox.cc nearest_cpus.cc
-transports_LDADD = ../../opal/libucx.la $(LDADD) $(HWLOC_LIBS)
-transports_LDFLAGS = -Wl,--wrap=ucp_init_version,--wrap=ucp_config_modify \
-  -Wl,--wrap=ucp_worker_create
+transports_unit = mailbox.cc nearest_cpus.cc
+transports_LDADD = $(LDADD) $(HWLOC_LIBS)
 nodist_layers_SOURCES = unit-layers.cc
 layers_unit = base.cc heartbeat.cc invariants.cc lock_word.cc memory.cc path.cc \
   reduce.cc rma.cc support.h wire.cc

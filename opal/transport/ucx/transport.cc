@@ -6,7 +6,7 @@
 #include "opal/base/settings.h"
 #include "opal/memory/pool.h"
 #include "opal/transport/ucx/interface.h"
-#include "opal/transport/ucx/loader.h"
+#include "opal/transport/ucx/room.h"
 #include "opal/transport/ucx/version.h"
 
 namespace sluice {

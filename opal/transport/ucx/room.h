@@ -1,7 +1,8 @@
-// UCX is loaded by the first window that needs it, as loading it changes a process.
+// What UCX needs of a process. This file needs nothing of UCX, as it is asked before UCX is loaded.
 #pragma once
 
-#include "opal/transport/ucx/transport.h"
+#include "opal/base/failure.h"
+#include "opal/base/limits.h"
 
 namespace sluice {
 
@@ -17,8 +18,5 @@ inline void require_room_for_ucx(uint32_t interfaces) {
   fail(few ? Cause::kSystem : Cause::kMemory, "the process is ", describe(shortage),
        "; starting UCX takes ", few ? text(descriptors, " more") : text(bytes >> 20, " MiB more"));
 }
-
-// Loads libsluice-ucx.so, and calls its open_ucx_transport.
-std::unique_ptr<Transport> load_ucx_transport(Runtime& runtime, const NetworkPlan& plan);
 
 }  // namespace sluice
