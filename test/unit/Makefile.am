@@ -7,7 +7,7 @@ if HAVE_GTEST
 check_PROGRAMS = transports layers threads
 endif
 nodist_transports_SOURCES = unit-transports.cc
-transports_unit = mailbox.cc nearest_cpus.cc
+transports_unit = mailbox.cc nearest_cpus.cc transport_suite.h
 transports_LDADD = $(LDADD) $(HWLOC_LIBS)
 nodist_layers_SOURCES = unit-layers.cc
 layers_unit = base.cc heartbeat.cc invariants.cc lock_word.cc memory.cc path.cc \
