@@ -52,6 +52,13 @@ libsluice_ucx_la_LDFLAGS = $(libsluice_la_LDFLAGS)
 libsluice_ucx_la_LIBADD = ../opal/libucx.la libsluice.la
 libsluice_ucx_la_SOURCES =
 nodist_EXTRA_libsluice_ucx_la_SOURCES = linked-as.cc
+if HAVE_LIBFABRIC
+lib_LTLIBRARIES += libsluice-ofi.la
+endif
+libsluice_ofi_la_LDFLAGS = $(libsluice_la_LDFLAGS)
+libsluice_ofi_la_LIBADD = ../opal/libofi.la libsluice.la
+libsluice_ofi_la_SOURCES =
+nodist_EXTRA_libsluice_ofi_la_SOURCES = linked-as.cc
 
 mcadir = $(libdir)/openmpi
 mca_osc_sluice_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
