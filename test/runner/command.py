@@ -42,6 +42,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--exclude", action="append", default=[], type=pattern, metavar="PATTERN",
         help="leave these tests out")
     add("--long", action="store_true", help="include the tests tagged long")
+    add("--across-hosts", action="store_true", help="only MPI jobs that span hosts")
     add("--verbs", action="store_true",
         help="run on Soft-RoCE: the tests tagged for it, or those that PATTERN or --tag choose")
     add("--preload", action="store_true",
@@ -85,6 +86,7 @@ def is_chosen(test: Test, arguments: argparse.Namespace) -> bool:
         tags and not tags & test.tags,
         "long" in test.tags and not arguments.long and "long" not in tags,
         not fits_front_end(test, arguments),
+        arguments.across_hosts and not (test.shape and test.shape.hosts > 1),
         "verbs-only" in test.tags and not arguments.verbs,
         arguments.patterns and not any(p.search(test.path) for p in arguments.patterns),
         any(p.search(test.path) for p in arguments.exclude),

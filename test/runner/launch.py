@@ -81,6 +81,11 @@ class Site:
         return exported | {"PMIX_MCA_mca_base_component_path": f"{self.prefix}/lib/openmpi/empty",
                            **mca(mca_base_component_path=f"{self.prefix}/lib/openmpi:{stock}")}
 
+    def has_transport(self, name: str) -> bool:
+        """A build that installs nothing, as for the unit tests, has it in libtool's folder."""
+        return any((folder / f"libsluice-{name}.so").exists()
+                   for folder in (self.prefix / "lib", self.build / "ompi/.libs"))
+
     def expand(self, word: str) -> str:
         return Template(word).safe_substitute(self.exported)
 
@@ -138,6 +143,8 @@ class Site:
             settings = {"UCX_TLS": "sm,self", "MPI_UCX_TLS": settings["UCX_TLS"],
                         "UCX_NET_DEVICES": "lo", "MPIR_CVAR_NUM_CLIQUES": str(shape.hosts),
                         "MPIR_CVAR_CLIQUES_BY_BLOCK": "1"}
+        if self.network in (Network.CLIQUES, Network.LOOPBACK):
+            settings |= {"FI_TCP_IFACE": "lo", "FI_UDP_IFACE": "lo"}
         if self.network is Network.LOOPBACK:
             settings |= {"UCX_NET_DEVICES": "lo"} | mca(btl="^tcp,openib,ofi,uct")
             if shape.hosts > 1:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 TAGS = frozenset({"short", "verbs", "verbs-only", "tsan", "long", "namespaces", "component",
-                  "preload", "ompi5", "user-namespaces"})
+                  "preload", "ompi5", "user-namespaces", "ucx", "ofi"})
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,11 @@ class Test:
     @property
     def path(self) -> str:
         return f"{self.folder}/{self.name}"
+
+    @property
+    def transport(self) -> str:
+        """The one that its options name, if any."""
+        return self.environment.get("OMPI_MCA_osc_sluice_transport", "auto")
 
     def __str__(self) -> str:
         return f"{self.path} {self.shape} {self.pml}" if self.shape else self.path

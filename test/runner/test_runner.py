@@ -2,6 +2,7 @@
 """The runner must be able to fail a test, and must leave nothing running."""
 import os
 import sys
+import tempfile
 import unittest
 from pathlib import Path
 
@@ -9,8 +10,9 @@ sys.dont_write_bytecode = True
 sys.path[0] = str(Path(__file__).resolve().parents[1])
 
 from runner import process  # noqa: E402
+from runner.launch import Network, Site  # noqa: E402
 from runner.lists import parse_line  # noqa: E402
-from runner.verdict import fault  # noqa: E402
+from runner.verdict import fault, reason_to_skip, unmet_need  # noqa: E402
 
 
 def parse(options="", shapes="2x1"):
@@ -56,6 +58,35 @@ class Verdicts(unittest.TestCase):
             outcome = process.Outcome(status, stdout, stderr)
             with self.subTest(options=options, outcome=outcome):
                 self.assertEqual(not fault(parse(options)[0], outcome), passes)
+
+    def test_a_program_may_skip_itself(self):
+        for shape, status, stdout, reason in [
+            ("2x1", 0, "skipped: no sessions\n", "no sessions"),
+            ("2x1", 1, "skipped: no sessions\n", ""),
+            ("2x1", 77, "ok\n", ""),
+            ("-", 77, "first\nlast\n", "last"),
+            ("-", 77, "", "gave no reason"),
+            ("-", 0, "skipped: one case\n", ""),
+        ]:
+            outcome = process.Outcome(status, stdout, "")
+            with self.subTest(shape=shape, outcome=outcome):
+                self.assertEqual(reason_to_skip(parse(shapes=shape)[0], outcome), reason)
+
+    def test_a_test_needs_its_transport(self):
+        with tempfile.TemporaryDirectory() as folder:
+            site = Site(*[Path(folder)] * 3, Network.NAMESPACES, 1)
+            Path(folder, "lib").mkdir()
+            Path(folder, "lib/libsluice-ucx.so").touch()
+            for tag, options, need in [
+                ("ucx", "", ""),
+                ("", "transport=ucx", ""),
+                ("ucx", "transport=ofi", "is about UCX"),
+                ("ofi", "", "needs a build with libfabric"),
+                ("", "transport=ofi", "needs a build with libfabric"),
+            ]:
+                [test] = parse_line("mpi", f"name | {tag} | 2x1 | {options} | program")
+                with self.subTest(tag=tag, options=options):
+                    self.assertEqual(unmet_need(test, site), need)
 
     def test_only_the_launchers_lost_race_is_forgiven(self):
         for launcher in ("rsh", "ssh"):

@@ -58,11 +58,32 @@ def describe(command: list[str], outcome: process.Outcome) -> str:
     return "\n".join(lines)
 
 
-def judge(test: Test, site: Site) -> Result:
+def unmet_need(test: Test, site: Site) -> str:
+    """Returns why the test cannot run here, or nothing."""
     if "namespaces" in test.tags and site.network is Network.LOOPBACK:
-        return Result(Verdict.SKIPPED, reason="needs namespaces")
+        return "needs namespaces"
     if "user-namespaces" in test.tags and not can_make_user_namespaces():
-        return Result(Verdict.SKIPPED, reason="needs user namespaces")
+        return "needs user namespaces"
+    for transport, library in (("ucx", "UCX"), ("ofi", "libfabric")):
+        if transport in test.tags and test.transport not in ("auto", transport):
+            return f"is about {library}"
+        if transport in (*test.tags, test.transport) and not site.has_transport(transport):
+            return f"needs a build with {library}"
+    return ""
+
+
+def reason_to_skip(test: Test, outcome: process.Outcome) -> str:
+    """Returns why the program says that it could not test its subject, or nothing."""
+    if test.shape:
+        said = re.search(r"^skipped: (.+)", outcome.stdout, re.MULTILINE)
+        return said[1] if said and outcome.status == 0 else ""
+    last_words = (outcome.stdout + outcome.stderr).strip().rpartition("\n")[2]
+    return last_words or "gave no reason" if outcome.status == SKIP_STATUS else ""
+
+
+def judge(test: Test, site: Site) -> Result:
+    if need := unmet_need(test, site):
+        return Result(Verdict.SKIPPED, reason=need)
     limit = test.limit * (GUEST_SLOWDOWN if site.network is Network.VERBS else 1)
     start = time.monotonic()
     for attempt in range(1, test.repeat + 1):
@@ -73,9 +94,8 @@ def judge(test: Test, site: Site) -> Result:
             return Result(Verdict.FAILED, reason=str(error))
         seconds = time.monotonic() - start
         details = describe(command, outcome)
-        if not test.shape and outcome.status == SKIP_STATUS:
-            last_words = (outcome.stdout + outcome.stderr).strip().rpartition("\n")[2]
-            return Result(Verdict.SKIPPED, seconds, last_words, details)
+        if reason := reason_to_skip(test, outcome):
+            return Result(Verdict.SKIPPED, seconds, reason, details)
         if reason := fault(test, outcome):
             where = f" in run {attempt} of {test.repeat}" if test.repeat > 1 else ""
             return Result(Verdict.FAILED, seconds, reason + where, details)
