@@ -3,8 +3,8 @@ AM_CPPFLAGS = $(MPI_CPPFLAGS)
 AM_CFLAGS = $(WARNINGS) -pthread
 LDADD = $(MPI_LIBS)
 
-check_PROGRAMS = crowd first-window idle polling sweep yardstick
-noinst_HEADERS = harness.h ring.h served.h
+check_PROGRAMS = blocking-reads crowd first-window idle polling sweep yardstick
+noinst_HEADERS = harness.h packets.h ring.h served.h
 
 if HAVE_OSHMEM
 check_PROGRAMS += shmem-yardstick

@@ -19,6 +19,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "packets.h"
 #include "served.h"
 
 enum { CELLS = 1 << 14, TOTAL = 1 << 16, LEAST_ROUNDS = 4 };
@@ -95,14 +96,6 @@ static void by_host(void) {
                          __ATOMIC_RELAXED);
   }
   MPI_Waitall(hosts, sends, MPI_STATUSES_IGNORE);
-}
-
-static double packets_sent(void) {
-  double count = 0;
-  FILE* file = fopen("/sys/class/net/eth0/statistics/tx_packets", "r");
-  require(file && fscanf(file, "%lf", &count) == 1, "cannot count eth0's packets");
-  fclose(file);
-  return count;
 }
 
 /* Established connections whose ends differ, so those between hosts. */

@@ -8,7 +8,7 @@ AHEAD = "#0b62c4"
 BEHIND = "#c8501e"
 COLOURS = {SLUICE: AHEAD, "ucx": BEHIND, "pt2pt": "#2a9164", "sm/rdma": "#8a6d3b",
            "5-ucx": "#d99a00", "5-ucx-nb": "#c46aa5", "5-sm/rdma": "#7a7f87", "mpich": "#6f4bb8",
-           "batch_by_host=false": "#7fb0e6", "by_rank": BEHIND, "by_host": "#7a7f87"}
+           "mpich-ofi": "#3a2470", "batch_by_host=false": "#7fb0e6", "by_rank": BEHIND, "by_host": "#7a7f87"}
 NOT_RMA = "ping_pong"  # the yardstick's reference row, which uses no window
 
 
@@ -82,7 +82,7 @@ def curves(table: Table) -> Canvas | None:
 
 
 def draw(table: Table) -> Canvas | None:
-    """None if the table holds nothing to compare."""
-    if table.section == "model":
+    """None if the table holds nothing to compare, or compares Sluice with itself."""
+    if table.section in ("model", "reads"):
         return None
     return curves(table) if all(name.isdigit() for name in table.rows) else lead_bars(table)

@@ -14,6 +14,8 @@ sections:
   assist      the assist thread's CPU share at rest, and its cost on acc_latency
   polling     a put to a rank that polls its window, inside MPI and outside
   start       a job's first window
+  reads       a get and a flush for each cell, with and without the read cache
+  libfabric   the yardstick on MPICH 5 over libfabric's tcp, with and without --preload
   shmem       OpenSHMEM, beside spml/ucx
   cg          the multi-shift conjugate-gradient example
   crowd       random operations from up to 16 ranks on each of four hosts
@@ -36,7 +38,7 @@ from pathlib import Path
 
 from . import charts, contenders, model, results, text
 from .launch import Launcher
-from .results import SLUICE, Place, Table
+from .results import CACHED, SLUICE, Place, Table
 from .sections import SECTIONS, SWEEPS, Bench
 
 
@@ -69,6 +71,7 @@ def parse_arguments() -> argparse.Namespace:
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
     add("--sluice", type=Path, metavar="FOLDER", help="the folder that holds mca_osc_sluice.so")
+    add("--preload", type=Path, metavar="FILE", help="a libsluice-mpi.so built for $PEERS/mpich5")
     add("--hosts", type=int, choices=(1, 2), default=2, help="2 uses contrib/on-hosts (2)")
     add("--window", choices=("allocate", "create"), default="allocate")
     add("--sections", type=section_names, metavar="A,B", help="all, or with --load none")
@@ -84,8 +87,12 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if arguments.sluice and not (arguments.sluice / "mca_osc_sluice.so").exists():
         parser.error(f"{arguments.sluice} holds no mca_osc_sluice.so")
+    if arguments.preload and not arguments.preload.is_file():
+        parser.error(f"there is no file {arguments.preload}")
+    if "libfabric" in (arguments.sections or ()) and not arguments.preload:
+        parser.error("the section libfabric needs --preload")
     known = contenders.for_mpi(arguments.hosts, arguments.sluice)
-    if unknown := set(arguments.columns or ()) - set(known):
+    if unknown := set(arguments.columns or ()) - {*known, *([SLUICE] if arguments.preload else [])}:
         parser.error(f"no column {min(unknown)}: choose from {', '.join(known)}")
     return arguments
 
@@ -94,8 +101,8 @@ def measure(arguments: argparse.Namespace, place: Place) -> Iterator[Table]:
     with tempfile.TemporaryDirectory() as scratch:
         launcher = Launcher(Path(scratch), place.hosts, arguments.repeat, arguments.limit,
                             arguments.verbose)
-        bench = Bench(launcher, place, arguments.sluice, arguments.columns, arguments.only,
-                      arguments.ranks)
+        bench = Bench(launcher, place, arguments.sluice, arguments.preload, arguments.columns,
+                      arguments.only, arguments.ranks)
         for name in arguments.sections or ([] if arguments.load else SECTIONS):
             yield from SECTIONS[name](bench)
 
@@ -111,7 +118,7 @@ def present(table: Table, folder: Path | None) -> None:
 
 
 def sluice_failed(table: Table) -> bool:
-    ours = table.columns if table.section == "assist" else [SLUICE]
+    ours = table.columns if table.section == "assist" else [SLUICE, CACHED]
     return any(isinstance(row.get(column), str) for row in table.rows.values() for column in ours)
 
 

@@ -10,6 +10,7 @@ PEERS = Path(os.environ.get("PEERS", "~/.cache/sluice-peers")).expanduser().reso
 PML_UCX = "--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any"
 # With UCX's default fence, the first nonblocking accumulate crashes.
 NONBLOCKING = "-x UCX_FENCE_MODE=weak --mca osc_ucx_enable_nonblocking_accumulate true"
+MPICH_OFI = "-genv MPIR_CVAR_CH4_NETMOD ofi -genv FI_PROVIDER tcp"
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,17 @@ def for_mpi(hosts: int, sluice: Path | None) -> Contenders:
     table["5-ucx-nb"] = table["5-ucx"].with_options(NONBLOCKING)
     table["5-sm/rdma"] = five.with_options("--mca osc sm,rdma")
     table["mpich"] = Contender("mpich5")
+    if hosts > 1:
+        table["mpich-ofi"] = table["mpich"].with_options(MPICH_OFI)
     return {name: contender for name, contender in table.items()
             if not contender.install or (PEERS / contender.install).is_dir()}
+
+
+def for_libfabric(preload: Path) -> Contenders:
+    """MPICH on libfabric, with and without a libsluice-mpi.so that was built for it."""
+    own = Contender("mpich5").with_options(MPICH_OFI)
+    options = ("-genv", "LD_PRELOAD", str(preload.resolve()), "-genv", "SLUICE_TRANSPORT", "ofi")
+    return {SLUICE: Contender("mpich5", own.options + options, is_sluice=True), "mpich-ofi": own}
 
 
 def for_openshmem(sluice: Path | None) -> Contenders:

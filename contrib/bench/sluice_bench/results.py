@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 SLUICE = "sluice"
+CACHED = "read_cache=true"  # Sluice too, and so no peer
 FORMAT = "sluice-bench"
 PER_OPERATION = "microseconds per operation"
 
@@ -74,7 +75,7 @@ def lead(row: Row) -> tuple[str, float] | None:
     """The fastest peer, and its time over Sluice's."""
     ours = row.get(SLUICE)
     peers = [(cell, name) for name, cell in row.items()
-             if name != SLUICE and isinstance(cell, float)]
+             if name not in (SLUICE, CACHED) and isinstance(cell, float)]
     if not peers or not isinstance(ours, float):
         return None
     time, name = min(peers)

@@ -2,18 +2,19 @@
 import os
 import subprocess
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import contenders, crowd
 from .contenders import Contender, Contenders
 from .launch import Job, Launcher, Program
-from .results import PER_OPERATION, SLUICE, Place, Row, Table, yardstick_table
+from .results import CACHED, PER_OPERATION, SLUICE, Place, Row, Table, yardstick_table
 
 YARDSTICK = Program("bench/yardstick.c")
 SWEEP = Program("bench/sweep.c", checks_each_figure=True)
 IDLE = Program("bench/idle.c")
 POLLING = Program("bench/polling.c")
+READS = Program("bench/blocking-reads.c")
 FIRST_WINDOW = Program("bench/first-window.c")
 # spml/ucx may crash in shmem_finalize, after the program has checked its results.
 SHMEM = Program("bench/shmem-yardstick.c", "oshcc", "oshrun", checks_each_figure=True)
@@ -29,6 +30,7 @@ class Bench:
     launcher: Launcher
     place: Place
     sluice: Path | None
+    preload: Path | None
     columns: list[str] | None
     workloads: list[str] | None
     ranks: list[int]
@@ -48,15 +50,29 @@ class Bench:
         return {name: {str(x): rows[f"{name}/{x}"] for x in points} for name in operations}
 
 
-def yardstick(bench: Bench) -> Iterator[Table]:
+def workloads(bench: Bench, columns: Contenders) -> dict[str, Row]:
+    """A row for each chosen workload of the yardstick."""
     program = bench.launcher.build(YARDSTICK, Contender(""))
     known = subprocess.check_output([program, "list"], text=True).split()
     if unknown := set(bench.workloads or ()) - set(known):
         raise ValueError(f"no workload {min(unknown)}: choose from {', '.join(known)}")
-    table = yardstick_table(bench.place)
+    rows: dict[str, Row] = {}
     for name in bench.workloads or known:
-        table.rows |= bench.compare(Job(YARDSTICK, (name, bench.place.window)), [name])
-    yield table
+        job = Job(YARDSTICK, (name, bench.place.window))
+        rows |= bench.launcher.compare(job, bench.chosen(columns), [name])
+    return rows
+
+
+def yardstick(bench: Bench) -> Iterator[Table]:
+    rows = workloads(bench, contenders.for_mpi(bench.place.hosts, bench.sluice))
+    yield replace(yardstick_table(bench.place), rows=rows)
+
+
+def libfabric(bench: Bench) -> Iterator[Table]:
+    if bench.preload and bench.place.hosts > 1:
+        yield Table("libfabric", "", bench.place, "The yardstick on MPICH 5 and libfabric",
+                    PER_OPERATION, "workload",
+                    workloads(bench, contenders.for_libfabric(bench.preload)))
 
 
 def size(bench: Bench) -> Iterator[Table]:
@@ -110,6 +126,22 @@ def polling(bench: Bench) -> Iterator[Table]:
                 PER_OPERATION, "loop", rows)
 
 
+def reads(bench: Bench) -> Iterator[Table]:
+    if bench.place.hosts == 1:
+        return
+    columns = bench.chosen(contenders.for_mpi(bench.place.hosts, bench.sluice))
+    if SLUICE in columns:
+        cached = columns[SLUICE].with_options("--mca osc_sluice_read_cache true")
+        columns = {SLUICE: columns[SLUICE], CACHED: cached} | columns
+    figures = {"time": PER_OPERATION, "packets": "packets per 1,000 reads"}
+    found = {pattern: bench.launcher.compare(Job(READS, (pattern,)), columns, list(figures))
+             for pattern in ("random", "scan", "cold")}
+    for figure, unit in figures.items():
+        yield Table("reads", figure, Place(bench.place.hosts, "allocate"),
+                    "A get and a flush for each cell", unit, "pattern",
+                    {pattern: rows[figure] for pattern, rows in found.items()})
+
+
 def start(bench: Bench) -> Iterator[Table]:
     rows = bench.compare(Job(FIRST_WINDOW, ()), ["first_window", "with_mpi_init"])
     yield Table("start", "", Place(bench.place.hosts, "create"), "A job's first window",
@@ -135,5 +167,5 @@ def solver(bench: Bench) -> Iterator[Table]:
 SWEEPS = {"size": size, "flush": flush, "ranks": ranks, "threads": threads}
 SECTIONS: dict[str, Callable[[Bench], Iterator[Table]]] = {
     "yardstick": yardstick, **SWEEPS, "assist": assist, "polling": polling, "start": start,
-    "shmem": shmem, "cg": solver,
+    "reads": reads, "libfabric": libfabric, "shmem": shmem, "cg": solver,
     "crowd": lambda bench: crowd.tables(bench.launcher, bench.sluice)}
