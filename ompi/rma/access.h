@@ -3,6 +3,7 @@
 
 #include "ompi/rma/epochs.h"
 #include "ompi/rma/peers.h"
+#include "opal/engine/wait.h"
 
 namespace sluice::rma {
 

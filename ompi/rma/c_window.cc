@@ -8,7 +8,8 @@ namespace {
 
 static_assert(SLUICE_DYNAMIC == static_cast<int>(Flavor::kDynamic));
 
-LockOrder lock_order;
+// Never destroyed: exit handlers may call MPI.
+LockOrder& lock_order = *new LockOrder;
 
 Hints read_hints(const sluice_window_plan& plan) {
   Hints hints(the_process().settings);

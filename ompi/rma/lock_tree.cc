@@ -5,103 +5,119 @@
 
 namespace sluice::rma {
 
-LockTree::LockTree(Rank rank, Rank ranks)
-    : rank_(rank), children_(std::min(kChildren, ranks - std::min(ranks, rank * kChildren + 1))) {}
+LockTree::LockTree(Rank rank, Rank ranks, std::function<Rank()> lowest_held)
+    : rank_(rank),
+      lowest_held_(std::move(lowest_held)),
+      children_(std::min(kChildren, ranks - std::min(ranks, rank * kChildren + 1))) {}
 
-// A pair has at most one grant on its way. Its recall may overtake it.
+// A report that crossed a grant is dropped, as the child reports again once it has that grant. So a
+// pair has at most one grant on its way.
 void LockTree::receive(Rank from, Notice notice) {
-  const uint8_t wants = notice.flags & kWants;
+  const uint8_t modes = notice.flags & kModes;
   if (const Rank place = from - (rank_ * kChildren + 1); place < children_.size()) {
     Child& child = children_[place];
-    if (at_least(child.version, notice.version)) return;
-    const bool crossed_a_grant = notice.grant != child.grants;
+    if (static_cast<int16_t>(notice.version - child.version) <= 0) return;
     child.version = notice.version;
-    child.wants = crossed_a_grant ? wants & ~child.answered : wants;
-    child.holds = crossed_a_grant || !(notice.flags & kReleased);
+    if (notice.grant != child.grants) return;
+    child.report = {modes, !(notice.flags & kReleased), notice.lowest, notice.highest_wanted};
   } else if (from == parent() && rank_ != 0) {
-    changed_ |= (notice.flags & kChanged) != 0;
+    if (modes != 0) {
+      mode_ = modes == bit(LockMode::kShared) ? LockMode::kShared : LockMode::kExclusive;
+      holds_ = true;
+      grants_ = notice.grant;
+      granted_from_ = notice.lowest;
+      reported_ = {};
+      if (last_recalled_ != grants_) last_recalled_.reset();
+    }
     if (notice.flags & kRecall) last_recalled_ = notice.grant;
-    if (wants == 0) return;
-    mode_ = wants & bits(LockMode::kShared) ? LockMode::kShared : LockMode::kExclusive;
-    grants_ = notice.grant;
-    granted_ = wants;
-    holds_ = true;
-    told_ &= ~(wants | kReleased);
   }
 }
 
-uint8_t LockTree::wanted() const {
-  uint8_t wants = 0;
-  for (const Waiter* waiter : waiters_) wants |= (waiter->urgent ? urgent_bit : bit)(waiter->mode);
-  for (const Child& child : children_) wants |= child.wants;
-  return wants;
+LockTree::Report LockTree::report() const {
+  Report all{.holds = holds_};
+  const bool waits_for_writers = recalled() && mode_ == LockMode::kExclusive;
+  if (waits_for_writers && own_.load() >= kOneHolder) all.lowest_held = lowest_held_();
+  for (const Waiter* waiter : waiters_) {
+    all.wants |= bit(waiter->mode);
+    all.highest_wanted = std::max(all.highest_wanted, waiter->target);
+  }
+  for (const Child& child : children_) {
+    all.wants |= child.report.wants;
+    all.highest_wanted = std::max(all.highest_wanted, child.report.highest_wanted);
+    all.lowest_held = std::min(all.lowest_held, child.report.lowest_held);
+  }
+  return all;
 }
 
-// Lets in those who wait for the present mode: all of them, or only the urgent.
-void LockTree::admit(uint8_t wants, const Send& send) {
-  const bool in_turn = wants == bits(mode_);
+LockMode LockTree::awaited() const {
+  if (recalled()) return other(mode_);
+  const uint8_t wants = report().wants;
+  if (wants == 0) return LockMode::kNone;
+  return wants & bit(LockMode::kExclusive) ? LockMode::kExclusive : LockMode::kShared;
+}
+
+// Lets in those who wait for the present mode, here and below, from that target up.
+void LockTree::admit(Rank lowest) {
   if (!recalled()) own_.fetch_or(bit(mode_));
   std::erase_if(waiters_, [&](Waiter* waiter) {
-    if (waiter->mode != mode_ || !(in_turn || waiter->urgent)) return false;
-    if (!in_turn) ahead_ = true;
+    if (waiter->mode != mode_ || waiter->target < lowest) return false;
     own_ += kOneHolder;
     waiter->entered = true;
     return true;
   });
   for (Child& child : children_) {
-    if (!(child.wants & wants)) continue;
-    child.wants &= ~wants;
-    child.answered = wants;
-    child.holds = true;
+    if (!(child.report.wants & bit(mode_)) || child.report.highest_wanted < lowest) continue;
+    child.report = {};
     child.recalled = recalled();
-    child.ahead |= !in_turn;
-    send(rank_of(child),
-         {static_cast<uint8_t>(wants | (recalled() ? kRecall : 0)), ++child.grants});
+    const auto flags = static_cast<uint8_t>(bit(mode_) | (recalled() ? kRecall : 0));
+    outgoing_.push_back(
+        {rank_of(child), {.flags = flags, .grant = ++child.grants, .lowest = lowest}});
   }
 }
 
 // Passes a recall on, and returns whether this rank and all below it have left the mode.
-bool LockTree::vacated(const Send& send) {
+bool LockTree::vacated() {
   bool empty = own_.fetch_and(~uint32_t{kModes}) < kOneHolder;
   for (Child& child : children_) {
-    if (!child.holds) continue;
+    if (!child.report.holds) continue;
     empty = false;
-    if (!std::exchange(child.recalled, true)) send(rank_of(child), {kRecall, child.grants});
+    if (!std::exchange(child.recalled, true))
+      outgoing_.push_back({rank_of(child), {kRecall, child.grants}});
   }
   return empty;
 }
 
-void LockTree::announce_change(const Send& send) {
-  ahead_ = false;
-  for (Child& child : children_) {
-    if (std::exchange(child.ahead, false)) send(rank_of(child), {kChanged, child.grants});
-  }
+std::vector<LockTree::Outgoing> LockTree::step(Nanos now) {
+  rank_ == 0 ? step_at_root(now) : step_below_root();
+  return std::exchange(outgoing_, {});
 }
 
-void LockTree::step(const Send& send) {
-  if (rank_ == 0) return step_at_root(send);
-  if (std::exchange(changed_, false)) announce_change(send);
-  if (granted_ != 0) admit(std::exchange(granted_, 0), send);
-  if (holds_ && !recalled()) admit(bits(mode_), send);
-  if (holds_ && recalled() && vacated(send)) holds_ = false;
-  const uint8_t state = wanted() | (holds_ ? 0 : kReleased);
-  if (std::exchange(told_, state) != state) send(parent(), {state, grants_, ++version_});
+void LockTree::step_below_root() {
+  if (const auto lowest = std::exchange(granted_from_, std::nullopt)) admit(*lowest);
+  if (holds_ && !recalled()) admit(0);
+  if (recalled() && vacated()) holds_ = false;
+  const Report state = report();
+  if (std::exchange(reported_, state) == state) return;
+  const auto flags = static_cast<uint8_t>(state.wants | (state.holds ? 0 : kReleased));
+  outgoing_.push_back(
+      {parent(), {flags, grants_, ++version_, state.lowest_held, state.highest_wanted}});
 }
 
-// The root grants to itself, and recalls from itself. The two modes take turns.
-void LockTree::step_at_root(const Send& send) {
-  const auto admit_in_turn = [&] {
-    if (wanted() & ~bits(mode_)) last_recalled_ = grants_;
-    admit(bits(mode_), send);
+void LockTree::step_at_root(Nanos now) {
+  const auto admit_all = [&] {
+    if (report().wants & ~bit(mode_)) {
+      last_recalled_ = grants_;
+      recalled_at_ = now;
+    }
+    admit(0);
   };
-  if (!recalled()) admit_in_turn();
-  while (recalled() && vacated(send)) {
-    mode_ = mode_ == LockMode::kShared ? LockMode::kExclusive : LockMode::kShared;
-    ++grants_;
-    announce_change(send);
-    admit_in_turn();
+  if (!recalled()) admit_all();
+  while (recalled() && vacated()) {
+    mode_ = other(mode_);
+    last_recalled_.reset();
+    admit_all();
   }
-  if (recalled()) admit(urgent_bit(mode_), send);
+  if (recalled()) admit(lowest_to_pass(now - recalled_at_, [&] { return report().lowest_held; }));
 }
 
 }  // namespace sluice::rma

@@ -1,14 +1,25 @@
-// Keeps lock_all and exclusive locks apart in a window that spans hosts.
+// The mode of a window that spans hosts: window_mode.h says what a mode is.
 //
-// The window is in one of two modes: kExclusive, in which ranks may take exclusive locks, or
-// kShared, in which they may hold lock_all. The ranks form a tree. A rank is granted the mode by
-// its parent, and keeps it until the parent recalls it, so only a change of mode costs messages. At
-// first, all ranks have kExclusive. The root recalls the mode once the other is wanted, and changes
-// it when all have released it. Meanwhile it grants it only to urgent waiters.
+// The ranks form a tree. A rank is granted the mode by its parent, and keeps it until the parent
+// recalls it, so only a change of mode costs messages. At first all ranks have kExclusive. A child
+// reports what it and all below it want and hold, whenever that changes.
+//
+// | State    | Who may enter here | Leaves it on                   | For      | Sends            |
+// |----------|--------------------|--------------------------------|----------|------------------|
+// | Open     | All who want the   | A recall. At the root: a want  | Recalled | Recalls, down    |
+// |          | mode               | of the other mode              |          |                  |
+// | Recalled | Those whom a grant | The last holder here or below  | Released | A report, up     |
+// |          | names, once        | leaving                        |          |                  |
+// | Released | Nobody             | A grant                        | Open     | Grants, to those |
+// |          |                    | A grant that is also a recall  | Recalled | below who want   |
+//
+// The root grants to itself. It is never Released: it changes the mode instead, and lets in all who
+// want the new one. While it is Recalled it decides, by the age of the recall, who may pass
+// (precedence.h), and sends them grants that are also recalls.
 #pragma once
 
-#include <array>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "ompi/rma/lock_word.h"
@@ -20,99 +31,104 @@ class LockTree {
  public:
   static constexpr Rank kChildren = 8;
 
-  // Notices may arrive in any order. A child's gives its whole state, so only the newest counts.
+  // Notices may arrive in any order. A report gives a whole state, so only the newest counts.
   struct Notice {
     uint8_t flags;
-    uint32_t grant;  // the number of the pair's last grant that the sender knows of
-    uint32_t version = 0;
+    uint16_t grant;           // the number of the pair's last grant that the sender knows of
+    uint16_t version = 0;     // of a report
+    Rank lowest = 0;          // a report's lowest_held, or the lowest target that a grant lets in
+    Rank highest_wanted = 0;  // a report's
   };
-  using Send = std::function<void(Rank peer, Notice notice)>;
+  struct Outgoing {
+    Rank peer;
+    Notice notice;
+  };
 
-  // It stays in place until it has entered, or the tree is no longer stepped.
+  // It stays in place until it has entered, or is forgotten. The target of lock_all is zero.
   struct Waiter {
-    LockMode mode;
-    bool urgent = false;
+    LockMode mode = LockMode::kNone;
+    Rank target = 0;
     std::atomic<bool> entered{false};  // needs no lock
   };
 
-  LockTree(Rank rank, Rank ranks);
+  // `lowest_held` gives the lowest target of the exclusive locks that have entered here.
+  LockTree(Rank rank, Rank ranks, std::function<Rank()> lowest_held);
 
-  // Needs no lock. With `again`, a rank that is in the mode already passes a recall.
-  bool try_enter(LockMode mode, bool again) {
-    for (uint32_t seen = own_.load(std::memory_order_relaxed);
-         (seen & bit(mode)) || (again && seen >= kOneHolder);) {
+  // Needs no lock.
+  bool try_enter(LockMode mode) {
+    for (uint32_t seen = own_.load(std::memory_order_relaxed); seen & bit(mode);) {
       if (own_.compare_exchange_weak(seen, seen + kOneHolder, std::memory_order_acquire))
         return true;
     }
     return false;
   }
-  // Needs no lock. If true, a step is due.
+  // Needs no lock. True for the last holder to leave a recalled rank.
   bool leave() { return own_.fetch_sub(kOneHolder, std::memory_order_release) == kOneHolder; }
-  // These need no lock. A rank is ahead from passing a recall until the mode has changed.
-  bool recalled_here() const { return (own_.load() & kModes) == 0; }
-  bool ahead() const { return ahead_; }
 
-  // A step follows these, and any change of a waiter.
+  // A step follows these.
   void enqueue(Waiter& waiter) { waiters_.push_back(&waiter); }
   void forget(Waiter& waiter) { std::erase(waiters_, &waiter); }
   void receive(Rank from, Notice notice);
-  // Sends what is due.
-  void step(const Send& send);
+  // Makes the changes of state that are due, and returns what to send.
+  std::vector<Outgoing> step(Nanos now);
 
+  // Steps must go on in this state: holders leave and time passes without any notice.
+  bool recalled() const { return holds_ && last_recalled_ == grants_; }
+  // A mode that some rank waits for, through this one's parent or children, or else kNone.
+  LockMode awaited() const;
   // The root's parent is itself.
   Rank parent() const { return rank_ == 0 ? 0 : (rank_ - 1) / kChildren; }
-  // Whether some rank waits for what this one has asked of its parent or children.
-  bool unsettled() const { return wanted() != 0 || (holds_ && recalled()); }
-  LockMode held_here() const { return own_.load() >= kOneHolder ? mode_ : LockMode::kNone; }
 
  private:
-  // A notice's flags: the modes that a child wants, or that a grant answers, in turn or urgently.
+  // A notice's flags: the modes that a report wants or the one that is granted, and these two.
   static constexpr uint8_t bit(LockMode mode) { return static_cast<uint8_t>(mode); }
-  static constexpr uint8_t urgent_bit(LockMode mode) { return bit(mode) << 2; }
-  static constexpr uint8_t bits(LockMode mode) { return bit(mode) | urgent_bit(mode); }
   static constexpr uint8_t kModes = 3;
-  static constexpr uint8_t kWants = 15;
-  static constexpr uint8_t kReleased = 16;
-  static constexpr uint8_t kRecall = 32;
-  static constexpr uint8_t kChanged = 64;  // the mode, since the child passed a recall
+  static constexpr uint8_t kReleased = 4;
+  static constexpr uint8_t kRecall = 8;
 
   static constexpr uint32_t kOneHolder = kModes + 1;
 
-  struct Child {
-    uint32_t version = 0;
-    uint32_t grants = 0;
+  // Of a rank and all below it. After each grant, both sides start again from the default.
+  struct Report {
     uint8_t wants = 0;
-    uint8_t answered = 0;  // by the last grant
     bool holds = true;
+    Rank lowest_held = kNoRank;  // among exclusive locks, once recalled
+    Rank highest_wanted = 0;     // among the targets of waiters
+
+    bool operator==(const Report&) const = default;
+  };
+  struct Child {
+    Report report;
+    uint16_t version = 0;
+    uint16_t grants = 0;
     bool recalled = false;
-    bool ahead = false;
   };
 
-  bool recalled() const { return last_recalled_ == grants_; }
   Rank rank_of(const Child& child) const {
     return rank_ * kChildren + 1 + (&child - children_.data());
   }
-  uint8_t wanted() const;
-  void admit(uint8_t wants, const Send& send);
-  bool vacated(const Send& send);
-  void announce_change(const Send& send);
-  void step_at_root(const Send& send);
+  Report report() const;
+  void admit(Rank lowest);
+  bool vacated();
+  void step_below_root();
+  void step_at_root(Nanos now);
 
   const Rank rank_;
+  const std::function<Rank()> lowest_held_;
   std::vector<Child> children_;
   std::vector<Waiter*> waiters_;
-  // The bit of the mode that callers may enter at once, if any, and their count.
+  std::vector<Outgoing> outgoing_;  // during a step
+  // The mode's bit while this rank is Open, and the count of its holders.
   std::atomic<uint32_t> own_{bit(LockMode::kExclusive)};
-  std::atomic<bool> ahead_{false};
 
   LockMode mode_ = LockMode::kExclusive;
-  bool holds_ = true;
-  uint32_t grants_ = 0;
-  uint32_t last_recalled_ = ~uint32_t{0};
-  uint8_t granted_ = 0;   // the wants that a new grant answers, until the next step
-  bool changed_ = false;  // likewise, a notice of kChanged
-  uint8_t told_ = 0;      // the flags of this rank's state as its parent will have it
-  uint32_t version_ = 0;
+  bool holds_ = true;  // false while Released
+  uint16_t grants_ = 0;
+  std::optional<uint16_t> last_recalled_;  // a grant's number, as a recall may overtake its grant
+  std::optional<Rank> granted_from_;       // a new grant's `lowest`, until the next step
+  Report reported_;                        // as the parent has it, or soon will
+  uint16_t version_ = 0;
+  Nanos recalled_at_ = 0;  // at the root
 };
 
 }  // namespace sluice::rma

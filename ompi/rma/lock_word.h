@@ -2,56 +2,67 @@
 #pragma once
 
 #include <atomic>
+#include <utility>
 
-#include "opal/base/values.h"
+#include "ompi/rma/precedence.h"
 
 namespace sluice::rma {
 
 enum class LockMode : uint8_t { kNone, kShared, kExclusive };
 
-// Writers queue by ticket, and take turns with readers: a reader lets the next writer go first, and
-// goes in before the one after that. All zeros is free.
+constexpr LockMode other(LockMode mode) {
+  return mode == LockMode::kShared ? LockMode::kExclusive : LockMode::kShared;
+}
+
+// Writers queue by ticket, and take turns with readers: a reader lets the next writer go first
+// while that has precedence, and goes in before the one after that. All zeros is free.
 class LockWord {
  public:
   // One request. Once it has been tried it must be tried until it is granted.
   class Attempt {
    public:
-    bool advance(LockWord& word, LockMode mode) {
-      return mode == LockMode::kExclusive ? write(word.bits_) : read(word.bits_);
-    }
-    bool waiting() const { return stage_ != Stage::kNew; }
-
-   private:
-    enum class Stage : uint8_t { kNew, kQueued, kCounted };
-
-    bool write(std::atomic<uint64_t>& bits) {
-      uint64_t seen = bits.load(std::memory_order_relaxed);
+    bool write(LockWord& word) {
+      uint64_t seen = word.bits_.load(std::memory_order_relaxed);
       for (;;) {
         const bool fresh = stage_ == Stage::kNew;
         if (fresh) ticket_ = next_ticket(seen);
-        const bool enter = serving(seen) == ticket_ && (seen & (kReaders | kHeld)) == 0;
+        const bool enter = is_turn(seen);
         if (!enter && !fresh) return false;
-        if (bits.compare_exchange_weak(seen, seen + (fresh ? kOneTicket : 0) + (enter ? kHeld : 0),
-                                       std::memory_order_acquire)) {
+        if (word.bits_.compare_exchange_weak(seen,
+                                             seen + (fresh ? kOneTicket : 0) + (enter ? kHeld : 0),
+                                             std::memory_order_acquire)) {
           stage_ = enter ? Stage::kNew : Stage::kQueued;
           return enter;
         }
       }
     }
+    // Whether a writer has its ticket, and must wait on.
+    bool blocked(const LockWord& word) const {
+      return stage_ == Stage::kQueued && !is_turn(word.bits_.load(std::memory_order_relaxed));
+    }
 
-    bool read(std::atomic<uint64_t>& bits) {
-      uint64_t seen = bits.load(std::memory_order_acquire);
+    // `now` reads the host's clock, and is called only if a writer waits.
+    template <class Clock>
+    bool read(LockWord& word, Clock now) {
+      uint64_t seen = word.bits_.load(std::memory_order_acquire);
       if (stage_ != Stage::kCounted) {
-        const bool writer_next = (seen & kHeld) == 0 && serving(seen) != next_ticket(seen);
-        if (writer_next && stage_ == Stage::kNew) {
-          stage_ = Stage::kQueued;
-          ticket_ = serving(seen);
+        if ((seen & kHeld) == 0 && serving(seen) != next_ticket(seen)) [[unlikely]] {
+          if (std::exchange(stage_, Stage::kQueued) == Stage::kNew) ticket_ = serving(seen);
+          if (serving(seen) == ticket_ && word.has_precedence(ticket_, now())) return false;
         }
-        if (writer_next && serving(seen) == ticket_) return false;
-        seen = bits.fetch_add(kOneReader, std::memory_order_acquire);
+        seen = word.bits_.fetch_add(kOneReader, std::memory_order_acquire);
       }
       stage_ = (seen & kHeld) != 0 ? Stage::kCounted : Stage::kNew;
       return stage_ == Stage::kNew;
+    }
+
+   private:
+    // A queued writer has its ticket, and a queued reader that of the writer that it lets go first.
+    // A counted reader holds the lock as soon as the writer that is inside has left.
+    enum class Stage : uint8_t { kNew, kQueued, kCounted };
+
+    bool is_turn(uint64_t bits) const {
+      return serving(bits) == ticket_ && (bits & (kReaders | kHeld)) == 0;
     }
 
     Stage stage_ = Stage::kNew;
@@ -95,7 +106,22 @@ class LockWord {
   static uint32_t serving(uint64_t bits) { return bits / kOneServed & kTicketMask; }
   static uint32_t next_ticket(uint64_t bits) { return bits / kOneTicket; }
 
+  // The writer's wait is timed from when it first kept a reader out.
+  bool has_precedence(uint32_t ticket, Nanos now) {
+    constexpr uint64_t kOneTick = uint64_t{1}
+                                  << 21;  // so the low bits can name any ticket, or none
+    const uint64_t stamp = now / kMicrosecond * kOneTick + ticket + 1;
+    uint64_t first = first_deferral_.load();
+    if (first % kOneTick != ticket + 1) {
+      first_deferral_.compare_exchange_strong(first, stamp);
+      return true;
+    }
+    const Nanos waited = static_cast<int64_t>(stamp - first) / Nanos{kOneTick} * kMicrosecond;
+    return precedence_after(waited) != Precedence::kNone;
+  }
+
   std::atomic<uint64_t> bits_{0};
+  std::atomic<uint64_t> first_deferral_{0};  // a time in microseconds, and the writer's ticket + 1
 };
 
 }  // namespace sluice::rma

@@ -1,7 +1,13 @@
 #include "ompi/rma/passive_target.h"
 
+#include "opal/engine/wait.h"
+
 namespace sluice::rma {
 namespace {
+
+void set(std::atomic<LockStage>& stage, LockStage next) {
+  stage.store(next, std::memory_order_relaxed);
+}
 
 void request_lock(Channel& channel, LockMode mode) {
   const Guard guard(channel.mutex());
@@ -17,15 +23,11 @@ PassiveTarget::PassiveTarget(const std::shared_ptr<sluice::Window>& engine, Acce
       access_(access),
       peers_(access.peers()),
       epochs_(access.epochs()),
-      lock_all_(peers_.lock_all()),
+      mode_(peers_.mode()),
       lock_order_(lock_order),
-      hints_(hints) {
-  lock_order_.add(*this);
-}
+      hints_(hints) {}
 
 PassiveTarget::~PassiveTarget() {
-  lock_order_.remove(*this);
-  lock_order_.forget(lock_all_);
   if (!epochs_.passive()) return;
   for (const Channel* channel : engine_.channels.channels()) lock_order_.forget(*channel);
 }
@@ -35,45 +37,40 @@ void PassiveTarget::require_locks_allowed() const {
 }
 
 void PassiveTarget::acquire_directly(const Target& target, LockMode mode) {
-  LockWords& words = peers_.memory().locks(target.place);
-  LockWord::Attempt attempt;
-  wait_until(engine_, {Counter::kLockWaitNs, target.rank, "its lock"},
-             [&] { return attempt.advance(words.lock, mode); });
-  if (mode == LockMode::kExclusive) words.writer.store(engine_.rank(), std::memory_order_relaxed);
+  const TargetLock::Site site = peers_.lock_site(target.rank, target.place);
+  TargetLock request;
+  try {
+    wait_until(engine_, {Counter::kLockWaitNs, target.rank, "its lock"},
+               [&] { return request.advance(site, mode, engine_.rank()); });
+  } catch (...) {
+    request.abandon(site);
+    throw;
+  }
 }
 
 void PassiveTarget::release_directly(Target& target, LockMode mode, bool unchecked) {
   if (unchecked || target.channel) sluice::flush(engine_, target, target.rank);
   if (unchecked) return;
-  peers_.memory().locks(target.place).lock.release(mode);
+  if (TargetLock::release(peers_.lock_site(target.rank, target.place), mode)) mode_.tell_others();
   if (target.rank == engine_.rank()) engine_.retry_stalled();
   engine_.maybe_poll();
 }
 
-// A shared lock that nobody waits for does not count, as programs keep those for whole runs. Only
-// its owner knows who waits for a remote one.
-bool PassiveTarget::holds_lock(const Target* wanted) {
-  if (!epochs_.passive()) return false;
-  const GuardIf guard = access_.guard();
-  if (epochs_.access() == Epochs::Access::kLockAll) return holds_lock_all_ && lock_all_.recalled();
-  return std::ranges::any_of(peers_.known(), [&](const Peer* peer) {
-    if (peer->lock == LockMode::kNone || peer->unchecked) return false;
-    const Target* target = engine_.find_target(peer->rank);
-    return target != wanted && (!engine_.threads || peer->locker == std::this_thread::get_id()) &&
-           (!target->direct() || peer->lock == LockMode::kExclusive ||
-            peers_.memory().locks(target->place).lock.census().waiting() > 0);
-  });
-}
-
-void PassiveTarget::enter_mode(LockMode mode, const Target* wanted) {
-  if (lock_all_.try_enter(mode)) return;
-  lock_all_.enter(mode, [&] { return lock_order_.holds_lock(wanted); });
-  if (lock_all_.ahead()) lock_order_.note_ahead(shared_engine_, lock_all_);
+void PassiveTarget::acquire_all() {
+  WindowMode::Entry entry;
+  try {
+    wait_until(engine_,
+               {Counter::kLockWaitNs, mode_.keeper(), "the end of all ranks' exclusive locks"},
+               [&] { return mode_.enter(entry, LockMode::kShared, 0); });
+  } catch (...) {
+    mode_.abandon(entry);
+    throw;
+  }
 }
 
 void PassiveTarget::end_lock(Peer& peer) {
   const GuardIf guard = access_.guard();
-  peer.lock.store(LockMode::kNone, std::memory_order_relaxed);
+  set(peer.stage, LockStage::kNone);
   epochs_.unlock();
 }
 
@@ -81,26 +78,24 @@ void PassiveTarget::lock(int rank, LockMode mode, bool unchecked) {
   engine_.require_peers();
   Target& target = access_.target(rank);
   Peer& peer = peers_[rank];
-  if (!unchecked) lock_order_.settle();
+  if (!unchecked) lock_order_.settle(engine_);
   {
     const GuardIf guard = access_.guard();
     require_locks_allowed();
-    if (epochs_.access() == Epochs::Access::kLocks && peer.lock != LockMode::kNone) {
-      fail(Cause::kSync, "rank ", rank, " is already locked");
-    }
+    if (peer.stage != LockStage::kNone) fail(Cause::kSync, "rank ", rank, " is already locked");
     epochs_.lock();
-    peer.lock.store(mode, std::memory_order_relaxed);
-    peer.unchecked = unchecked;
-    peer.locker = std::this_thread::get_id();
+    peer.mode.store(mode, std::memory_order_relaxed);
+    set(peer.stage, unchecked ? LockStage::kAsserted : LockStage::kAwaited);
   }
   try {
-    if (mode == LockMode::kExclusive && !unchecked) enter_mode(mode, &target);
-    if (target.direct()) {
-      access_.await_fence(target);
-      if (!unchecked) acquire_directly(target, mode);
+    if (target.direct()) access_.await_fence(target);
+    if (!unchecked && target.direct()) {
+      acquire_directly(target, mode);
+      set(peer.stage, LockStage::kHeld);
     } else if (!unchecked) {
       request_lock(*target.channel, mode);
       lock_order_.defer(shared_engine_, *target.channel);
+      set(peer.stage, LockStage::kRequested);
     }
   } catch (const Failure&) {
     end_lock(peer);
@@ -120,8 +115,8 @@ void PassiveTarget::unlock(int rank) {
     target->open_in.store(0, std::memory_order_relaxed);
   }
   Peer& peer = peers_[rank];
-  const LockMode mode = peer.lock;
-  const bool unchecked = peer.unchecked;
+  const LockMode mode = peer.mode;
+  const bool unchecked = peer.stage == LockStage::kAsserted;
   try {
     if (target->direct()) {
       release_directly(*target, mode, unchecked);
@@ -135,39 +130,42 @@ void PassiveTarget::unlock(int rank) {
     end_lock(peer);  // even if its target is lost
     throw;
   }
-  if (mode == LockMode::kExclusive && !unchecked) lock_all_.leave();
   end_lock(peer);
   engine_.raise_errors();
 }
 
 void PassiveTarget::lock_all(bool unchecked) {
   engine_.require_peers();
-  if (!unchecked) lock_order_.settle();
+  if (!unchecked) lock_order_.settle(engine_);
+  std::atomic<LockStage>& stage = peers_.lock_all_stage();
   {
     const GuardIf guard = access_.guard();
     require_locks_allowed();
     epochs_.lock_all();
+    set(stage, unchecked ? LockStage::kAsserted : LockStage::kAwaited);
   }
   if (unchecked) return;
   try {
-    enter_mode(LockMode::kShared, nullptr);
+    acquire_all();
   } catch (const Failure&) {
     const GuardIf guard = access_.guard();
     epochs_.unlock_all();
+    set(stage, LockStage::kNone);
     throw;
   }
-  const GuardIf guard = access_.guard();
-  holds_lock_all_ = true;
+  set(stage, LockStage::kHeld);
 }
 
 void PassiveTarget::unlock_all() {
   const bool held = [this] {
     const GuardIf guard = access_.guard();
     epochs_.unlock_all();
-    return std::exchange(holds_lock_all_, false);
+    const bool taken = peers_.lock_all_stage() == LockStage::kHeld;
+    set(peers_.lock_all_stage(), LockStage::kNone);
+    return taken;
   }();
   sluice::flush_all(engine_);
-  if (held) lock_all_.leave();
+  if (held && mode_.leave()) mode_.tell_others();
   engine_.raise_errors();
 }
 

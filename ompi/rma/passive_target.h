@@ -1,5 +1,6 @@
 // Locks and flushes. A lock on memory that this rank maps is taken at once. A remote one rides on
-// the first batch, and its unlock on the last.
+// the first batch, and its unlock on the last. precedence.h has the rule by which locks are
+// granted.
 #pragma once
 
 #include "ompi/rma/access.h"
@@ -9,7 +10,7 @@
 
 namespace sluice::rma {
 
-class PassiveTarget final : LockOrder::Holder {
+class PassiveTarget {
  public:
   // The hints change under the guard of `access`.
   PassiveTarget(const std::shared_ptr<sluice::Window>& engine, Access& access,
@@ -38,8 +39,7 @@ class PassiveTarget final : LockOrder::Holder {
 
  private:
   void require_locks_allowed() const;
-  bool holds_lock(const Target* wanted) override;
-  void enter_mode(LockMode mode, const Target* wanted);
+  void acquire_all();
   void end_lock(Peer& peer);
   void acquire_directly(const Target& target, LockMode mode);
   void release_directly(Target& target, LockMode mode, bool unchecked);
@@ -49,10 +49,9 @@ class PassiveTarget final : LockOrder::Holder {
   Access& access_;
   Peers& peers_;
   Epochs& epochs_;
-  LockAll& lock_all_;
+  WindowMode& mode_;
   LockOrder& lock_order_;
   const Hints& hints_;
-  bool holds_lock_all_ = false;  // granted, and not only asserted
 };
 
 }  // namespace sluice::rma

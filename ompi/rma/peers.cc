@@ -5,6 +5,11 @@ namespace {
 
 const char* mode_name(LockMode mode) { return mode == LockMode::kShared ? "shared" : "exclusive"; }
 
+const char* verb_for(LockStage stage) {
+  if (stage == LockStage::kAsserted) return "asserts";
+  return stage == LockStage::kHeld ? "holds" : "awaits";
+}
+
 // A list in a stall report, which stays readable however many ranks are involved.
 class Listing {
  public:
@@ -34,8 +39,8 @@ std::string describe_lock(const LockWords& words) {
 Peers::Peers(sluice::Window& window)
     : window_(window),
       memory_(window.mapped),
-      own_(memory_.locks(window.mapped.own_place())),
-      lock_all_(window, memory_),
+      mode_(window, memory_),
+      own_(lock_site(window.rank(), window.mapped.own_place())),
       table_(LockLevel::kPeerTable) {}
 
 bool Peers::grant(Rank origin, wire::Flags flags) {
@@ -43,18 +48,16 @@ bool Peers::grant(Rank origin, wire::Flags flags) {
   if ((flags & kAwaitPost) && !peer.handshake().exposed()) return false;
   if (!(flags & (kLockShared | kLockExclusive)) || peer.holds != LockMode::kNone) return true;
   const LockMode mode = flags & kLockExclusive ? LockMode::kExclusive : LockMode::kShared;
-  const bool granted = peer.attempt.advance(own_.lock, mode);
+  const bool granted = peer.request.advance(own_, mode, origin);
   peer.awaits.store(granted ? LockMode::kNone : mode, std::memory_order_relaxed);
-  if (!granted) return false;
-  if (mode == LockMode::kExclusive) own_.writer.store(origin, std::memory_order_relaxed);
-  peer.holds.store(mode, std::memory_order_relaxed);
-  return true;
+  if (granted) peer.holds.store(mode, std::memory_order_relaxed);
+  return granted;
 }
 
 void Peers::close(Rank origin, wire::Flags flags) {
   Peer& peer = (*this)[origin];
   if ((flags & kUnlock) && peer.holds != LockMode::kNone)
-    own_.lock.release(peer.holds.exchange(LockMode::kNone));
+    TargetLock::release(own_, peer.holds.exchange(LockMode::kNone));
   if (flags & kComplete) ++peer.completes;
   if (flags & kFence) ++peer.fences;
 }
@@ -64,29 +67,29 @@ bool Peers::holds_grant(Rank origin) const {
   return peer && peer->holds != LockMode::kNone;
 }
 
-bool Peers::awaited() const { return own_.lock.census().waiting() > 0 || lock_all_.unsettled(); }
+bool Peers::awaited() const { return own_.words.lock.census().waiting() > 0 || mode_.unsettled(); }
 
-std::string Peers::describe(Rank peer, bool for_grant) const {
+std::string Peers::describe(Rank peer) const {
   const auto place = window_.mapped.place_of(peer);
   return text(place ? ", whose lock is " + describe_lock(memory_.locks(*place)) : "",
-              "\n  locks of this rank as origin: ", describe_own_locks(peer, for_grant),
-              "\n  the lock on this rank's memory is ", describe_lock(own_),
-              "\n  remote lockers: ", describe_remote_lockers());
+              "\n  locks of this rank as origin: ", describe_own_locks(),
+              "\n  the lock on this rank's memory is ", describe_lock(own_.words),
+              "\n  remote lockers: ", describe_remote_lockers(), mode_.describe());
 }
 
-std::string Peers::describe_own_locks(Rank awaited, bool for_grant) const {
+std::string Peers::describe_own_locks() const {
   Listing locks;
-  if (lock_all_.held()) locks.add("holds lock_all");
+  if (const LockStage stage = lock_all_stage_; stage != LockStage::kNone)
+    locks.add(text(verb_for(stage), " lock_all"));
   for (const Peer* peer : known()) {
-    const LockMode mode = peer->lock;
-    if (mode == LockMode::kNone) continue;
-    bool granted = !for_grant || awaited != peer->rank;
-    if (const Target& target = window_.target(peer->rank); !target.direct()) {
-      const Guard guard(target.channel->mutex());
-      granted = target.channel->outbox().granted();
+    LockStage stage = peer->stage;
+    if (stage == LockStage::kNone) continue;
+    if (stage == LockStage::kRequested) {
+      const Channel& channel = *window_.target(peer->rank).channel;
+      const Guard guard(channel.mutex());
+      stage = channel.outbox().granted() ? LockStage::kHeld : LockStage::kAwaited;
     }
-    locks.add(
-        text(granted ? "holds" : "awaits", " rank ", peer->rank, "'s (", mode_name(mode), ")"));
+    locks.add(text(verb_for(stage), " rank ", peer->rank, "'s (", mode_name(peer->mode), ")"));
   }
   return locks.str();
 }

@@ -29,7 +29,7 @@ enum class LockLevel : uint8_t {
   kRegistration,  // registering one region
   kStart,         // starting the workers
   kEpochs,        // a window's epochs and hints
-  kLockOrder,     // what the process knows of its threads' passive-target locks
+  kLockOrder,     // the remote locks that have been asked for, and not yet awaited
   kTestLoop,      // timing a loop of calls that only test
 };
 

@@ -28,11 +28,12 @@ bool ChannelSet::forward(size_t worker, Rank local_peer, Message& batch) {
 }
 
 bool ChannelSet::close() {
-  bool released = !signals_ || signals_->close();
+  bool released = true;
   for (Channel* channel : channels()) {
     const Guard guard(channel->mutex());
     released &= channel->close();
   }
+  if (signals_) released &= signals_->close();  // last, as a channel may ask for it to be served
   state_.regions.cancel_registrations();
   return released;
 }

@@ -20,14 +20,15 @@ class EpochRules {
   virtual bool holds_grant(Rank origin) const = 0;
   virtual void receive_notice(const wire::Header& notice) = 0;
 
-  // Runs under the lock of the window's Signals, after notices have been received.
+  // Runs under the lock of the window's Signals, after notices have been received or the rules
+  // have asked for it.
   virtual void answer_notices() = 0;
 
   // These run under no worker's lock.
   // Whether other ranks may be waiting for this one, so that it must look out for a loss.
   virtual bool awaited() const = 0;
-  // The end of a stall report. `for_grant` says that the wait is for a grant of the peer's.
-  virtual std::string describe(Rank peer, bool for_grant) const = 0;
+  // The end of the report of a wait for `peer` that has stalled.
+  virtual std::string describe(Rank peer) const = 0;
 };
 
 }  // namespace sluice

@@ -60,6 +60,7 @@ void Signals::check_peers(bool probe) {
 bool Signals::close() {
   const Guard guard(mutex());
   context_.queues.due.remove(*this);
+  context_.queues.reminders.set(*this, false);
   return std::ranges::all_of(senders_, [](const auto& entry) { return entry.second.drained(); });
 }
 

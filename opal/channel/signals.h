@@ -21,6 +21,7 @@ class Signals final : public Queued {
   Mutex& mutex() const { return context_.mutex; }
   size_t worker_index() const { return context_.index; }
   uint32_t rounds_heard(uint32_t round) const { return rounds_heard_[round]; }
+  void serve_at_next_poll() { context_.queues.reminders.set(*this, true); }
 
   // These take the lock.
   // Returns the sender to wait for.

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 #include "opal/base/list.h"
+#include "opal/base/mutex.h"
 #include "opal/base/runtime.h"
 #include "opal/memory/registration.h"
 #include "opal/stats/call_sites.h"
@@ -17,7 +18,8 @@ class Queued {
   // Sends what is owed.
   virtual void serve() = 0;
 
-  Link<Queued> due_link, open_link, lazy_link, stalled_link, refused_link, active_link;
+  Link<Queued> due_link, open_link, lazy_link, stalled_link, refused_link, active_link,
+      reminder_link;
 
  protected:
   ~Queued() = default;
@@ -30,11 +32,39 @@ struct Finished {
   std::shared_ptr<CallSites> sites;  // its window's, which may have been freed
 };
 
-// All of it is under the worker's lock.
+// Those that have asked to be served at the worker's next poll. Any thread may ask.
+class Reminders {
+ public:
+  void set(Queued& queued, bool wanted) {
+    const Guard guard(mutex_);
+    if (queued.reminder_link.listed == wanted) return;
+    wanted ? list_.add(queued) : list_.remove(queued);
+    wanted ? ++count_ : --count_;
+  }
+  bool any() const { return count_.load(std::memory_order_relaxed) != 0; }
+  // Under the worker's lock. One that asks again meanwhile waits for the next poll.
+  void serve() {
+    for (size_t left = count_; left > 0; --left) pop().serve();
+  }
+
+ private:
+  Queued& pop() {
+    const Guard guard(mutex_);
+    --count_;
+    return *list_.pop();
+  }
+
+  Mutex mutex_;
+  List<Queued, &Queued::reminder_link> list_;
+  std::atomic<size_t> count_{0};
+};
+
+// All of it is under the worker's lock, but for adding a reminder.
 struct WorkQueues {
   // Whether something needs doing that no event of the interface will announce.
   bool need_ticks() const {
-    return !open.empty() || !stalled.empty() || !due.empty() || !refused.empty() || unfinished > 0;
+    return !open.empty() || !stalled.empty() || !due.empty() || !refused.empty() ||
+           unfinished > 0 || reminders.any();
   }
   void wake_assist_if_needed() {
     if (assist_doorbell >= 0 && need_ticks()) [[unlikely]] {
@@ -46,6 +76,7 @@ struct WorkQueues {
   }
 
   List<Queued, &Queued::due_link> due;  // have something to answer
+  Reminders reminders;
   // Only channels are in these four.
   List<Queued, &Queued::open_link> open;        // have an open batch; oldest first
   List<Queued, &Queued::lazy_link> lazy;        // have batches that nobody will acknowledge yet

@@ -51,10 +51,11 @@ void Worker::receive(Bytes message) {
 
 unsigned Worker::poll(Poller poller) {
   SLUICE_ASSERT(mutex().held_here());
-  const WorkQueues& queues = context_.queues;
+  WorkQueues& queues = context_.queues;
   try {
     unsigned events = context_.interface->progress();
     if (!queues.stalled.empty() || !queues.due.empty()) events += retry_stalled();
+    if (queues.reminders.any()) queues.reminders.serve();
     if (queues.open.empty() && queues.refused.empty()) return events;
     const bool seize = !threads_ && (poller == Poller::kAssist || callers_distrusted_);
     const Nanos now = context_.runtime.now();

@@ -29,9 +29,7 @@ std::string describe_stall(Window& window, const char* call, Awaited awaited, Na
   return text(window.title(), ": ", call, ": stalled for ", waited / kSecond, " s on ",
               window.peer_name(awaited.peer), ", waiting for ", awaited.what, "\n  ",
               describe_routed(window, awaited.peer), describe_outstanding(window, awaited.peer),
-              window.rules()
-                  ? window.rules()->describe(awaited.peer, awaited.timer == Counter::kLockWaitNs)
-                  : "");
+              window.rules() ? window.rules()->describe(awaited.peer) : "");
 }
 
 std::optional<Rank> find_computing(Window& window, Nanos since, Nanos now) {

@@ -33,7 +33,7 @@ struct Posts final : EpochRules {
   void receive_notice(const wire::Header&) override {}
   void answer_notices() override {}
   bool awaited() const override { return false; }
-  std::string describe(Rank, bool) const override { return {}; }
+  std::string describe(Rank) const override { return {}; }
 
   int open = 0;
 };

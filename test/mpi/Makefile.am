@@ -17,7 +17,7 @@ check_PROGRAMS = cases/accumulate-flood cases/accumulate-offset-origin-type \
   cases/pscw-empty-groups cases/shared-window-query cases/swap-spinlock cases/target-outside-mpi \
   cases/thousand-windows cases/threads-share-one-epoch cases/window-churn \
   cases/window-info-hints assist atomicity bounds bulk by-host counters datatypes dynamic epochs hints \
-  huge lenient lock-turns misuse on-host protection requests selection spawn thread-level zero-copy \
+  huge lenient misuse on-host protection requests selection spawn thread-level zero-copy \
   threads windows model reductions
 model_SOURCES = model.cc
 reductions_SOURCES = reductions.cc

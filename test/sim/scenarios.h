@@ -9,19 +9,6 @@ namespace sim {
 // and each thread's accumulates stay in order.
 uint64_t run_flood(model::Random& random);
 
-// Readers never see half of a writer's epoch, and no two writers overlap.
-uint64_t run_readers_and_writers(model::Random& random);
-
-// Locks taken in one global order, over two windows, cannot deadlock however they are then used,
-// nor beside lock_all.
-uint64_t run_lock_order(model::Random& random);
-
-// Holders of lock_all and writers exclude each other.
-uint64_t run_lock_all_and_writers(model::Random& random);
-
-// A writer, or a lock_all, gets its turn among epochs that keep overlapping.
-uint64_t run_turns(model::Random& random);
-
 // After a death, all survivors' calls fail, their windows close, and no late reply is delivered.
 uint64_t run_loss(model::Random& random);
 
@@ -34,8 +21,5 @@ uint64_t run_overwriting(model::Random& random);
 
 // An access outside a dynamic window's memory fails its own epoch and no other.
 uint64_t run_refusals(model::Random& random);
-
-// Two ranks take two locks in opposite orders. This must fail, as a deadlock.
-uint64_t run_staged_deadlock(model::Random& random);
 
 }  // namespace sim

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "test/sim/job.h"
+#include "test/sim/locks.h"
 #include "test/sim/random_programs.h"
 #include "test/sim/routing.h"
 #include "test/sim/scenarios.h"
@@ -30,6 +31,7 @@ constexpr std::array kScenarios{
     Scenario{"lock-order", run_lock_order, 1},
     Scenario{"lock-all-writers", run_lock_all_and_writers, 1},
     Scenario{"turns", run_turns, 1},
+    Scenario{"plain-locks", run_plain_locks, 1},
     Scenario{"loss", run_loss, 1},
     Scenario{"gated-window", run_gated_window, 1},
     Scenario{"overwriting", run_overwriting, 1},

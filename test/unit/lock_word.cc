@@ -8,11 +8,15 @@ namespace {
 
 class Locks : public testing::Test {
  protected:
-  bool advance(size_t who, LockMode mode) { return attempts_[who].advance(word, mode); }
+  bool advance(size_t who, LockMode mode) {
+    if (mode == LockMode::kExclusive) return attempts_[who].write(word);
+    return attempts_[who].read(word, [this] { return now; });
+  }
   bool read(size_t who) { return advance(who, LockMode::kShared); }
   bool write(size_t who) { return advance(who, LockMode::kExclusive); }
 
   LockWord word;
+  Nanos now = 1000 * kSecond;
 
  private:
   std::array<LockWord::Attempt, 8> attempts_;
@@ -47,13 +51,42 @@ TEST_F(Locks, ReadersAndWritersTakeTurns) {
   EXPECT_TRUE(write(3));
 }
 
-TEST_F(Locks, ReadersThatKeepComingNeverPassAQueuedWriter) {
+TEST_F(Locks, ReadersThatKeepComingLetAQueuedWriterGoFirst) {
   ASSERT_TRUE(read(0));
   EXPECT_FALSE(write(1));
   for (int look = 0; look < 1000; ++look) ASSERT_FALSE(read(2) || read(3));
   word.release(LockMode::kShared);
   EXPECT_FALSE(read(0));
   EXPECT_TRUE(write(1));
+}
+
+TEST_F(Locks, AReaderPassesAWriterThatHasWaitedForLongButNotEveryTime) {
+  ASSERT_TRUE(read(0));
+  EXPECT_FALSE(write(1) || read(2));
+  now += 1700 * kMicrosecond;
+  ASSERT_TRUE(read(2));
+  now += 500 * kMicrosecond;
+  EXPECT_FALSE(read(3));
+  word.release(LockMode::kShared);
+  word.release(LockMode::kShared);
+  ASSERT_TRUE(write(1));
+  word.release(LockMode::kExclusive);
+  ASSERT_TRUE(read(3));
+  now += 1000 * kMicrosecond;
+  EXPECT_FALSE(write(1) || read(2)) << "the next writer's wait is timed anew";
+  EXPECT_FALSE(read(2));
+}
+
+TEST(Precedence, HoldsForHalfOfEachDoublingOfTheWait) {
+  const auto lowest = [](Nanos waited) { return lowest_to_pass(waited, [] { return Rank{4}; }); };
+  EXPECT_EQ(lowest(0), 5U);
+  for (Nanos start = 1 << 20; start < 100000 * kSecond; start *= 2) {
+    EXPECT_EQ(lowest(start), kNoRank);
+    EXPECT_EQ(lowest(start + start / 4), 5U);
+    EXPECT_EQ(lowest(start + start / 2), 0U);
+    EXPECT_EQ(lowest(2 * start - 1), 0U);
+  }
+  EXPECT_EQ(lowest_to_pass(0, [] { return kNoRank; }), kNoRank);
 }
 
 TEST_F(Locks, AWriterIsAloneAndEveryoneGetsInUnderAnySchedule) {
