@@ -7,7 +7,7 @@
 #include "opal/transport/ucx/endpoint.h"
 #include "opal/transport/ucx/transport.h"
 #include "opal/transport/ucx/version.h"
-#include "test/unit/support.h"
+#include "test/unit/transport_suite.h"
 
 namespace {
 
@@ -89,12 +89,22 @@ TEST(UcxTransport, CallsExcludeTheThreadThatSetsUpConnections) {
   EXPECT_EQ(attributes.thread_mode, UCS_THREAD_MODE_MULTI);
 }
 
-TEST(UcxTransport, AUcxWithoutThatModeIsRefusedWithTheReason) {
-  ASSERT_EQ(setenv("UCX_TLS", "self", 1), 0);
-  lacks_multi_threading = true;
-  const Failure failure = failure_of([] { Link(); });
-  lacks_multi_threading = false;
-  EXPECT_NE(std::string(failure.what()).find("--enable-mt"), std::string::npos) << failure.what();
+TEST(UcxTransport, AUcxWithoutThatModeCarriesMessagesButEmulatesNothing) {
+  ASSERT_EQ(setenv("UCX_TLS", "self,posix", 1), 0);
+  for (const bool lacks : {true, false}) {
+    lacks_multi_threading = lacks;
+    Link link;
+    Endpoint& endpoint = link.target->connect(link.target->address(), true);
+    const Memory message(8, std::byte{1});
+    EXPECT_EQ(endpoint.send({message}, link.deaf), Outcome::kDone);
+    EXPECT_EQ(link.listener.heard, std::vector<Memory>{message});
+
+    Memory cell(8);
+    const auto registration = link.transport->register_memory(cell, AccessMethod::kRdma);
+    const auto key = endpoint.unpack(registration->key(), AccessMethod::kRdma);
+    const RemoteMemory remote{key.get(), reinterpret_cast<uint64_t>(cell.data())};
+    EXPECT_EQ(endpoint.put(message, remote, link.deaf) == Outcome::kFailed, lacks);
+  }
 }
 
 // What Sluice changes of UCX's settings, under one variable of the operator's.
@@ -160,6 +170,14 @@ TEST(UcxTransport, ReliableTransportsAreRdmaHardware) {
     EXPECT_FALSE(is_rdma_hardware(name)) << name;
 }
 
+TEST(UcxTransport, BatchesFitOnePacketWhereThereIsNoConnection) {
+  using Lanes = std::vector<std::string_view>;
+  EXPECT_TRUE(sends_datagrams(Lanes{"tcp/eth0", "ud_mlx5/mlx5_0:1"}));
+  EXPECT_TRUE(sends_datagrams(Lanes{"srd/efa_0:1"}));
+  EXPECT_FALSE(sends_datagrams(Lanes{"rc_mlx5/mlx5_0:1", "ud_mlx5/mlx5_0:1"}));
+  EXPECT_FALSE(sends_datagrams(Lanes{"tcp/eth0"}));
+}
+
 TEST(UcxTransport, OnlyTcpSendsWithoutACopy) {
   ASSERT_EQ(setenv("UCX_TLS", "posix", 1), 0);
   EXPECT_EQ(Link().endpoint.least_zero_copy(), kNoZeroCopy);
@@ -169,6 +187,17 @@ TEST(UcxTransport, OnlyTcpSendsWithoutACopy) {
   ASSERT_EQ(unsetenv("UCX_NET_DEVICES"), 0);
   EXPECT_NE(link.endpoint.least_zero_copy(), kNoZeroCopy);
 }
+
+std::unique_ptr<Transport> open_on_loopback(Runtime& runtime) {
+  EXPECT_EQ(setenv("UCX_TLS", "tcp", 1), 0);
+  EXPECT_EQ(setenv("UCX_NET_DEVICES", "lo", 1), 0);
+  auto transport = open_ucx_transport(runtime, {});
+  EXPECT_EQ(unsetenv("UCX_NET_DEVICES"), 0);
+  return transport;
+}
+
+INSTANTIATE_TEST_SUITE_P(Ucx, TransportSuite,
+                         testing::Values(Subject{"tcp", open_on_loopback, false, true, true}));
 
 }  // namespace
 }  // namespace sluice

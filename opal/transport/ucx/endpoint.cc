@@ -15,6 +15,7 @@ constexpr uint64_t kLeastZeroCopy = uint64_t{64} * 1024;
 using Rkey = UcxHandle<ucp_rkey, ucp_rkey_destroy>;
 
 Rkey unpack_on(ucp_ep_h handle, Bytes packed) {
+  const DefaultFloatEnvironment environment;
   ucp_rkey_h unpacked = nullptr;
   return Rkey(ucp_ep_rkey_unpack(handle, packed.data(), &unpacked) == UCS_OK ? unpacked : nullptr);
 }
@@ -46,7 +47,7 @@ Outcome outcome_of(bool succeeded) { return succeeded ? Outcome::kDone : Outcome
 
 }  // namespace
 
-UcxEndpoint::UcxEndpoint(ucp_worker_h worker, const Peer& peer, UcxConfig& config)
+UcxEndpoint::UcxEndpoint(const UcxWorker& worker, const Peer& peer, UcxConfig& config)
     : worker_(worker),
       address_(peer.address.begin(), peer.address.end()),
       link_kind_(peer.same_host ? LinkKind::kSameHost : LinkKind::kMessages),
@@ -59,6 +60,7 @@ UcxEndpoint::UcxEndpoint(ucp_worker_h worker, const Peer& peer, UcxConfig& confi
 }
 
 ucp_ep_h UcxEndpoint::connect(ucp_err_handling_mode_t mode) {
+  const DefaultFloatEnvironment environment;
   ucp_ep_params_t params{};
   params.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
                       UCP_EP_PARAM_FIELD_ERR_HANDLER;
@@ -70,30 +72,32 @@ ucp_ep_h UcxEndpoint::connect(ucp_err_handling_mode_t mode) {
   params.err_handler.arg = this;
   ucp_ep_h handle = nullptr;
   const ucs_status_t created =
-      may_connect() ? ucp_ep_create(worker_, &params, &handle) : UCS_ERR_NO_RESOURCE;
+      may_connect() ? ucp_ep_create(worker_.handle, &params, &handle) : UCS_ERR_NO_RESOURCE;
   if (created == UCS_OK) return handle;
   status_ = created;
   return nullptr;
 }
 
 void UcxEndpoint::read_lanes() {
+  const DefaultFloatEnvironment environment;
   const std::set<std::string> names = transports_of(handle_);
   for (const std::string& name : names) {
     transports_ += (transports_.empty() ? "" : ",") + name;
     if (link_kind_ == LinkKind::kMessages && is_rdma_hardware(name)) link_kind_ = LinkKind::kRdma;
   }
-  const auto is_tcp = [](const std::string& name) { return name.starts_with("tcp/"); };
+  registers_ = std::ranges::any_of(names, is_rdma_adapter);
+  if (link_kind_ != LinkKind::kSameHost) {
+    longest_whole_message_ = sends_datagrams(names)          ? worker_.datagram_bytes
+                             : link_kind_ == LinkKind::kRdma ? config_.context.rdma_segment()
+                                                             : UINT32_MAX;
+  }
   // The other transports would register a payload, which can fail, or else copy it.
   if (config_.zero_copy && std::ranges::all_of(names, is_tcp)) least_zero_copy_ = kLeastZeroCopy;
 }
 
-uint32_t UcxEndpoint::longest_whole_message() const {
-  return link_kind_ == LinkKind::kRdma ? config_.rdma_segment : Endpoint::longest_whole_message();
-}
-
 std::string UcxEndpoint::failure() const {
   if (severed_) {
-    return text("its host has not answered for ", config_.patience.count(),
+    return text("its host has not answered for ", config_.context.keepalive().count(),
                 " s (UCX_KEEPALIVE_INTERVAL)");
   }
   return status_ == UCS_OK ? "" : text("UCX reports: ", ucs_status_string(status_));
@@ -101,8 +105,9 @@ std::string UcxEndpoint::failure() const {
 
 // The other transports give up by themselves.
 void UcxEndpoint::probe() {
+  const DefaultFloatEnvironment environment;
   if (link_kind_ == LinkKind::kSameHost || transports_.find("tcp/") == std::string::npos) return;
-  if (status_ != UCS_OK || link_.silence() < config_.patience) return;
+  if (status_ != UCS_OK || link_.silence() < config_.context.keepalive()) return;
   severed_ = true;
   status_ = UCS_ERR_ENDPOINT_TIMEOUT;
   // Ends the calls that are pending, which would use their buffers again if the link came back.
@@ -150,6 +155,7 @@ void UcxEndpoint::disown_calls() {
 Outcome UcxEndpoint::send(const Outgoing& message, Completion& done) {
   constexpr size_t kNeverRegistered = 512;  // UCX copies so short a message by itself
   if (status_ != UCS_OK) return Outcome::kFailed;
+  const DefaultFloatEnvironment environment;
   ucp_request_param_t params = call_params();
   params.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
   params.flags = UCP_AM_SEND_FLAG_EAGER;
@@ -168,7 +174,7 @@ Outcome UcxEndpoint::send(const Outgoing& message, Completion& done) {
   } else if (message.registration) {
     params.op_attr_mask |= UCP_OP_ATTR_FIELD_MEMH;
     params.memh = static_cast<const UcxRegistration*>(message.registration)->handle();
-  } else if (link_kind_ == LinkKind::kRdma && count > kNeverRegistered) {
+  } else if (registers_ && count > kNeverRegistered) {
     params.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
     params.datatype = config_.pinning.copied_bytes();
   }
@@ -176,16 +182,22 @@ Outcome UcxEndpoint::send(const Outgoing& message, Completion& done) {
   return track(started, done, std::move(parts));
 }
 
-std::unique_ptr<RemoteKey> UcxEndpoint::unpack(Bytes key, AccessMethod /*method*/) {
-  if (status_ != UCS_OK) return nullptr;
+std::unique_ptr<RemoteKey> UcxEndpoint::unpack(Bytes key, AccessMethod method) {
+  if (status_ != UCS_OK || method != AccessMethod::kRdma) return nullptr;
   auto unpacked = std::make_unique<UcxKey>();
   unpacked->packed.assign(key.begin(), key.end());
   unpacked->for_copies = unpack_on(handle_, key);
   return unpacked->for_copies ? std::move(unpacked) : nullptr;
 }
 
+bool UcxEndpoint::may_copy(size_t bytes) {
+  return status_ == UCS_OK && (link_kind_ == LinkKind::kRdma || worker_.may_emulate) &&
+         config_.pinning.worth_trying(bytes);
+}
+
 Outcome UcxEndpoint::put(Bytes from, RemoteMemory into, Completion& done) {
-  if (status_ != UCS_OK || !config_.pinning.worth_trying(from.size())) return Outcome::kFailed;
+  if (!may_copy(from.size())) return Outcome::kFailed;
+  const DefaultFloatEnvironment environment;
   const ucp_request_param_t params = call_params();
   const QuietUcx quiet;
   return track_copy(
@@ -194,7 +206,8 @@ Outcome UcxEndpoint::put(Bytes from, RemoteMemory into, Completion& done) {
 }
 
 Outcome UcxEndpoint::get(std::span<std::byte> into, RemoteMemory from, Completion& done) {
-  if (status_ != UCS_OK || !config_.pinning.worth_trying(into.size())) return Outcome::kFailed;
+  if (!may_copy(into.size())) return Outcome::kFailed;
+  const DefaultFloatEnvironment environment;
   const ucp_request_param_t params = call_params();
   const QuietUcx quiet;
   return track_copy(
@@ -208,6 +221,7 @@ Outcome UcxEndpoint::atomic(NativeAtomic& atomic, RemoteMemory cell, Completion&
   const UcxKey& key = key_of(cell);
   if (!key.for_atomics) key.for_atomics = unpack_on(atomics_handle_, key.packed);
   if (!key.for_atomics) return Outcome::kFailed;
+  const DefaultFloatEnvironment environment;
   ucp_request_param_t params = call_params();
   params.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE | UCP_OP_ATTR_FIELD_REPLY_BUFFER;
   params.datatype = ucp_dt_make_contig(packed_bytes(atomic.kind.element));
@@ -223,6 +237,7 @@ Outcome UcxEndpoint::atomic(NativeAtomic& atomic, RemoteMemory cell, Completion&
 
 Outcome UcxEndpoint::flush(Completion& done) {
   if (status_ != UCS_OK) return Outcome::kFailed;
+  const DefaultFloatEnvironment environment;
   const ucp_request_param_t params = call_params();
   return track(ucp_ep_flush_nbx(handle_, &params), done);
 }

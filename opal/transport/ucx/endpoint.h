@@ -3,24 +3,27 @@
 
 #include <unordered_map>
 
-#include "opal/transport/ucx/link_watch.h"
+#include "opal/transport/ucx/context.h"
+#include "opal/transport/ucx/lanes.h"
 #include "opal/transport/ucx/pinning.h"
 
 namespace sluice {
 
 // What all endpoints of a transport share.
 struct UcxConfig {
+  UcxContext& context;
   PinningFallback pinning;
   bool zero_copy = false;
-  LinkWatch::Seconds patience{};  // a peer is lost when its host has been silent for so long
-  uint32_t rdma_segment = 0;      // what one receive buffer of RDMA hardware holds of a message
 };
 
-// Of a name like "rc_mlx5/mlx5_0:1".
-inline bool is_rdma_hardware(std::string_view transport) {
-  return transport.starts_with("rc_") || transport.starts_with("dc_") ||
-         transport.starts_with("srd/");
-}
+// A worker, and what UCX has granted it.
+struct UcxWorker {
+  ucp_worker_h handle = nullptr;
+  // UCX's own thread sets up incoming connections. It shares a count with emulated puts, gets and
+  // atomics, which lock it only in a UCX that was built with --enable-mt.
+  bool may_emulate = false;
+  uint32_t datagram_bytes = 0;  // what the smallest receive buffer holds of a message
+};
 
 class UcxEndpoint final : public Endpoint {
  public:
@@ -32,7 +35,7 @@ class UcxEndpoint final : public Endpoint {
     bool same_host;
   };
 
-  UcxEndpoint(ucp_worker_h worker, const Peer& peer, UcxConfig& config);
+  UcxEndpoint(const UcxWorker& worker, const Peer& peer, UcxConfig& config);
 
   LinkKind link() const override { return link_kind_; }
   std::string transports() const override { return transports_; }
@@ -40,7 +43,7 @@ class UcxEndpoint final : public Endpoint {
   void probe() override;
 
   Outcome send(const Outgoing& message, Completion& done) override;
-  uint32_t longest_whole_message() const override;
+  uint32_t longest_whole_message() const override { return longest_whole_message_; }
   uint64_t least_zero_copy() const override { return least_zero_copy_; }
   std::unique_ptr<RemoteKey> unpack(Bytes key, AccessMethod method) override;
   Outcome put(Bytes from, RemoteMemory into, Completion& done) override;
@@ -63,8 +66,9 @@ class UcxEndpoint final : public Endpoint {
   Outcome track(ucs_status_ptr_t started, Completion& done, std::unique_ptr<Parts> parts = {});
   Outcome track_copy(ucs_status_ptr_t started, size_t bytes, Completion& done);
   void read_lanes();
+  bool may_copy(size_t bytes);
 
-  ucp_worker_h worker_;
+  UcxWorker worker_;
   std::vector<std::byte> address_;
   ucp_ep_h handle_ = nullptr;
   // Made on first use. UCX 1.18 has no atomics on an endpoint that handles peer failure.
@@ -72,6 +76,8 @@ class UcxEndpoint final : public Endpoint {
   ucs_status_t status_ = UCS_OK;
   LinkKind link_kind_;
   std::string transports_;
+  uint32_t longest_whole_message_ = 8 << 10;
+  bool registers_ = false;  // UCX would register a long message, to send it without a copy
   uint64_t least_zero_copy_ = kNoZeroCopy;
   LinkWatch link_;
   UcxConfig& config_;

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "opal/base/failure.h"
+#include "opal/base/float_environment.h"
 #include "opal/transport/transport.h"
 
 namespace sluice {
@@ -32,6 +33,7 @@ template <auto kRelease>
 struct UcxReleaser {
   template <class T>
   void operator()(T* handle) const {
+    const DefaultFloatEnvironment environment;
     kRelease(handle);
   }
 };
@@ -43,6 +45,7 @@ class UcxRegistration final : public Registration {
  public:
   UcxRegistration(ucp_context_h context, std::span<std::byte> memory)
       : handle_(nullptr, {context}) {
+    const DefaultFloatEnvironment environment;
     ucp_mem_map_params_t params{};
     params.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH |
                         UCP_MEM_MAP_PARAM_FIELD_MEMORY_TYPE;
@@ -63,7 +66,10 @@ class UcxRegistration final : public Registration {
  private:
   struct Unmapper {
     ucp_context_h context;
-    void operator()(ucp_mem_h handle) const { ucp_mem_unmap(context, handle); }
+    void operator()(ucp_mem_h handle) const {
+      const DefaultFloatEnvironment environment;
+      ucp_mem_unmap(context, handle);
+    }
   };
 
   std::unique_ptr<ucp_mem, Unmapper> handle_;

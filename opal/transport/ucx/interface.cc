@@ -1,5 +1,7 @@
 #include "opal/transport/ucx/interface.h"
 
+#include "opal/memory/pool.h"
+
 namespace sluice {
 namespace {
 
@@ -22,30 +24,29 @@ void set_handler(ucp_worker_h worker, Receiver& receiver) {
   check_ucx(ucp_worker_set_am_recv_handler(worker, &handler), "setting a message handler");
 }
 
-// A UCX that lacks the mode grants a lesser one, and says nothing.
-void require_multi_threaded(ucp_worker_h worker) {
+// A UCX that lacks the multi-threaded mode grants a lesser one, and says nothing. The longest
+// header is what fits the smallest receive buffer of any transport, beside UCX's own headers.
+UcxWorker ask_what_was_granted(ucp_worker_h worker) {
   ucp_worker_attr_t granted{};
-  granted.field_mask = UCP_WORKER_ATTR_FIELD_THREAD_MODE;
-  check_ucx(ucp_worker_query(worker, &granted), "asking for the worker's thread mode");
-  if (granted.thread_mode == UCS_THREAD_MODE_MULTI) return;
-  fail(Cause::kSystem, "UCX ", ucp_get_version_string(),
-       " was built without --enable-mt, and could abort the job; use a UCX built with it");
+  granted.field_mask = UCP_WORKER_ATTR_FIELD_THREAD_MODE | UCP_WORKER_ATTR_FIELD_MAX_AM_HEADER;
+  check_ucx(ucp_worker_query(worker, &granted), "asking about the worker");
+  return {worker, granted.thread_mode == UCS_THREAD_MODE_MULTI,
+          static_cast<uint32_t>(std::max<uint64_t>(granted.max_am_header, Pool::kSmallest))};
 }
 
 }  // namespace
 
-UcxInterface::UcxInterface(ucp_context_h context, Receiver& receiver, UcxConfig& config)
-    : config_(config) {
+UcxInterface::UcxInterface(Receiver& receiver, UcxConfig& config)
+    : config_(config), wakes_(std::ranges::none_of(config.context.resources(), lacks_wakeup)) {
+  const DefaultFloatEnvironment environment;
   ucp_worker_params_t params{};
   params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
-  // Our calls never overlap, but UCX's own thread sets up incoming connections. It shares a count
-  // with emulated atomics, puts and gets, which only this mode makes them lock.
-  params.thread_mode = UCS_THREAD_MODE_MULTI;
+  params.thread_mode = UCS_THREAD_MODE_MULTI;  // for may_emulate alone: our calls never overlap
   ucp_worker_h worker = nullptr;
   const QuietUcx quiet(QuietUcx::About::kUnusedSettings);
-  check_ucx(ucp_worker_create(context, &params, &worker), "making a UCX worker");
+  check_ucx(ucp_worker_create(config.context.handle(), &params, &worker), "making a UCX worker");
   worker_.reset(worker);
-  require_multi_threaded(worker);
+  granted_ = ask_what_was_granted(worker);
 
   set_handler(worker, receiver);
   check_ucx(ucp_worker_get_efd(worker, &descriptor_), "getting the worker's descriptor");
@@ -67,6 +68,7 @@ std::vector<std::byte> UcxInterface::address() const {
   store(packed.data(), uint64_t{host.size()});
   for (const IpAddress& ip : host) packed.insert(packed.end(), ip.begin(), ip.end());
 
+  const DefaultFloatEnvironment environment;
   ucp_address_t* address = nullptr;
   size_t bytes = 0;
   check_ucx(ucp_worker_get_address(worker_.get(), &address, &bytes), "getting the address");
@@ -77,6 +79,7 @@ std::vector<std::byte> UcxInterface::address() const {
 }
 
 bool UcxInterface::arm() {
+  const DefaultFloatEnvironment environment;
   arming_ = ucp_worker_arm(worker_.get()) != UCS_OK;
   return !arming_;
 }
@@ -84,6 +87,8 @@ bool UcxInterface::arm() {
 // UCX 1.13 arms an interface that has no endpoint yet from its polls, and can take two empty ones
 // for it. It always refuses to arm the worker once before that.
 unsigned UcxInterface::progress() {
+  const DefaultFloatEnvironment environment;
+  config_.context.hooks().cache_is_right();  // before UCX registers new buffers of its own
   unsigned events = ucp_worker_progress(worker_.get());
   if (events == 0 && arming_) [[unlikely]] {
     events = ucp_worker_progress(worker_.get());
@@ -99,7 +104,7 @@ Endpoint& UcxInterface::connect(Bytes address, bool same_host) {
     ip = load<IpAddress>(peer.address.data());
     peer.address = peer.address.subspan(sizeof ip);
   }
-  return *endpoints_.emplace_back(std::make_unique<UcxEndpoint>(worker_.get(), peer, config_));
+  return *endpoints_.emplace_back(std::make_unique<UcxEndpoint>(granted_, peer, config_));
 }
 
 }  // namespace sluice

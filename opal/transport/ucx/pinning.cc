@@ -35,11 +35,20 @@ constexpr ucp_generic_dt_ops_t kCopiedBytes{
 
 }  // namespace
 
-PinningFallback::PinningFallback(Runtime& runtime) : runtime_(runtime) {
+PinningFallback::PinningFallback(Runtime& runtime, MemoryHooks& hooks)
+    : runtime_(runtime), hooks_(hooks) {
   check_ucx(ucp_dt_create_generic(&kCopiedBytes, nullptr, &copied_bytes_), "making a datatype");
 }
 
 PinningFallback::~PinningFallback() { ucp_dt_destroy(copied_bytes_); }
+
+bool PinningFallback::refuse() {
+  if (refused_.exchange(true)) return false;
+  runtime_.log(
+      "warning: another library has replaced the memory hooks that UCX's registration cache relies "
+      "on; batches serve instead of RDMA from now on");
+  return false;
+}
 
 void PinningFallback::warn_once(const std::string& failure) {
   if (warned_.exchange(true)) return;

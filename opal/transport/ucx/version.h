@@ -12,13 +12,17 @@
 
 namespace sluice {
 
-inline bool ucx_since_1_17() {
-  unsigned major = 0;
-  unsigned minor = 0;
-  unsigned release = 0;
-  ucp_get_version(&major, &minor, &release);
-  return major > 1 || minor >= 17;
+using UcxRelease = std::pair<unsigned, unsigned>;
+
+// Of the library that the process has loaded.
+inline UcxRelease ucx_release() {
+  UcxRelease loaded;
+  unsigned patch = 0;
+  ucp_get_version(&loaded.first, &loaded.second, &patch);
+  return loaded;
 }
+
+inline bool ucx_since_1_17() { return ucx_release() >= UcxRelease{1, 17}; }
 
 // ucp_config_modify's name for a transport's setting.
 inline std::string ucx_setting_name(const char* transport, const char* setting) {
