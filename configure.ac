@@ -32,7 +32,7 @@ SLUICE_OPEN_MPI
 SLUICE_LIBRARY([UCX], [ucx], [ucx >= 1.13], [UCX 1.13 or later], [libucx-dev], [libucp],
   [optional shared])
 AM_CONDITIONAL([HAVE_UCX], [test "$sluice_have_ucx" = yes])
-SLUICE_LIBRARY([LIBFABRIC], [libfabric], [libfabric >= 1.11], [libfabric 1.11 or later], [libfabric-dev],
+SLUICE_LIBRARY([LIBFABRIC], [libfabric], [libfabric >= 1.13], [libfabric 1.13 or later], [libfabric-dev],
   [libfabric], [optional])
 AM_CONDITIONAL([HAVE_LIBFABRIC], [test "$sluice_have_libfabric" = yes])
 AC_ARG_ENABLE([debug], [AS_HELP_STRING([--enable-debug],

@@ -48,7 +48,8 @@ libsluice_ompi_la_SOURCES = \
 if HAVE_UCX
 lib_LTLIBRARIES += libsluice-ucx.la
 endif
-libsluice_ucx_la_LDFLAGS = $(libsluice_la_LDFLAGS)
+# Its constructor must run before UCX's: see opal/transport/ucx/memory_hooks.h.
+libsluice_ucx_la_LDFLAGS = $(libsluice_la_LDFLAGS) -Wl,-z,initfirst
 libsluice_ucx_la_LIBADD = ../opal/libucx.la libsluice.la
 libsluice_ucx_la_SOURCES =
 nodist_EXTRA_libsluice_ucx_la_SOURCES = linked-as.cc
@@ -72,6 +73,7 @@ mca_osc_sluice_la_SOURCES = \
   mca/osc/sluice/hint_values.c \
   mca/osc/sluice/osc_sluice.h \
   mca/osc/sluice/request.c \
+  mca/osc/sluice/selection.c \
   mca/osc/sluice/synchronization.c \
   mca/osc/sluice/window.c
 

@@ -52,6 +52,13 @@ bool NetworkLibrary::is_built(Network network) {
   return std::filesystem::exists(path_of(network), unreadable);
 }
 
+template <class Function>
+Function* NetworkLibrary::entry(const std::string& name) const {
+  void* found = dlsym(handle_, name.c_str());
+  if (!found) fail(Cause::kSystem, "loading ", library_of(network_), " failed: ", dlerror());
+  return *static_cast<Function* const*>(found);
+}
+
 NetworkLibrary::NetworkLibrary(Network network) : network_(network) {
   if (network == Network::kUcx) require_room_for_ucx(0);
   // glibc would reserve 64 MiB for the mallocs of each new thread, and leave no room for buffers.
@@ -60,13 +67,14 @@ NetworkLibrary::NetworkLibrary(Network network) : network_(network) {
   const DefaultFloatEnvironment environment;
   handle_ = dlopen(path_of(network).c_str(), RTLD_NOW);
   if (!handle_) fail(Cause::kSystem, "loading ", library_of(network), " failed: ", dlerror());
+  if (network == Network::kUcx) entry<void()>("sluice_require_fit_ucx")();
 }
 
-template <class Function>
-Function* NetworkLibrary::entry(const std::string& name) const {
-  void* found = dlsym(handle_, name.c_str());
-  if (!found) fail(Cause::kSystem, "loading ", library_of(network_), " failed: ", dlerror());
-  return *static_cast<Function* const*>(found);
+std::vector<std::string> NetworkLibrary::devices(const NetworkPlan& plan) const {
+  using Devices = std::vector<std::string>;
+  const DefaultFloatEnvironment environment;
+  if (network_ == Network::kOfi) return entry<Devices()>("sluice_list_ofi_devices")();
+  return entry<Devices(const NetworkPlan&)>("sluice_list_ucx_devices")(plan);
 }
 
 std::unique_ptr<Transport> NetworkLibrary::open(Runtime& runtime, const NetworkPlan& plan) const {

@@ -12,8 +12,11 @@ class NetworkLibrary {
  public:
   static bool is_built(Network network);
 
+  // Fails, with the reason, if the library is missing or unfit.
   explicit NetworkLibrary(Network network);
 
+  // As an Offer has them.
+  std::vector<std::string> devices(const NetworkPlan& plan) const;
   std::unique_ptr<Transport> open(Runtime& runtime, const NetworkPlan& plan) const;
 
  private:

@@ -30,10 +30,15 @@ static int component_query(ompi_win_t* win, void** base, size_t size, osc_unit d
 
 static int component_select(ompi_win_t* win, void** base, size_t size, osc_unit disp_unit,
                             MPI_Comm comm, opal_info_t* info, int flavor, int* model) {
-  *model = MPI_WIN_UNIFIED;
   if (!sluice_common_acquire(&holds_engine)) return MPI_ERR_NO_MEM;
+  const struct osc_sluice_creation wanted = {win, base, size, disp_unit, comm, info, flavor};
+  const struct sluice_group group = sluice_common_group(comm);
+  ompi_osc_base_component_t* other = NULL;
+  int error = osc_sluice_select(&wanted, &group, &other);
+  if (other) return other->osc_select(win, base, size, disp_unit, comm, info, flavor, model);
+  *model = MPI_WIN_UNIFIED;
   osc_sluice_prepare_types();
-  const int error = osc_sluice_make_window(win, base, size, disp_unit, comm, info, flavor);
+  if (error == MPI_SUCCESS) error = osc_sluice_make_window(&wanted, &group);
   if (error != MPI_SUCCESS) osc_sluice_fail_creation_with(comm, error);
   return error;
 }

@@ -33,9 +33,24 @@ static inline struct sluice_window* window_of(const ompi_win_t* win) {
 void osc_sluice_add_communication(ompi_osc_base_module_t* module);
 void osc_sluice_add_synchronization(ompi_osc_base_module_t* module);
 
+/* What Open MPI asks of the component that is to make a window. */
+struct osc_sluice_creation {
+  ompi_win_t* win;
+  void** base;
+  size_t size;
+  osc_unit disp_unit;
+  MPI_Comm comm;
+  opal_info_t* info;
+  int flavor;
+};
+
+/* selection.c. Collective. Sets `*other` on all ranks, or on none, if Sluice is not to serve. */
+int osc_sluice_select(const struct osc_sluice_creation* wanted, const struct sluice_group* group,
+                      ompi_osc_base_component_t** other);
+
 /* window.c */
-int osc_sluice_make_window(ompi_win_t* win, void** base, size_t size, osc_unit disp_unit,
-                           MPI_Comm comm, opal_info_t* info, int flavor);
+int osc_sluice_make_window(const struct osc_sluice_creation* wanted,
+                           const struct sluice_group* group);
 
 /* creation_error.c. Makes `error_class` the outcome of the window creation that is failing. */
 void osc_sluice_fail_creation_with(MPI_Comm comm, int error_class);

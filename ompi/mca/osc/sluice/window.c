@@ -69,21 +69,22 @@ static enum sluice_flavor flavor_of(int flavor) {
   }
 }
 
-int osc_sluice_make_window(ompi_win_t* win, void** base, size_t size, osc_unit disp_unit,
-                           MPI_Comm comm, opal_info_t* info, int flavor) {
+int osc_sluice_make_window(const struct osc_sluice_creation* wanted,
+                           const struct sluice_group* group) {
+  ompi_win_t* win = wanted->win;
+  void** base = wanted->base;
   struct osc_sluice_module* module = calloc(1, sizeof *module + sluice_window_bytes());
-  const struct sluice_group group = sluice_common_group(comm);
   const struct sluice_window_plan plan = {
-      .flavor = flavor_of(flavor),
-      .base = flavor == MPI_WIN_FLAVOR_CREATE ? *base : NULL,
-      .bytes = size,
-      .unit = (uint64_t)disp_unit,
+      .flavor = flavor_of(wanted->flavor),
+      .base = wanted->flavor == MPI_WIN_FLAVOR_CREATE ? *base : NULL,
+      .bytes = wanted->size,
+      .unit = (uint64_t)wanted->disp_unit,
       .name = win->w_name,
-      .info = info,
+      .info = wanted->info,
       .find_hint = find_hint,
   };
   void* start = NULL;
-  const int error = sluice_make_window(&group, &plan, module ? module->window : NULL, &start);
+  const int error = sluice_make_window(group, &plan, module ? module->window : NULL, &start);
   if (error != MPI_SUCCESS || !module) {
     free(module);
     return error;
