@@ -1,4 +1,4 @@
-/* The calls that libsluice-mpi.so takes over, and how it hands them to the front end. */
+/* The calls that the front end serves, and how libsluice-mpi.so hands them to it. */
 #pragma once
 
 #include <mpi.h>
@@ -32,33 +32,43 @@
 #define SLUICE_MPI41_CALLS(X)
 #endif
 
+/* Open MPI 5 has sessions, although it calls itself MPI-3.1. */
+#ifdef MPI_SESSION_NULL
+#define SLUICE_SESSION_CALLS(X) X(Session_finalize)
+#else
+#define SLUICE_SESSION_CALLS(X)
+#endif
+
 #define SLUICE_CREATORS(X) SLUICE_MPI3_CREATORS(X) SLUICE_MPI4_CREATORS(X)
-#define SLUICE_OTHER_CALLS(X) SLUICE_MPI3_CALLS(X) SLUICE_MPI4_CALLS(X) SLUICE_MPI41_CALLS(X)
-/* Fortran's bindings call the C functions, but for reading an attribute. */
-#define SLUICE_FORTRAN_CALLS(X) X(mpi_win_get_attr_) X(pmpi_win_get_attr_) \
-  X(mpi_win_get_attr_f08_)
+#define SLUICE_SERVED_CALLS(X) SLUICE_CREATORS(X) SLUICE_MPI3_CALLS(X) SLUICE_MPI4_CALLS(X) \
+  SLUICE_MPI41_CALLS(X) SLUICE_SESSION_CALLS(X)
 /* clang-format on */
 
-/* NOLINTNEXTLINE(modernize-use-using): C includes this too */
-typedef void sluice_fortran_get_attr(const int* window, const int* key, MPI_Aint* value, int* found,
-                                     int* error);
-
+/* What the front end gives libsluice-mpi.so. */
 /* NOLINTBEGIN(readability-identifier-naming,bugprone-macro-parentheses) */
 struct sluice_calls {
 #define SLUICE_MEMBER(name) __typeof__(PMPI_##name)* name;
-  SLUICE_CREATORS(SLUICE_MEMBER)
-  SLUICE_OTHER_CALLS(SLUICE_MEMBER)
+  SLUICE_SERVED_CALLS(SLUICE_MEMBER)
 #undef SLUICE_MEMBER
-#define SLUICE_MEMBER(name) sluice_fortran_get_attr* name;
-  SLUICE_FORTRAN_CALLS(SLUICE_MEMBER)
-#undef SLUICE_MEMBER
+  /* Replaces the value that the MPI gave Fortran for a predefined attribute of Sluice's window. */
+  void (*correct_fortran_attribute)(int window, int key, MPI_Aint* value);
+  /* For a call that Sluice does not know. Returns an error if the window is Sluice's. */
+  int (*refuse_unknown)(const char* call, MPI_Win window);
 };
 /* NOLINTEND(readability-identifier-naming,bugprone-macro-parentheses) */
 
-/* Fills `served` with the front end's functions. `find` gives the MPI's own function of a name, or
- * null. */
+/* What libsluice-mpi.so gives the front end. */
+struct sluice_preload {
+  /* The MPI's own function or variable of that name, or null. */
+  void* (*find)(const char* name);
+  /* Drops the read cache, if that is on. */
+  void (*note_news)(void); /* NOLINT(modernize-redundant-void-arg): C includes this too */
+  /* Adds to the number of open sessions, and returns it. */
+  int (*count_sessions)(int change);
+};
+
 #ifdef __cplusplus
 extern "C"
 #endif
     void
-    sluice_serve_calls(struct sluice_calls* served, void* (*find)(const char* name));
+    sluice_serve_calls(struct sluice_calls* served, const struct sluice_preload* given);

@@ -53,7 +53,8 @@ int communicate(const Window& window, Call call, MPI_Request* request) noexcept 
     code = convert(window, call.name, call.origin, plain.origin);
     if (!code) code = convert(window, call.name, call.result, plain.result);
     if (!code) code = convert(window, call.name, call.target, plain.target);
-    if (!code) code = sluice_communicate(window.engine(), &plain, request ? &pending : nullptr);
+    if (code) return code;
+    code = sluice_communicate(window.engine(), &plain, request ? &pending : nullptr);
   }
   if (!code && request) code = make_request(window, pending, request);
   return window.raise(code);
@@ -69,8 +70,8 @@ template <auto kPmpi, class Count, class... Request>
                               MPI_Win win, Request... request) {
   const Window* window = windows.find(win);
   if (!window)
-    return (pmpi.*kPmpi)(origin, count, type, rank, displacement, target_count, target_type, win,
-                         request...);
+    return pass_on<kPmpi>(origin, count, type, rank, displacement, target_count, target_type, win,
+                          request...);
   return communicate(*window,
                      {sizeof...(request) ? "MPI_Rput" : "MPI_Put",
                       SLUICE_PUT,
@@ -89,8 +90,8 @@ template <auto kPmpi, class Count, class... Request>
                               MPI_Win win, Request... request) {
   const Window* window = windows.find(win);
   if (!window)
-    return (pmpi.*kPmpi)(result, count, type, rank, displacement, target_count, target_type, win,
-                         request...);
+    return pass_on<kPmpi>(result, count, type, rank, displacement, target_count, target_type, win,
+                          request...);
   return communicate(*window,
                      {sizeof...(request) ? "MPI_Rget" : "MPI_Get",
                       SLUICE_GET,
@@ -110,8 +111,8 @@ template <auto kPmpi, class Count, class... Request>
                                      Request... request) {
   const Window* window = windows.find(win);
   if (!window)
-    return (pmpi.*kPmpi)(origin, count, type, rank, displacement, target_count, target_type, op,
-                         win, request...);
+    return pass_on<kPmpi>(origin, count, type, rank, displacement, target_count, target_type, op,
+                          win, request...);
   return communicate(*window,
                      {sizeof...(request) ? "MPI_Raccumulate" : "MPI_Accumulate",
                       SLUICE_ACCUMULATE,
@@ -131,8 +132,8 @@ int any_get_accumulate(const void* origin, Count count, MPI_Datatype type, void*
                        MPI_Op op, MPI_Win win, Request... request) {
   const Window* window = windows.find(win);
   if (!window)
-    return (pmpi.*kPmpi)(origin, count, type, result, result_count, result_type, rank, displacement,
-                         target_count, target_type, op, win, request...);
+    return pass_on<kPmpi>(origin, count, type, result, result_count, result_type, rank,
+                          displacement, target_count, target_type, op, win, request...);
   return communicate(*window,
                      {sizeof...(request) ? "MPI_Rget_accumulate" : "MPI_Get_accumulate",
                       SLUICE_GET_ACCUMULATE,
@@ -187,35 +188,29 @@ int accumulate(const void* origin, Count count, MPI_Datatype type, int rank, MPI
                                                window->engine(), op_of(op)));
 }
 
-// Null for a type that cannot be converted, which the engine then refuses.
-[[gnu::noinline]] const sluice_type* any_type(const Window& window, const char* call,
-                                              MPI_Datatype type) {
-  const sluice_type* found = nullptr;
-  find_type(window, call, type, found);
-  return found;
-}
-
 int fetch_and_op(const void* origin, void* result, MPI_Datatype type, int rank,
                  MPI_Aint displacement, MPI_Op op, MPI_Win win) {
   const Window* window = windows.find(win);
-  if (!window) return pmpi.Fetch_and_op(origin, result, type, rank, displacement, op, win);
+  if (!window)
+    return pass_on<&sluice_calls::Fetch_and_op>(origin, result, type, rank, displacement, op, win);
   if (rank == MPI_PROC_NULL) return MPI_SUCCESS;
-  const sluice_type* known = predefined_types.find(type);
-  return window->raise(sluice_fetch_and_op(
-      origin, result, known ? known : any_type(*window, "MPI_Fetch_and_op", type), rank,
-      displacement, window->engine(), op_of(op)));
+  const sluice_type* found = nullptr;
+  if (const int code = find_type(*window, "MPI_Fetch_and_op", type, found)) return code;
+  return window->raise(
+      sluice_fetch_and_op(origin, result, found, rank, displacement, window->engine(), op_of(op)));
 }
 
 int compare_and_swap(const void* origin, const void* expected, void* result, MPI_Datatype type,
                      int rank, MPI_Aint displacement, MPI_Win win) {
   const Window* window = windows.find(win);
   if (!window)
-    return pmpi.Compare_and_swap(origin, expected, result, type, rank, displacement, win);
+    return pass_on<&sluice_calls::Compare_and_swap>(origin, expected, result, type, rank,
+                                                    displacement, win);
   if (rank == MPI_PROC_NULL) return MPI_SUCCESS;
-  const sluice_type* known = predefined_types.find(type);
-  return window->raise(sluice_compare_and_swap(
-      origin, expected, result, known ? known : any_type(*window, "MPI_Compare_and_swap", type),
-      rank, displacement, window->engine()));
+  const sluice_type* found = nullptr;
+  if (const int code = find_type(*window, "MPI_Compare_and_swap", type, found)) return code;
+  return window->raise(sluice_compare_and_swap(origin, expected, result, found, rank, displacement,
+                                               window->engine()));
 }
 
 }  // namespace

@@ -9,9 +9,10 @@
 #include <random>
 #include <thread>
 
-#include "ompi/mpi/datatypes.h"
+#include "ompi/mpi/handle.h"
 #include "ompi/mpi/progress.h"
 #include "ompi/mpi/properties.h"
+#include "ompi/mpi/requests.h"
 #include "ompi/mpi/runtime.h"
 #include "ompi/mpi/window.h"
 
@@ -27,18 +28,6 @@ struct Wanted {
   MPI_Info info;
   MPI_Comm comm;
 };
-
-// Open MPI's osc/sm makes only shared windows, and its other components only the rest.
-MPI_Win make_handle(MPI_Comm parent) {
-  const OwnComm own(parent);
-  MPI_Win handle = MPI_WIN_NULL;
-  void* unused = nullptr;
-  const bool made =
-      own.get() != MPI_COMM_NULL &&
-      (pmpi.Win_allocate_shared(0, 1, MPI_INFO_NULL, own.get(), &unused, &handle) == MPI_SUCCESS ||
-       pmpi.Win_allocate(0, 1, MPI_INFO_NULL, own.get(), &unused, &handle) == MPI_SUCCESS);
-  return made ? handle : MPI_WIN_NULL;
-}
 
 bool asserts_device_memory(MPI_Info info) {
   std::array<char, MPI_MAX_INFO_VAL> kinds{};
@@ -69,12 +58,12 @@ bool allreduce(void* values, size_t count, MPI_Datatype type, MPI_Op op, MPI_Com
 }
 
 // A rank without the library is in the MPI's own collectives, and this one may then wait in any
-// call. So a thread watches over the first window of the process, until it is stopped.
+// call. So a thread watches over the first window of the process, until it is stopped. It cannot
+// tell such a rank from one that is still computing, so it never ends the job.
 std::jthread watch_first_window(const Wanted& wanted) {
   static std::atomic<bool> watched{false};
   const int64_t patience = watched.exchange(true) ? 0 : sluice_read_setting("stall_seconds");
   if (patience == 0) return {};
-  const bool aborts = sluice_read_setting("stall_abort") != 0;
   return std::jthread(
       [=, rank = rank_in_job(wanted.comm), call = wanted.call](const std::stop_token& stop) {
         std::mutex mutex;
@@ -83,11 +72,10 @@ std::jthread watch_first_window(const Wanted& wanted) {
                                                [] { return false; });
         if (stop.stop_requested()) return;
         std::fprintf(stderr,
-                     "sluice: rank %d: %s: stalled for %" PRId64
-                     " s, waiting for the other ranks to make the same call; "
-                     "all of them must have libsluice-mpi.so\n",
+                     "sluice: rank %d: %s: has waited %" PRId64
+                     " s for the other ranks to make the same call. If they have made it, one "
+                     "lacks libsluice-mpi.so, which all of them must have\n",
                      rank, call, patience);
-        if (aborts) std::_Exit(EXIT_FAILURE);
       });
 }
 
@@ -158,47 +146,46 @@ int make_served(Wanted wanted, uint32_t job, MPI_Win handle, void* base_out, MPI
 }
 
 // The MPI refuses bad arguments in its own words.
-template <class ByHost>
-int make(const Wanted& wanted, void* base_out, MPI_Win* win, ByHost by_host) noexcept {
+template <class ByMpi>
+int make(const Wanted& wanted, void* base_out, MPI_Win* win, ByMpi by_mpi) noexcept {
   int inter = 0;
-  if (wanted.comm == MPI_COMM_NULL || wanted.bytes < 0 || wanted.unit <= 0 || !win)
-    return by_host();
+  if (wanted.comm == MPI_COMM_NULL || wanted.bytes < 0 || wanted.unit <= 0 || !win) return by_mpi();
   if (const int code = PMPI_Comm_test_inter(wanted.comm, &inter)) return code;
-  if (inter) return by_host();
+  if (inter) return by_mpi();
   const std::jthread watcher = watch_first_window(wanted);
   MPI_Win handle = make_handle(wanted.comm);
   if (const auto job = agree(wanted, why_not(wanted, handle)))
     return make_served(wanted, *job, handle, base_out, win);
   if (handle != MPI_WIN_NULL) pmpi.Win_free(&handle);
-  return by_host();
+  return by_mpi();
 }
 
 template <auto kPmpi, class Unit>
 int create(void* base, MPI_Aint bytes, Unit unit, MPI_Info info, MPI_Comm comm, MPI_Win* win) {
   return make({"MPI_Win_create", SLUICE_CREATE, base, bytes, unit, info, comm}, nullptr, win,
-              [=] { return (pmpi.*kPmpi)(base, bytes, unit, info, comm, win); });
+              [=] { return pass_on<kPmpi>(base, bytes, unit, info, comm, win); });
 }
 
 template <auto kPmpi, sluice_flavor kFlavor, class Unit>
 int allocate(MPI_Aint bytes, Unit unit, MPI_Info info, MPI_Comm comm, void* base, MPI_Win* win) {
   const char* call = kFlavor == SLUICE_SHARED ? "MPI_Win_allocate_shared" : "MPI_Win_allocate";
   return make({call, kFlavor, nullptr, bytes, unit, info, comm}, base, win,
-              [=] { return (pmpi.*kPmpi)(bytes, unit, info, comm, base, win); });
+              [=] { return pass_on<kPmpi>(bytes, unit, info, comm, base, win); });
 }
 
 int create_dynamic(MPI_Info info, MPI_Comm comm, MPI_Win* win) {
   return make({"MPI_Win_create_dynamic", SLUICE_DYNAMIC, nullptr, 0, 1, info, comm}, nullptr, win,
-              [=] { return pmpi.Win_create_dynamic(info, comm, win); });
+              [=] { return pass_on<&sluice_calls::Win_create_dynamic>(info, comm, win); });
 }
 
 // Freeing the handle runs the delete callbacks of its attributes, which may still look at it.
 int free_window(MPI_Win* win) {
   Window* window = win ? windows.find(*win) : nullptr;
-  if (!window) return pmpi.Win_free(win);
+  if (!window) return pass_on<&sluice_calls::Win_free>(win);
   if (!window->closed) {
     if (const int code = sluice_close_window(window->engine())) return window->raise(code);
     window->closed = true;
-    poll_engine();  // completes the requests that the application has freed
+    poll_for_requests();  // completes those that the application has freed
   }
   if (const int code = pmpi.Win_free(win)) return code;
   windows.remove(window->handle, window);
@@ -207,20 +194,6 @@ int free_window(MPI_Win* win) {
   delete window;
   leave_mpi_progress();
   return MPI_SUCCESS;
-}
-
-// The callbacks of MPI_COMM_SELF's attributes may still use windows, and so may the other ranks
-// until they have finalized too.
-int finalize() {
-  end_hook();
-  const int code = pmpi.Finalize();
-  windows.clear([](Window* leaked) {
-    sluice_end_window(leaked->engine());
-    delete leaked;
-  });
-  forget_types();
-  stop_engine();
-  return code;
 }
 
 }  // namespace
@@ -236,7 +209,6 @@ void serve_creation(sluice_calls& calls) {
   calls.Win_allocate_shared_c = allocate<&sluice_calls::Win_allocate_shared_c, SLUICE_SHARED>;
 #endif
   calls.Win_free = free_window;
-  calls.Finalize = finalize;
 }
 
 }  // namespace sluice::mpi

@@ -1,4 +1,4 @@
-// MPI's datatypes as the engine's. Each is converted once. A derived one is forgotten through an
+// MPI's datatypes as the engine's. Each is converted once. A derived one keeps the result as an
 // attribute, which ends with the type.
 #pragma once
 
@@ -9,10 +9,17 @@ namespace sluice::mpi {
 // Those that have been used so far.
 inline constinit HandleTable<MPI_Datatype, sluice_type> predefined_types;
 
-// `found` is null for a type that is null or not committed. Returns an error that is still to
-// raise.
-int find_type(const Window& window, const char* call, MPI_Datatype type, const sluice_type*& found);
-// After MPI_Finalize.
+int find_other_type(const Window& window, const char* call, MPI_Datatype type,
+                    const sluice_type*& found);
+
+// `found` is null for a null type. An error has been given to the window's handler.
+[[gnu::always_inline]] inline int find_type(const Window& window, const char* call,
+                                            MPI_Datatype type, const sluice_type*& found) {
+  found = predefined_types.find(type);
+  return found ? MPI_SUCCESS : find_other_type(window, call, type, found);
+}
+
+// After the MPI has ended.
 void forget_types();
 
 }  // namespace sluice::mpi

@@ -14,6 +14,9 @@ namespace sluice::mpi {
 template <class Handle, class Value>
 class HandleTable {
  public:
+  static constexpr unsigned kBits = 10;
+  static constexpr int kBuckets = 1 << kBits;
+
   [[gnu::always_inline]] Value* find(Handle handle) const {
     const Entry* entry = buckets_[bucket_of(handle)].load(std::memory_order_acquire);
     while (entry && entry->handle.load(std::memory_order_acquire) != handle) entry = entry->next;
@@ -33,13 +36,16 @@ class HandleTable {
     chosen->value = value;
   }
 
-  void remove(Handle handle, const Value* value) {
+  // Returns whether the handle had that value.
+  bool remove(Handle handle, const Value* value) {
     const std::lock_guard guard(mutex_);
     for (Entry* entry = buckets_[bucket_of(handle)]; entry; entry = entry->next) {
       if (entry->value != value) continue;
       entry->value = nullptr;
       entry->handle = Handle{};
+      return true;
     }
+    return false;
   }
 
   // Removes every value, and gives each to `visit`.
@@ -53,8 +59,6 @@ class HandleTable {
   }
 
  private:
-  static constexpr unsigned kBits = 10;
-
   struct Entry {
     std::atomic<Handle> handle;
     std::atomic<Value*> value;
@@ -71,7 +75,7 @@ class HandleTable {
     }
   }
 
-  std::array<std::atomic<Entry*>, 1 << kBits> buckets_{};
+  std::array<std::atomic<Entry*>, kBuckets> buckets_{};
   std::mutex mutex_;
 };
 

@@ -5,6 +5,7 @@
 #include <utility>
 #include "ompi/mpi/requests.h"
 #include "ompi/mpi/runtime.h"
+#include "ompi/mpi/wait_loop.h"
 #include "ompi/mpi/window.h"
 
 namespace sluice::mpi {
@@ -17,46 +18,51 @@ std::atomic<bool> finalizing{false};
 // no communicator.
 MPI_Request unending = MPI_REQUEST_NULL;
 
-#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION >= 40300000 && !defined(MPI_ABI_VERSION)
+// MPICH's hook. The mpi.h of the build may be older than the library, so it is declared here.
+using StartAsync = int (*)(int (*poll)(void* task), void* state, int stream);
+constexpr int kAsyncPending = 0;
+constexpr int kAsyncDone = 1;
+constexpr int kNullStream = 0x3c000000;
+bool polled_by_mpich = false;
 
-bool polled_by_mpi = false;
+StartAsync mpich_hook() {
+  static const auto start = find_in_mpi<StartAsync>("MPIX_Async_start");
+  return start;
+}
 
-decltype(&MPIX_Async_start) find_hook() {
-  return reinterpret_cast<decltype(&MPIX_Async_start)>(find_in_mpi("MPIX_Async_start"));
+auto open_mpi_hook() {
+  static const auto add = find_in_mpi<int (*)(int (*)())>("opal_progress_register");
+  return add;
+}
+
+void poll_if_joined() {
+  if (joined.load(std::memory_order_relaxed) > 0) poll_under_mpi_locks();
 }
 
 // MPICH holds a lock of its own here, so this only tries ours.
-int poll_for_mpich(MPIX_Async_thing /*thing*/) {
-  if (finalizing) return MPIX_ASYNC_DONE;
+int poll_for_mpich(void* /*task*/) {
+  if (finalizing) return kAsyncDone;
   if (joined > 0) {
-    poll_engine();
-    return MPIX_ASYNC_NOPROGRESS;
+    poll_under_mpi_locks();
+    return kAsyncPending;
   }
   const std::unique_lock lock(progress_mutex, std::try_to_lock);
-  if (!lock || joined > 0) return MPIX_ASYNC_NOPROGRESS;
-  polled_by_mpi = false;
-  return MPIX_ASYNC_DONE;
+  if (!lock || joined > 0) return kAsyncPending;
+  polled_by_mpich = false;
+  return kAsyncDone;
 }
 
 void add_hook() {
-  static const auto start = find_hook();
-  if (start && !finalizing && !std::exchange(polled_by_mpi, true))
-    start(poll_for_mpich, nullptr, MPIX_STREAM_NULL);
+  if (open_mpi_hook()) {
+    // It ignores a second registration, and forgets them all when it ends.
+    open_mpi_hook()(poll_engine);
+  } else if (!mpich_hook()) {
+    static std::once_flag once;
+    std::call_once(once, poll_in_wait_loop, poll_if_joined);
+  } else if (!finalizing && !std::exchange(polled_by_mpich, true)) {
+    mpich_hook()(poll_for_mpich, nullptr, kNullStream);
+  }
 }
-
-#else
-
-using Register = int (*)(int (*)());
-
-Register find_hook() { return reinterpret_cast<Register>(find_in_mpi("opal_progress_register")); }
-
-// Open MPI ignores a second registration, and forgets them all when its last session ends.
-void add_hook() {
-  static const Register add = find_hook();
-  if (add) add(poll_engine);
-}
-
-#endif
 
 void end_unending() {
   PMPI_Grequest_complete(unending);
@@ -64,11 +70,11 @@ void end_unending() {
 }
 
 // MPI_Finalize deletes MPI_COMM_SELF's attributes, newest first. Windows that outlive this one's
-// turn are served by the assist thread.
+// turn are served by the assist thread, unless a session keeps the MPI running.
 void leave_at_finalize() {
   const auto leave = [](MPI_Comm, int, void*, void*) -> int {
     const std::lock_guard guard(progress_mutex);
-    if (joined.exchange(0) > 0) end_unending();
+    if (finalizing && joined.exchange(0) > 0) end_unending();
     return MPI_SUCCESS;
   };
   int key = MPI_KEYVAL_INVALID;
@@ -79,12 +85,12 @@ void leave_at_finalize() {
 
 }  // namespace
 
-bool mpi_has_progress_hook() { return find_hook() != nullptr; }
+bool mpi_has_progress_hook() { return open_mpi_hook() || mpich_hook(); }
 
 void join_mpi_progress() {
   const std::lock_guard guard(progress_mutex);
   if (joined++ > 0) return;
-  unending = start_request(nullptr);
+  unending = start_request();
   add_hook();
   static std::once_flag once;
   if (world_exists()) std::call_once(once, leave_at_finalize);
@@ -96,6 +102,13 @@ void leave_mpi_progress() {
 }
 
 void end_hook() { finalizing = true; }
+
+void forget_mpi_progress() {
+  const std::lock_guard guard(progress_mutex);
+  joined = 0;
+  polled_by_mpich = false;
+  finalizing = false;
+}
 
 void poll_mpi() {
   int done = 0;

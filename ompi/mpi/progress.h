@@ -1,5 +1,5 @@
 // Progress in both directions: the engine's waits drive the MPI, and the MPI's waits drive the
-// engine where it has a hook for that. Elsewhere the assist thread serves meanwhile.
+// engine. Open MPI, and MPICH from 4.3, have a hook for that. For the others see wait_loop.h.
 #pragma once
 
 #include "ompi/mpi/calls.h"
@@ -8,13 +8,13 @@ namespace sluice::mpi {
 
 bool mpi_has_progress_hook();
 
-// Around the life of each window. Nothing of Sluice's stays in the MPI between windows, as a
-// session may end then.
+// Around the life of each window.
 void join_mpi_progress();
 void leave_mpi_progress();
 
-// MPICH begins MPI_Finalize by waiting for its hooks to end.
+// Before and after the MPI ends. MPICH begins by waiting for its hooks to end.
 void end_hook();
+void forget_mpi_progress();
 
 void poll_mpi();
 

@@ -41,23 +41,21 @@ Window* find_fortran_window(int win) {
 #endif
 }
 
-// With mpi_f08, `error` may be absent.
-template <bool kF08>
-void get_fortran_attribute(const int* win, const int* fortran_key, MPI_Aint* value, int* found,
-                           int* error) {
-  Window* window = find_fortran_window(*win);
-  const int key = *fortran_key - kFortranKeyShift;
+void correct_fortran_attribute(int win, int fortran_key, MPI_Aint* value) {
+  Window* window = find_fortran_window(win);
+  const int key = fortran_key - kFortranKeyShift;
   const void* own = window ? predefined_attribute(*window, key) : nullptr;
-  if (!own) {
-    static const auto by_host = reinterpret_cast<sluice_fortran_get_attr*>(
-        find_in_mpi(kF08 ? "mpi_win_get_attr_f08_" : "pmpi_win_get_attr_"));
-    return by_host(win, fortran_key, value, found, error);
-  }
+  if (!own) return;
   *value = key == MPI_WIN_BASE   ? reinterpret_cast<MPI_Aint>(window->base)
            : key == MPI_WIN_SIZE ? window->bytes
                                  : *static_cast<const int*>(own);
-  *found = 1;
-  if (error) *error = MPI_SUCCESS;
+}
+
+int refuse_unknown(const char* call, MPI_Win win) {
+  const Window* window = windows.find(win);
+  if (!window) return MPI_SUCCESS;
+  return window->refuse(call, MPI_ERR_UNSUPPORTED_OPERATION,
+                        "Sluice serves this window, and does not have this call");
 }
 
 int get_group(MPI_Win win, MPI_Group* group) {
@@ -76,7 +74,7 @@ int set_name(MPI_Win win, const char* name) {
 
 int set_info(MPI_Win win, MPI_Info info) {
   const Window* window = windows.find(win);
-  if (!window) return pmpi.Win_set_info(win, info);
+  if (!window) return pass_on<&sluice_calls::Win_set_info>(win, info);
   std::array<char, MPI_MAX_INFO_VAL> value{};
   for (size_t i = 0; const char* key = sluice_hint_key(i); ++i) {
     if (find_hint(&info, key, value.data(), value.size()))
@@ -132,8 +130,8 @@ bool find_hint(void* info, const char* key, char* value, size_t room) {
 
 void serve_properties(sluice_calls& calls) {
   calls.Win_get_attr = get_attribute;
-  calls.mpi_win_get_attr_ = calls.pmpi_win_get_attr_ = get_fortran_attribute<false>;
-  calls.mpi_win_get_attr_f08_ = get_fortran_attribute<true>;
+  calls.correct_fortran_attribute = correct_fortran_attribute;
+  calls.refuse_unknown = refuse_unknown;
   calls.Win_get_group = get_group;
   calls.Win_set_name = set_name;
   calls.Win_set_info = set_info;

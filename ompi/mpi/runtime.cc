@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <mutex>
 #include <random>
 #include <utility>
 #include "ompi/mpi/progress.h"
@@ -18,7 +19,8 @@ bool started = false;
 // Open MPI's own flag. MPI_T_init_thread overwrites the level that MPI_Query_thread gives there.
 const bool* open_mpi_has_threads = nullptr;
 std::atomic<bool> crowded{false};
-std::vector<uint32_t> spare_cpus;
+// Never destroyed, like all of Sluice's state: exit handlers may call MPI.
+std::vector<uint32_t>& spare_cpus = *new std::vector<uint32_t>;
 
 void abort_job() {
   if (world_exists()) PMPI_Abort(MPI_COMM_WORLD, MPI_ERR_OTHER);
@@ -31,19 +33,14 @@ size_t find_spare_cpus(uint32_t* cpus, size_t room) {
   return count;
 }
 
-// A program with sessions alone calls no MPI_Finalize.
-void stop_if_idle() {
-  bool any = false;
-  windows.clear([&](const Window*) { any = true; });
-  if (!any) stop_engine();
-}
-
 }  // namespace
 
 bool world_exists() {
   int initialized = 0;
+  int finalized = 0;
   PMPI_Initialized(&initialized);
-  return initialized;
+  PMPI_Finalized(&finalized);
+  return initialized && !finalized;
 }
 
 int rank_in_job(MPI_Comm comm) {
@@ -60,7 +57,7 @@ bool component_has_engine() {
 bool has_threads() {
   if (open_mpi_has_threads) return *open_mpi_has_threads;
   int level = MPI_THREAD_MULTIPLE;  // a session's level cannot be told from its communicator
-  if (world_exists()) PMPI_Query_thread(&level);
+  if (preload.count_sessions(0) == 0) PMPI_Query_thread(&level);
   return level == MPI_THREAD_MULTIPLE;
 }
 
@@ -69,7 +66,7 @@ int poll_engine() { return sluice_poll(open_mpi_has_threads && *open_mpi_has_thr
 void start_engine(MPI_Comm comm, const Host& host) {
   const std::lock_guard guard(engine_mutex);
   if (started) return;
-  open_mpi_has_threads = static_cast<const bool*>(find_in_mpi("opal_uses_threads"));
+  open_mpi_has_threads = find_in_mpi<const bool*>("opal_uses_threads");
   int ranks = 1;
   PMPI_Comm_size(world_exists() ? MPI_COMM_WORLD : comm, &ranks);
   crowded = host.ranks > host.cpus;
@@ -93,7 +90,6 @@ void start_engine(MPI_Comm comm, const Host& host) {
                                .find_spare_cpus = find_spare_cpus};
   if (!sluice_start(&runtime)) abort_job();
   started = true;
-  if (!world_exists()) std::atexit(stop_if_idle);
 }
 
 void stop_engine() {
@@ -102,28 +98,5 @@ void stop_engine() {
 }
 
 bool host_is_crowded() { return crowded.load(std::memory_order_relaxed); }
-
-OwnComm::OwnComm(MPI_Comm parent) {
-  static std::mutex mutex;
-  lock_ = std::unique_lock(mutex);
-  if (world_exists()) {
-    PMPI_Comm_split(MPI_COMM_SELF, 0, 0, &comm_);
-  } else if (parent != MPI_COMM_NULL) {
-    int rank = 0;
-    MPI_Group all = MPI_GROUP_NULL;
-    MPI_Group own = MPI_GROUP_NULL;
-    PMPI_Comm_rank(parent, &rank);
-    PMPI_Comm_group(parent, &all);
-    PMPI_Group_incl(all, 1, &rank, &own);
-    PMPI_Comm_create_group(parent, own, 0, &comm_);
-    PMPI_Group_free(&own);
-    PMPI_Group_free(&all);
-  }
-  if (comm_ != MPI_COMM_NULL) PMPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN);
-}
-
-OwnComm::~OwnComm() {
-  if (comm_ != MPI_COMM_NULL) PMPI_Comm_free(&comm_);
-}
 
 }  // namespace sluice::mpi

@@ -1,12 +1,11 @@
 // Starting and stopping the engine, and what else the process needs once.
 #pragma once
 
-#include <mutex>
 #include "ompi/mpi/host.h"
 
 namespace sluice::mpi {
 
-// Whether MPI_COMM_WORLD and MPI_COMM_SELF exist, which they need not with sessions.
+// Whether MPI_COMM_WORLD and MPI_COMM_SELF exist, which they need not while a session does.
 bool world_exists();
 // In the job, or without a world in `comm`.
 int rank_in_job(MPI_Comm comm);
@@ -23,20 +22,5 @@ void stop_engine();
 bool host_is_crowded();
 // Returns the number of events.
 int poll_engine();
-
-// A communicator of this rank alone whose errors return, for as long as this object lasts.
-class OwnComm {
- public:
-  // Without a world it is made from `parent`, and is null if that is.
-  explicit OwnComm(MPI_Comm parent);
-  OwnComm(const OwnComm&) = delete;
-  ~OwnComm();
-
-  MPI_Comm get() const { return comm_; }
-
- private:
-  std::unique_lock<std::mutex> lock_;
-  MPI_Comm comm_ = MPI_COMM_NULL;
-};
 
 }  // namespace sluice::mpi

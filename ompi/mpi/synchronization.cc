@@ -15,19 +15,19 @@ int refuse_assertion(const Window& window, const char* call) {
 template <auto kPmpi, int (*kServe)(sluice_window*)>
 int on_window(MPI_Win win) {
   const Window* window = windows.find(win);
-  return window ? window->raise(kServe(window->engine())) : (pmpi.*kPmpi)(win);
+  return window ? window->raise(kServe(window->engine())) : pass_on<kPmpi>(win);
 }
 
 template <auto kPmpi, int (*kServe)(sluice_window*, int)>
 int on_rank(int rank, MPI_Win win) {
   const Window* window = windows.find(win);
-  if (!window) return (pmpi.*kPmpi)(rank, win);
+  if (!window) return pass_on<kPmpi>(rank, win);
   return rank == MPI_PROC_NULL ? MPI_SUCCESS : window->raise(kServe(window->engine(), rank));
 }
 
 int lock(int type, int rank, int assertions, MPI_Win win) {
   const Window* window = windows.find(win);
-  if (!window) return pmpi.Win_lock(type, rank, assertions, win);
+  if (!window) return pass_on<&sluice_calls::Win_lock>(type, rank, assertions, win);
   if (type != MPI_LOCK_EXCLUSIVE && type != MPI_LOCK_SHARED) {
     return window->refuse("MPI_Win_lock", MPI_ERR_LOCKTYPE,
                           "the lock is neither shared nor exclusive");
@@ -40,7 +40,7 @@ int lock(int type, int rank, int assertions, MPI_Win win) {
 
 int lock_all(int assertions, MPI_Win win) {
   const Window* window = windows.find(win);
-  if (!window) return pmpi.Win_lock_all(assertions, win);
+  if (!window) return pass_on<&sluice_calls::Win_lock_all>(assertions, win);
   if (assertions & ~MPI_MODE_NOCHECK) return refuse_assertion(*window, "MPI_Win_lock_all");
   return window->raise(sluice_lock_all(window->engine(), assertions != 0));
 }
@@ -49,7 +49,7 @@ int fence(int assertions, MPI_Win win) {
   constexpr int kAllowed =
       MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOPRECEDE | MPI_MODE_NOSUCCEED;
   const Window* window = windows.find(win);
-  if (!window) return pmpi.Win_fence(assertions, win);
+  if (!window) return pass_on<&sluice_calls::Win_fence>(assertions, win);
   if (assertions & ~kAllowed) return refuse_assertion(*window, "MPI_Win_fence");
   return window->raise(sluice_fence(window->engine(), assertions & MPI_MODE_NOPRECEDE,
                                     assertions & MPI_MODE_NOSUCCEED));
@@ -75,14 +75,14 @@ int begin_with(const Window& window, const char* call, MPI_Group group,
 
 int start(MPI_Group group, int assertions, MPI_Win win) {
   const Window* window = windows.find(win);
-  if (!window) return pmpi.Win_start(group, assertions, win);
+  if (!window) return pass_on<&sluice_calls::Win_start>(group, assertions, win);
   if (assertions & ~MPI_MODE_NOCHECK) return refuse_assertion(*window, "MPI_Win_start");
   return begin_with(*window, "MPI_Win_start", group, sluice_start_access);
 }
 
 int post(MPI_Group group, int assertions, MPI_Win win) {
   const Window* window = windows.find(win);
-  if (!window) return pmpi.Win_post(group, assertions, win);
+  if (!window) return pass_on<&sluice_calls::Win_post>(group, assertions, win);
   if (assertions & ~(MPI_MODE_NOCHECK | MPI_MODE_NOSTORE | MPI_MODE_NOPUT))
     return refuse_assertion(*window, "MPI_Win_post");
   return begin_with(*window, "MPI_Win_post", group, sluice_post);
@@ -91,7 +91,7 @@ int post(MPI_Group group, int assertions, MPI_Win win) {
 int test_exposure(MPI_Win win, int* done) {
   const Window* window = windows.find(win);
   return window && done ? window->raise(sluice_test(window->engine(), done))
-                        : pmpi.Win_test(win, done);
+                        : pass_on<&sluice_calls::Win_test>(win, done);
 }
 
 }  // namespace

@@ -71,6 +71,14 @@ class Contents {
   std::vector<MPI_Datatype> types;
 };
 
+bool makes_predefined(int combiner) {
+#if SLUICE_MPI_RELEASE >= 41
+  if (combiner == MPI_COMBINER_VALUE_INDEX) return true;
+#endif
+  return combiner == MPI_COMBINER_NAMED || combiner == MPI_COMBINER_F90_REAL ||
+         combiner == MPI_COMBINER_F90_COMPLEX || combiner == MPI_COMBINER_F90_INTEGER;
+}
+
 int64_t extent_of(MPI_Datatype type) {
   MPI_Count lower = 0;
   MPI_Count extent = 0;
@@ -186,19 +194,14 @@ TypeMap map_of_struct(const Contents& contents) {
 
 int combiner_of(MPI_Datatype type) { return Contents(type, true).combiner; }
 
-bool is_predefined(MPI_Datatype type) {
-  const int combiner = combiner_of(type);
-#if SLUICE_MPI_RELEASE >= 41
-  if (combiner == MPI_COMBINER_VALUE_INDEX) return true;
-#endif
-  return combiner == MPI_COMBINER_NAMED || combiner == MPI_COMBINER_F90_REAL ||
-         combiner == MPI_COMBINER_F90_COMPLEX || combiner == MPI_COMBINER_F90_INTEGER;
-}
+int64_t f90_precision_of(MPI_Datatype type) { return Contents(type).numbers[0]; }
+
+bool is_predefined(MPI_Datatype type) { return makes_predefined(combiner_of(type)); }
 
 TypeMap type_map_of(MPI_Datatype type) {
   const Contents contents(type);
   const int combiner = contents.combiner;
-  if (is_predefined(type)) return map_of_predefined(type, contents);
+  if (makes_predefined(combiner)) return map_of_predefined(type, contents);
   if (combiner == MPI_COMBINER_STRUCT || contents.types.empty()) return map_of_struct(contents);
 
   const std::vector<int64_t>& numbers = contents.numbers;

@@ -14,6 +14,8 @@ struct TypeMap {
 };
 
 int combiner_of(MPI_Datatype type);
+// The decimal digits that MPI_Type_create_f90_real or _complex was asked for.
+int64_t f90_precision_of(MPI_Datatype type);
 // Named types, and others that nobody may free.
 bool is_predefined(MPI_Datatype type);
 TypeMap type_map_of(MPI_Datatype type);

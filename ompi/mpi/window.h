@@ -1,5 +1,4 @@
-// A window that Sluice serves. Its handle is that of an empty window of the MPI's, on this rank
-// alone, which keeps its attributes, its error handler and its Fortran handle.
+// A window that Sluice serves, and what the front end's files share.
 #pragma once
 
 #include <array>
@@ -13,7 +12,20 @@ namespace sluice::mpi {
 
 // The MPI's own functions, for its own windows and requests.
 inline sluice_calls pmpi;
-inline void* (*find_in_mpi)(const char* name);
+inline sluice_preload preload;
+
+template <class Pointer = void*>
+Pointer find_in_mpi(const char* name) {
+  return reinterpret_cast<Pointer>(preload.find(name));
+}
+
+// Gives a call to the MPI. The engine does not see what that reads or waits for, so it is news.
+template <auto kPmpi, class... Arguments>
+[[gnu::noinline]] int pass_on(Arguments... arguments) {
+  const int code = (pmpi.*kPmpi)(arguments...);
+  preload.note_news();
+  return code;
+}
 
 struct Window {
   sluice_window* engine() const { return reinterpret_cast<sluice_window*>(place.get()); }
@@ -53,5 +65,6 @@ void serve_properties(sluice_calls& calls);
 void serve_communication(sluice_calls& calls);
 void serve_synchronization(sluice_calls& calls);
 void serve_requests(sluice_calls& calls);
+void serve_finalize(sluice_calls& calls);
 
 }  // namespace sluice::mpi

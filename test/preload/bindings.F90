@@ -59,6 +59,8 @@ program bindings
   call MPI_Win_get_attr(win, MPI_WIN_BASE, value, found)
   call MPI_Get_address(cells, address)
   if (.not. found .or. value /= address) error stop 'the base by mpi_f08 is wrong'
+  call PMPI_Win_get_attr(win, MPI_WIN_SIZE, value, found)
+  if (.not. found .or. value /= 16) error stop 'the size by PMPI in mpi_f08 is wrong'
 
   call MPI_Win_lock_all(0, win)
   call with_mpif_h(win%MPI_VAL, target)

@@ -13,11 +13,12 @@ SLUICE = PREFIX / "bin/sluice"
 MPICC, MPIRUN, OMPI_SERIES = (BUILD / "test/built-for").read_text().splitlines()
 PROBE = [PREFIX / "libexec/sluice/sluice-probe", "check"]
 TWO = ["-n", "2", *(["--oversubscribe"] if OMPI_SERIES else [])]
+PROFILER = BUILD / "test/preload/.libs/profiler.so"
+USUAL = {"SLUICE_FRONT_END": "preload", "UCX_NET_DEVICES": "lo", "OMPI_MCA_btl": "self,vader"}
 
 
 def run(*command, **variables):
-    usual = {"SLUICE_FRONT_END": "preload", "UCX_NET_DEVICES": "lo", "OMPI_MCA_btl": "self,vader"}
-    done = subprocess.run(command, env=os.environ | usual | variables, text=True, timeout=100,
+    done = subprocess.run(command, env=os.environ | USUAL | variables, text=True, timeout=100,
                           stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                           stderr=subprocess.STDOUT)
     return done.returncode, done.stdout
@@ -67,25 +68,34 @@ class Setups(unittest.TestCase):
                         "0.001", "--output", tuning, *TWO, SLUICE_VERBOSE="true"), "Wrote")
         self.expect(run(SLUICE, "run", "--tune", tuning, *TWO, *PROBE), "peer 1 over", served=True)
 
-    def test_a_profiler_that_comes_first_sees_the_calls(self):
-        profiler = BUILD / "test/preload/.libs/profiler.so"
-        self.expect(run(MPIRUN, *TWO, "env", f"LD_PRELOAD={profiler}:{LIBRARY}", *PROBE),
-                    "profiler saw 2 accumulates", served=True)
-
-    def test_linking_serves_as_well(self):
+    def link_probe(self, *libraries):
         program = self.folder / "linked"
         source = Path(os.environ["SLUICE_SOURCE"]) / "contrib/sluice/probe.c"
-        folders = f"{LIBRARY.parent}:{Path(MPICC).parents[1]}/lib"
-        self.expect(run(MPICC, source, "-o", program,
-                        f"-L{LIBRARY.parent}", f"-Wl,-rpath,{folders}", "-lsluice-mpi",
+        folders = f"{LIBRARY.parent}:{Path(MPICC).parents[1]}/lib:{PROFILER.parent}"
+        self.expect(run(MPICC, source, "-o", program, f"-Wl,-rpath,{folders}", *libraries,
                         MPICH_CC="gcc", OMPI_CC="gcc"))
+        return program
+
+    def test_a_profiler_sees_each_call_once_wherever_it_stands(self):
+        for order, command in ((f"{PROFILER}:{LIBRARY}", PROBE), (f"{LIBRARY}:{PROFILER}", PROBE),
+                               (LIBRARY, [self.link_probe(PROFILER), "check"])):
+            self.expect(run(MPIRUN, *TWO, "env", f"LD_PRELOAD={order}", *command),
+                        "profiler saw 2 accumulates", served=True)
+
+    def test_linking_serves_as_well(self):
+        program = self.link_probe(f"-L{LIBRARY.parent}", "-lsluice-mpi")
         self.expect(run(MPIRUN, *TWO, program, "check"), served=True)
 
     @unittest.skipIf(OMPI_SERIES >= "5", "Open MPI 5 ends such a job by itself")
     def test_a_rank_without_the_library_is_a_stall_with_its_cause(self):
-        self.expect(run(MPIRUN, *TWO[2:], "-n", "1", "env", f"LD_PRELOAD={LIBRARY}", *PROBE, ":",
-                        "-n", "1", *PROBE, SLUICE_STALL_SECONDS="1", SLUICE_STALL_ABORT="true"),
-                    "all of them must have libsluice-mpi.so", good=False)
+        command = [MPIRUN, *TWO[2:], "-n", "1", "env", f"LD_PRELOAD={LIBRARY}", *PROBE, ":",
+                   "-n", "1", *PROBE]
+        with subprocess.Popen(command, env=os.environ | USUAL | {"SLUICE_STALL_SECONDS": "1"},
+                              text=True, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
+                              stderr=subprocess.PIPE) as job:
+            told = any("lacks libsluice-mpi.so" in line for line in job.stderr)
+            job.terminate()
+        self.assertTrue(told)
 
     @unittest.skipUnless((PREFIX / "lib/openmpi/mca_osc_sluice.so").exists(), "no component")
     def test_with_both_front_ends_the_component_serves(self):

@@ -124,8 +124,8 @@ class Site:
 
     def _job_defaults(self, test: Test, shape: Shape) -> dict[str, str]:
         settings = mca(pml=test.pml) | self._transports(shape)
-        # In Open MPI 5, osc/ucx complains at every window where it finds no device to its taste.
-        settings |= mca(osc="^ucx" if self.preload else "sluice")
+        if not self.preload:
+            settings |= mca(osc="sluice")
         # Open MPI itself leaks at exit.
         settings["ASAN_OPTIONS"] = "detect_leaks=0"
         if test.launcher == "oshrun":

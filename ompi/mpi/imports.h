@@ -1,0 +1,17 @@
+/* The functions that a loaded library takes from others. `inside` is any address in that library.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+bool sluice_imports(const void* inside, const char* name);
+/* Makes that library alone call `replacement` instead. Returns whether it will. */
+bool sluice_redirect_import(const void* inside, const char* name, void* replacement);
+
+#ifdef __cplusplus
+}
+#endif

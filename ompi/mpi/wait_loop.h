@@ -1,0 +1,12 @@
+// An MPI without a progress hook still polls its network library on each turn of every wait. Sluice
+// steps into that call, so a rank in a collective, a receive or a probe serves its peers at once,
+// while the MPI runs its own algorithms.
+#pragma once
+
+namespace sluice::mpi {
+
+// From now on the MPI's waits call `poll`, if they can be made to. The MPI may hold its locks then,
+// so `poll` must not call it.
+void poll_in_wait_loop(void (*poll)());
+
+}  // namespace sluice::mpi
