@@ -55,6 +55,8 @@ base_unit = \
   memory/cursor.h \
   memory/layout.cc \
   memory/layout.h \
+  memory/local_socket.cc \
+  memory/local_socket.h \
   memory/mapping.cc \
   memory/mapping.h \
   memory/pool.cc \
@@ -115,6 +117,9 @@ engine_unit = \
   channel/worker.cc \
   channel/worker.h \
   channel/worker_context.h \
+  engine/addresses.cc \
+  engine/addresses.h \
+  engine/agreement.h \
   engine/barrier.cc \
   engine/barrier.h \
   engine/batching.cc \
@@ -134,6 +139,8 @@ engine_unit = \
   engine/native_atomics.h \
   engine/host_memory.cc \
   engine/host_memory.h \
+  engine/host_sharing.cc \
+  engine/host_sharing.h \
   engine/one_sided.cc \
   engine/one_sided.h \
   engine/operation.h \

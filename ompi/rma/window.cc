@@ -43,7 +43,7 @@ Window::Window(Process& process, LockOrder& lock_order, Collectives& group, Wind
       hints_(std::move(given)),
       passive_(engine_, access_, lock_order, hints_) {
   hints_.alloc_shared_noncontig = engine_->group.scattered;
-  hints_.acc_single_intrinsic = engine_->group.native_atomics;
+  hints_.acc_single_intrinsic = engine_->group.single_intrinsic;
   hints_.freeze();
   engine_->atomics_ordered = hints_.ordering != 0;
 }

@@ -8,7 +8,6 @@
 #include <cstdio>
 
 #include "opal/network/network.h"
-#include "opal/transport/shm/transport.h"
 
 namespace sluice {
 namespace {
@@ -56,15 +55,18 @@ Identity identify(const sluice_runtime& given) {
 
 struct Engine {
   explicit Engine(const sluice_runtime& given)
-      : runtime(given), process(runtime, identify(given), read_settings(given), [this] {
-          // Without the assist thread, a local flush of a zero-copy send would wait for a computing
-          // peer.
-          const NetworkPlan plan{.zero_copy = process.settings.progress_thread != 0,
-                                 .job_ranks = process.identity.job_ranks,
-                                 .host_ranks = process.identity.host_ranks};
-          return add_shared_memory(open_network(runtime, process.settings, plan),
-                                   plan.host_ranks > 1);
-        }) {}
+      : runtime(given),
+        process(runtime, identify(given), read_settings(given),
+                {[this] { return start_network(); }}) {}
+
+  TransportPlan::Network start_network() {
+    // Without the assist thread, a local flush of a zero-copy send would wait for a computing peer.
+    const NetworkPlan plan{.zero_copy = process.settings.progress_thread != 0,
+                           .job_ranks = process.identity.job_ranks,
+                           .host_ranks = process.identity.host_ranks};
+    return {open_network(runtime, process.settings, plan),
+            name_of(chosen_network(process.settings, plan).network)};
+  }
 
   Settings read_settings(const sluice_runtime& given) {
     Settings settings;

@@ -8,8 +8,8 @@ uint64_t BufferPools::largest_batch(uint64_t budget) {
   return std::max(std::bit_floor(budget / 8), Pool::kSmallest);
 }
 
-BufferPools::BufferPools(uint64_t budget, uint64_t batch_bytes, Pool::Readers batch_readers)
-    : outgoing(budget / 2, std::bit_ceil(batch_bytes), batch_readers),
+BufferPools::BufferPools(uint64_t budget, uint64_t batch_bytes)
+    : outgoing(budget / 2, std::bit_ceil(batch_bytes)),
       replies(budget / 4, std::bit_ceil(batch_bytes)),
       held(budget / 4, std::bit_ceil(batch_bytes)) {}
 

@@ -26,7 +26,6 @@ struct Message final : Completion {
   Bytes payload;     // the application's memory, which stands in for the last bytes of the message
   Bytes deliveries;  // not empty while a reply is due
   bool dropped = false;         // a held batch whose body there was no room for
-  bool in_place = false;        // the peer may read `buffer` until it has acknowledged the batch
   std::shared_ptr<void> owner;  // of a buffer that is from no pool
   Sender* sender = nullptr;
   Link<Message> link;
@@ -41,7 +40,7 @@ class BufferPools {
   // The largest batch that a budget can serve. Each pool holds two of those, if it holds 512 bytes.
   static uint64_t largest_batch(uint64_t budget);
 
-  BufferPools(uint64_t budget, uint64_t batch_bytes, Pool::Readers batch_readers);
+  BufferPools(uint64_t budget, uint64_t batch_bytes);
 
   Message& make() { return recycled_.empty() ? messages_.emplace_back() : reuse(); }
   // Null when the pool has no room.

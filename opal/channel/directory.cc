@@ -52,6 +52,16 @@ void Directory::note_on_host(std::span<const ProcessName> names) {
   on_host_.insert(names.begin(), names.end());
 }
 
+bool Directory::knows_mailboxes(std::span<const ProcessName> names) const {
+  const Guard guard(mutex_);
+  return std::ranges::all_of(names, [&](ProcessName name) { return mailboxes_.contains(name); });
+}
+
+void Directory::learn_mailboxes(ProcessName name, Bytes address_list) {
+  const Guard guard(mutex_);
+  mailboxes_.try_emplace(name, address_list.begin(), address_list.end());
+}
+
 bool Directory::knows_all(const Progression& names) const {
   const Guard guard(mutex_);
   for (size_t i = 0; i < names.size(); ++i) {
@@ -70,11 +80,14 @@ void Directory::learn(AddressTable table) {
   tables_.push_back(std::move(table));
 }
 
-Directory::Contact Directory::contact(ProcessName name, size_t interface) const {
+Directory::Contact Directory::contact(ProcessName name, size_t interface, bool mailboxes) const {
   const Guard guard(mutex_);
-  const std::byte* address_list = find(name);
+  const auto local = mailboxes ? mailboxes_.find(name) : mailboxes_.end();
+  const Medium medium = local == mailboxes_.end() ? Medium::kNetwork : Medium::kSharedMemory;
+  const std::byte* address_list = medium == Medium::kNetwork ? find(name) : local->second.data();
   const auto head = load<AddressesHead>(address_list);
-  return {{address_list + sizeof head + interface * head.address_bytes, head.address_bytes},
+  return {medium,
+          {address_list + sizeof head + interface * head.address_bytes, head.address_bytes},
           on_host_.contains(name)};
 }
 

@@ -9,7 +9,7 @@
 
 #include "opal/base/mutex.h"
 #include "opal/base/progression.h"
-#include "opal/base/values.h"
+#include "opal/transport/transport.h"
 
 namespace sluice {
 
@@ -43,6 +43,7 @@ class AddressTable {
 class Directory {
  public:
   struct Contact {
+    Medium medium;
     Bytes address;
     bool same_host;
   };
@@ -52,17 +53,25 @@ class Directory {
       const std::vector<std::vector<std::byte>>& addresses);
 
   void note_on_host(std::span<const ProcessName> names);
+
+  // Addresses in shared memory, which this process has mapped.
+  bool knows_mailboxes(std::span<const ProcessName> names) const;
+  void learn_mailboxes(ProcessName name, Bytes address_list);
+
+  // Addresses on the network.
   bool knows_all(const Progression& names) const;
   void learn(ProcessName name, Bytes address_list);
   void learn(AddressTable table);
-  // The process is known, and has that interface.
-  Contact contact(ProcessName name, size_t interface) const;
+
+  // The process is known, and has that interface. With `mailboxes`, shared memory goes first.
+  Contact contact(ProcessName name, size_t interface, bool mailboxes) const;
 
  private:
   const std::byte* find(ProcessName name) const;
 
   mutable Mutex mutex_;
   std::unordered_set<ProcessName> on_host_;
+  std::unordered_map<ProcessName, std::vector<std::byte>> mailboxes_;
   std::vector<AddressTable> tables_;
   std::unordered_map<ProcessName, std::vector<std::byte>> singles_;
 };

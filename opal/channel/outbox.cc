@@ -197,9 +197,7 @@ void Outbox::abandon() {
     pools_.release(withdraw());
     ++sealed_;  // so that a flush still finds it outstanding
   }
-  while (Message* batch = sent_.pop()) {
-    if (!batch->in_place) pools_.release(*batch);
-  }
+  while (Message* batch = sent_.pop()) pools_.release(*batch);
 }
 
 }  // namespace sluice

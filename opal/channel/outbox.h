@@ -65,8 +65,7 @@ class Outbox {
   void acknowledge(uint32_t applied);
   void take_reply(uint32_t sequence, Bytes fetched);
   void resend(uint32_t sequence);
-  // The peer is given up: returns the buffers, but for those that it could still read. Nothing
-  // retires any more.
+  // The peer is given up: returns the buffers. Nothing retires any more.
   void abandon();
 
   bool open() const { return open_ != nullptr; }

@@ -11,17 +11,6 @@ Bytes own_bytes(const Message& message) {
   return {start, message.bytes - message.payload.size()};
 }
 
-// Whether a local peer may read the message in the sender's pool. Only a batch stays unchanged for
-// long enough, as it is kept until its acknowledgement. If its channel breaks, the buffer can never
-// be given back, so only a quarter of the pool is put at that risk. A batch that fetches is quicker
-// to copy, as the origin's notes share its cache lines.
-bool may_stay_in_place(const Message& message) {
-  const Pool* pool = message.pool;
-  return message.header.kind == wire::Kind::kBatch && pool->shared() &&
-         pool->in_use() <= pool->capacity() / 4 && message.payload.empty() &&
-         message.header.reply_bytes == 0;
-}
-
 }  // namespace
 
 void Message::completed(bool succeeded) { sender->sent(*this, succeeded); }
@@ -49,9 +38,6 @@ Outcome Sender::hand_to_transport(Message& message) {
     const auto& slab = message.pool->registration(message.buffer);
     if (!slab->done()) context_.queues.register_later(slab);
     outgoing.registration = slab->get();
-  } else if (may_stay_in_place(message) && to.link() == LinkKind::kSameHost) {
-    message.in_place = true;
-    outgoing.shared = message.pool->shared();
   }
   return to.send(outgoing, message);
 }

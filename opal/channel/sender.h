@@ -27,7 +27,10 @@ class Sender {
 
   wire::ChannelKind kind() const { return kind_; }
 
-  Endpoint& endpoint() { return endpoint_ ? *endpoint_ : *(endpoint_ = &context_.endpoint(peer_)); }
+  Endpoint& endpoint() {
+    if (!endpoint_) endpoint_ = &context_.endpoint(peer_, state_.config.mailboxes);
+    return *endpoint_;
+  }
 
   uint64_t least_zero_copy() const {
     return endpoint_ ? endpoint_->least_zero_copy() : kNoZeroCopy;

@@ -18,6 +18,7 @@ struct ChannelConfig {
   uint32_t batch_bytes = 0;
   uint32_t credits = 0;
   uint32_t first_sequence = 0;
+  bool mailboxes = false;  // local peers are reached through shared memory, and not the network
 
   uint32_t reply_limit() const { return batch_bytes - sizeof(wire::Header); }
 };

@@ -11,19 +11,17 @@ Channel* as_channel(Queued* queued) { return static_cast<Channel*>(queued); }
 
 }  // namespace
 
-Worker::Worker(Runtime& runtime, Transport& transport, const Directory& directory,
+Worker::Worker(Runtime& runtime, Registrar& registrar, const Directory& directory,
                const Setup& setup)
     : context_{runtime, directory, setup.index, setup.verbose,
-               BufferPools(setup.budget, setup.batch_bytes, setup.batch_readers)},
-      registrar_(transport),
+               BufferPools(setup.budget, setup.batch_bytes)},
+      registrar_(registrar),
       batch_age_(setup.batch_age),
       membarrier_gap_(setup.membarrier_gap),
       threads_(setup.threads),
-      crowded_(setup.crowded) {
-  context_.interface = transport.open_interface(*this);
-}
+      crowded_(setup.crowded) {}
 
-Worker::~Worker() { context_.interface.reset(); }
+Worker::~Worker() { context_.interfaces = {}; }
 
 void Worker::add_window(ChannelSet& window) {
   if (!windows_.emplace(window.state().config.window, &window).second) {
@@ -38,6 +36,7 @@ void Worker::remove_window(ChannelSet& window) {
 
 // An acknowledgement may arrive after its window is gone, and anything can after a loss.
 void Worker::receive(Bytes message) {
+  ++context_.messages_received;
   if (message.size() < sizeof(wire::Header)) return;
   const auto header = load<wire::Header>(message.data());
   const auto window = windows_.find(header.window);
@@ -53,7 +52,11 @@ unsigned Worker::poll(Poller poller) {
   SLUICE_ASSERT(mutex().held_here());
   WorkQueues& queues = context_.queues;
   try {
-    unsigned events = context_.interface->progress();
+    unsigned events = 0;
+    // Shared memory comes last, so that nothing delays the answer to its far quicker messages.
+    for (const Medium medium : {Medium::kNetwork, Medium::kSharedMemory}) {
+      if (const auto& interface = context_.interfaces[medium]) events += interface->progress();
+    }
     if (!queues.stalled.empty() || !queues.due.empty()) events += retry_stalled();
     if (queues.reminders.any()) queues.reminders.serve();
     if (queues.open.empty() && queues.refused.empty()) return events;

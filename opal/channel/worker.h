@@ -1,4 +1,4 @@
-// An interface of the transport, and the polling of all channels that are mapped to it.
+// An interface of each transport, and the polling of all channels that are mapped to them.
 #pragma once
 
 #include <mutex>
@@ -22,18 +22,21 @@ class Worker final : Receiver {
     uint64_t batch_bytes;
     Nanos batch_age;
     bool verbose;
-    Pool::Readers batch_readers = Pool::Readers::kOwner;
     bool threads = false;      // so every append takes the worker's lock
     bool crowded = false;      // so an origin that seems to have stopped may only be off its CPU
     Nanos membarrier_gap = 0;  // the least time between two hand-offs of aged batches
   };
 
-  Worker(Runtime& runtime, Transport& transport, const Directory& directory, const Setup& setup);
+  Worker(Runtime& runtime, Registrar& registrar, const Directory& directory, const Setup& setup);
   ~Worker();
 
-  // These two need no lock.
+  // These three need no lock.
   Mutex& mutex() { return context_.mutex; }
   WorkerContext& context() { return context_; }
+  // It serves from when it is in the context.
+  std::unique_ptr<Interface> open_interface(Transport& transport) {
+    return transport.open_interface(*this);
+  }
 
   void add_window(ChannelSet& window);
   void remove_window(ChannelSet& window);

@@ -1,4 +1,4 @@
-// What the channels of one worker share: its lock, interface, endpoints, buffers and queues.
+// What the channels of one worker share: its lock, interfaces, endpoints, buffers and queues.
 #pragma once
 
 #include <unordered_map>
@@ -12,17 +12,18 @@ namespace sluice {
 
 struct WorkerContext {
   struct Peer {
-    Endpoint* endpoint = nullptr;
+    PerMedium<Endpoint*> endpoints{};
     uint64_t reply_bytes = 0;
   };
 
-  // Connects on first use, so not from inside the interface's callbacks.
-  Endpoint& endpoint(ProcessName peer) {
+  // Connects on first use, so not from inside an interface's callbacks. `mailboxes` is as in
+  // ChannelConfig.
+  Endpoint& endpoint(ProcessName peer, bool mailboxes) {
     SLUICE_ASSERT(mutex.held_here());
-    Endpoint*& known = peers[peer].endpoint;
+    const auto [medium, address, same_host] = directory.contact(peer, index, mailboxes);
+    Endpoint*& known = peers[peer].endpoints[medium];
     if (!known) {
-      const auto [address, same_host] = directory.contact(peer, index);
-      known = &interface->connect(address, same_host);
+      known = &interfaces[medium]->connect(address, same_host);
       tallies[Counter::kEndpoints].add(!same_host);
       if (verbose) runtime.log(text("peer ", job_rank(peer), " over ", known->transports()));
     }
@@ -34,8 +35,9 @@ struct WorkerContext {
   size_t index;  // worker i talks only to worker i
   bool verbose;
   BufferPools pools;
-  std::unique_ptr<Interface> interface {};
+  PerMedium<std::unique_ptr<Interface>> interfaces{};  // each is null until its transport starts
   std::unordered_map<ProcessName, Peer> peers{};
+  uint64_t messages_received = 0;
   uint64_t batches_applied = 0;
   bool warned_of_keys = false;
   Tallies tallies{};

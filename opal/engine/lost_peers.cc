@@ -37,14 +37,15 @@ void disconnect_channels(Window& window) {
   }
 }
 
-// Shared memory tells of no death, but neither does a dead local peer touch a buffer.
+// A network may not tell of a local peer's death, but neither does a dead one touch a buffer.
 bool released_buffers(Window& window, Channel& channel) {
   const std::vector<ProcessName> dead = window.process.deaths.names();
   const Guard guard(channel.mutex());
   if (!channel.uses_buffers()) return true;
+  const bool died = std::ranges::count(dead, window.group.names[channel.peer()]) > 0;
+  if (died) channel.endpoint().note_death();
   channel.check_peer(true);
-  return channel.endpoint().link() == LinkKind::kSameHost &&
-         std::ranges::count(dead, window.group.names[channel.peer()]) > 0;
+  return died && channel.endpoint().link() == LinkKind::kSameHost;
 }
 
 }  // namespace
@@ -58,8 +59,8 @@ void check_launcher_and_workers(Window& window) {
     }
   }
   if (!window.group.needs_transport()) return;
-  if (const Shortage shortage = window.process.workers.transport().shortage();
-      shortage != Shortage::kNone) {
+  if (const Shortage shortage = window.process.workers.transports().shortage();
+      shortage != Shortage::kNone && window.group.needs_network()) {
     loss.note({window.rank(),
                shortage == Shortage::kDescriptors ? Loss::Kind::kNoDescriptors
                                                   : Loss::Kind::kFailedItself,

@@ -44,7 +44,7 @@ RemoteRegion fresh_region(Window& window, Target& target, uint64_t offset) {
     const auto registration = window.state().regions.registration(offset, method);
     lock.unlock();
     if (!registration) return {};
-    registration->run(window.process.workers.transport());
+    registration->run(window.process.workers.transports());
     answer = registration->info();
   } else {
     {

@@ -6,12 +6,11 @@
 
 namespace sluice {
 
-Process::Process(Runtime& loader, Identity who, Settings chosen,
-                 WorkerPool::OpenTransport open_transport)
+Process::Process(Runtime& loader, Identity who, Settings chosen, TransportPlan transports)
     : runtime(loader),
       identity(std::move(who)),
       settings(std::move(chosen)),
-      workers(runtime, identity, settings, std::move(open_transport),
+      workers(runtime, identity, settings, std::move(transports),
               [this](Nanos now) { windows.watch_for_losses(now); }),
       started_at_(runtime.now()) {}
 
@@ -80,7 +79,7 @@ unsigned Process::poll_and_look() {
     note_spinning(now);
   if (workers.all().empty() || now < next_audit_.load(std::memory_order_relaxed)) return events;
   next_audit_.store(now + kWatchInterval, std::memory_order_relaxed);
-  workers.transport().forget_unmapped();
+  workers.transports().forget_unmapped();
   windows.watch_for_losses(now);
   for (const Stall& stall : windows.find_stalled_requests(now)) declare(stall);
   return events;

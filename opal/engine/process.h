@@ -30,7 +30,7 @@ class Deaths {
 // Any application thread may call anything. All windows end before it does.
 class Process {
  public:
-  Process(Runtime& loader, Identity who, Settings chosen, WorkerPool::OpenTransport open_transport);
+  Process(Runtime& loader, Identity who, Settings chosen, TransportPlan transports);
   // Writes the report.
   ~Process();
 

@@ -22,7 +22,7 @@ std::unique_ptr<ChannelSet> make_channels(const Process& process, const WindowGr
                                           const HostMemory& mapped) {
   const ChannelConfig config{group.key, group.batch_bytes,
                              static_cast<uint32_t>(process.settings.max_outstanding_batches),
-                             process.settings.first_sequence};
+                             process.settings.first_sequence, group.mailboxes};
   const size_t own = mapped.own_place();
   Regions regions = group.flavor == Flavor::kDynamic
                         ? Regions()
@@ -74,7 +74,7 @@ Window::~Window() {
     worker->remove_window(channels);
   }
   if (!channels.close()) process.workers.keep(std::move(owned_channels_));
-  if (!process.workers.all().empty()) process.workers.transport().forget_unmapped();
+  process.workers.transports().forget_unmapped();
 }
 
 std::span<const std::unique_ptr<Worker>> Window::workers() const {

@@ -12,8 +12,12 @@ Rank WindowGroup::rank_at(uint32_t host, uint32_t place) const {
 }
 
 GroupSurvey::GroupSurvey(const CreationInfo& own, Rank rank, Flavor flavor,
-                         std::string why_unshared)
-    : group{.flavor = flavor, .rank = rank, .unshared = std::move(why_unshared)}, own_(own) {}
+                         const Unshared& unshared)
+    : group{.flavor = flavor,
+            .rank = rank,
+            .mailboxes = unshared.mailboxes.empty(),
+            .unshared = unshared.segments},
+      own_(own) {}
 
 void GroupSurvey::add(Rank rank, const CreationInfo& info) {
   ++ranks_;
@@ -24,7 +28,8 @@ void GroupSurvey::add(Rank rank, const CreationInfo& info) {
   group.workers = std::min<uint32_t>(group.workers, info.workers);
   group.alignment = std::max(group.alignment, uint64_t{1} << info.alignment_log2);
   group.scattered &= info.scattered;
-  group.native_atomics &= info.native_atomics;
+  group.single_intrinsic &= info.single_intrinsic;
+  group.mailboxes &= info.mailboxes;
   group.routes &= info.routes;
 
   Column* column = columns_.data();
@@ -46,7 +51,7 @@ void GroupSurvey::add(Rank rank, const CreationInfo& info) {
   if (info.shares_memory && own_.shares_memory) group.on_host.push_back(info.name);
 }
 
-void GroupSurvey::end_first_pass() {
+void GroupSurvey::end_first_pass(bool native_atomics) {
   if (!same_version_) fail(Cause::kSystem, "the ranks run different releases of Sluice");
   const bool shared = group.flavor == Flavor::kShared;
   if (shared && group.hosts.size() > 1) {
@@ -57,6 +62,9 @@ void GroupSurvey::end_first_pass() {
   group.any_segment = shared ? largest > 1 : group.flavor == Flavor::kAllocate && group.shares_host;
   group.local_ranks = group.any_segment ? group.host_ranks : std::vector{group.rank};
   group.all_local = group.local_ranks.size() == ranks_;
+  group.host_count = group.hosts.size();
+  group.native_atomics = native_atomics;
+  group.mailboxes &= all_share_ && largest > 1 && !group.native_atomics;
   group.routes &= all_share_ && !group.native_atomics && group.hosts.size() > 1 && largest > 1 &&
                   largest <= 1U << wire::kPlaceBits;
   group.forwards = group.routes && !group.any_segment;

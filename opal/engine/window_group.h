@@ -25,10 +25,17 @@ struct CreationInfo {
   uint8_t workers;
   uint8_t version;
   bool shares_memory;
+  bool mailboxes;  // it has the shared-memory transport
   bool scattered;  // a shared window's parts need not touch
-  bool native_atomics;
+  bool single_intrinsic;
   bool failed;
   bool routes;  // it wants batches by host, and will serve as a partner
+};
+
+// Why a window goes without shared memory of either kind, after an attempt with it has failed.
+struct Unshared {
+  std::string segments;
+  std::string mailboxes;
 };
 
 // Another host, or this one.
@@ -42,6 +49,7 @@ struct GroupHost {
 struct WindowGroup {
   Rank size() const { return names.size(); }
   bool needs_transport() const { return !all_local || native_atomics; }
+  bool needs_network() const { return needs_transport() && (host_count > 1 || !mailboxes); }
 
   // These are for a window that routes.
   uint32_t host_of(Rank member) const { return locations[member] >> wire::kPlaceBits; }
@@ -62,18 +70,22 @@ struct WindowGroup {
   uint32_t workers = UINT32_MAX;
   uint64_t alignment = 1;
   bool scattered = true;
-  bool native_atomics = true;
+  bool single_intrinsic = true;   // all ranks gave the hint acc_single_intrinsic
+  bool native_atomics = false;    // and the network serves atomics, local peers' and own ones too
+  bool mailboxes = true;          // local peers get their messages through shared memory
+  const char* transport = "shm";  // or the network's name, if the window uses it
 
   bool routes = true;              // origins keep a batch for each host that has several ranks
   bool forwards = false;           // and its partner does not map their memory
   Progression locations{};         // each rank's host, and below that its place there
   std::vector<GroupHost> hosts{};  // kept only if the window routes
+  uint32_t host_count = 0;
   uint32_t own_host = 0;
 
   std::string unshared;  // why the window has no segments, if making them failed
 
   std::vector<Rank> host_ranks{};      // ascending, this rank included
-  std::vector<ProcessName> on_host{};  // those that messages reach through shared memory
+  std::vector<ProcessName> on_host{};  // of those, the ones that may share memory with it
   std::vector<Rank> local_ranks{};     // whose memory this rank maps, itself included; ascending
   bool all_local = false;
   uint64_t front_end_bytes = 0;  // that the local ranks share for the front end
@@ -85,11 +97,15 @@ struct WindowGroup {
 // itself grows with the hosts and with the ranks of this one.
 class GroupSurvey {
  public:
-  GroupSurvey(const CreationInfo& own, Rank rank, Flavor flavor, std::string why_unshared);
+  GroupSurvey(const CreationInfo& own, Rank rank, Flavor flavor, const Unshared& unshared);
 
   void add(Rank rank, const CreationInfo& info);
+  // Within one host the hint changes nothing, as the CPU does an atomic sooner than any network.
+  bool wants_native_atomics() const {
+    return group.single_intrinsic && ranks_ > 1 && (group.hosts.size() > 1 || !all_share_);
+  }
   // Fails, on all ranks alike, if they cannot make this window.
-  void end_first_pass();
+  void end_first_pass(bool native_atomics);
 
   // Values that are not evenly spaced need a table, which the second pass fills if `writes`.
   uint64_t table_bytes() const;

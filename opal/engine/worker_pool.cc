@@ -27,13 +27,13 @@ uint32_t longest_batch(const Settings& settings, uint32_t workers) {
 }  // namespace
 
 WorkerPool::WorkerPool(Runtime& runtime, const Identity& identity, const Settings& settings,
-                       OpenTransport open_transport, std::function<void(Nanos)> watch)
+                       TransportPlan plan, std::function<void(Nanos)> watch)
     : runtime_(runtime),
       identity_(identity),
       settings_(settings),
       planned_(count_workers(settings, identity)),
       batch_bytes_(longest_batch(settings, planned_)),
-      open_transport_(std::move(open_transport)),
+      plan_(std::move(plan)),
       watch_(std::move(watch)),
       threads_(identity.threads) {}
 
@@ -41,28 +41,26 @@ WorkerPool::~WorkerPool() = default;
 
 void WorkerPool::start() {
   const Guard guard(start_mutex_);
+  start_workers();
+}
+
+void WorkerPool::start_workers() {
   if (running_ > 0) return;
-  if (!transport_) transport_ = open_transport_();
   if (settings_.verbose && identity_.crowded) {
     runtime_.log("the job has more ranks than CPUs here, so waits yield");
   }
-  const bool shares = identity_.host_ranks > 1 && settings_.shared_memory && has_ample_resources();
-  std::vector<std::vector<std::byte>> addresses;
   for (size_t i = 0; i < planned_; ++i) {
     const Worker::Setup setup{i,
                               static_cast<uint64_t>(settings_.buffer_budget) / planned_,
                               batch_bytes_,
                               settings_.batch_age_us * kMicrosecond,
                               settings_.verbose != 0,
-                              shares ? Pool::Readers::kLocalPeers : Pool::Readers::kOwner,
                               identity_.threads,
                               assist_stands_back(),
                               kMembarrierGap * identity_.host_ranks * planned_};
-    workers_[i] = std::make_unique<Worker>(runtime_, *transport_, directory_, setup);
+    workers_[i] = std::make_unique<Worker>(runtime_, transports_, directory_, setup);
     contexts_[i] = &workers_[i]->context();
-    addresses.push_back(contexts_[i]->interface->address());
   }
-  address_list_ = Directory::pack_addresses(addresses);
   if (settings_.progress_thread) {
     assist_ = std::make_unique<Assist>(runtime_, settings_, std::span(workers_).first(planned_),
                                        heartbeat_, tallies_, watch_);
@@ -70,6 +68,46 @@ void WorkerPool::start() {
     poll_mask_ = 0;  // nobody else will serve the peers
   }
   running_ = planned_;
+}
+
+WorkerPool::Interfaces WorkerPool::open_interfaces(Medium medium, Transport& transport) {
+  Interfaces interfaces;
+  std::vector<std::vector<std::byte>> addresses;
+  for (const auto& worker : all()) {
+    interfaces.push_back(worker->open_interface(transport));
+    addresses.push_back(interfaces.back()->address());
+  }
+  address_lists_[medium] = Directory::pack_addresses(addresses);
+  return interfaces;
+}
+
+// Other windows may be using the workers by now.
+void WorkerPool::put_to_work(Medium medium, Interfaces interfaces) {
+  for (size_t i = 0; i < interfaces.size(); ++i) {
+    const Guard guard(workers_[i]->mutex());
+    contexts_[i]->interfaces[medium] = std::move(interfaces[i]);
+  }
+  if (assist_) assist_->wake();
+}
+
+const char* WorkerPool::start_network() {
+  const Guard guard(start_mutex_);
+  if (transports_.network()) return network_.name;
+  // The network comes first, as it knows best what to say of a process that is short of something.
+  if (!network_.transport) network_ = plan_.open_network();
+  start_workers();
+  put_to_work(Medium::kNetwork, open_interfaces(Medium::kNetwork, *network_.transport));
+  transports_.add_network(std::move(network_.transport));
+  return network_.name;
+}
+
+void WorkerPool::start_shared_memory(Descriptor segment, uint64_t offset) {
+  const Guard guard(start_mutex_);
+  if (ShmTransport* running = transports_.shared_memory()) return running->map(segment);
+  auto transport =
+      std::make_unique<ShmTransport>(std::move(segment), offset, settings_.progress_thread != 0);
+  put_to_work(Medium::kSharedMemory, open_interfaces(Medium::kSharedMemory, *transport));
+  transports_.add_shared_memory(std::move(transport));
 }
 
 void WorkerPool::stop_assist() { assist_.reset(); }

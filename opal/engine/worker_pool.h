@@ -1,31 +1,46 @@
-// The workers of a process, with their transport and their assist thread.
+// The workers of a process, with their transports and their assist thread.
 #pragma once
 
 #include <functional>
 #include "opal/base/settings.h"
 #include "opal/channel/worker.h"
 #include "opal/progress/heartbeat.h"
+#include "opal/transport/transports.h"
 
 namespace sluice {
 
 class Assist;
 
+struct TransportPlan {
+  struct Network {
+    std::unique_ptr<Transport> transport;
+    const char* name;  // of up to 7 letters
+  };
+
+  std::function<Network()> open_network;
+  bool mailboxes = true;  // otherwise the network serves local peers too, as a simulated one does
+};
+
 // Any application thread may call anything.
 class WorkerPool {
  public:
-  using OpenTransport = std::function<std::unique_ptr<Transport>()>;
-
   // The assist thread calls `watch` now and then, with no lock held.
   WorkerPool(Runtime& runtime, const Identity& identity, const Settings& settings,
-             OpenTransport open_transport, std::function<void(Nanos)> watch);
+             TransportPlan plan, std::function<void(Nanos)> watch);
   ~WorkerPool();
 
-  // These two are known before the start.
+  // These three are known before the start.
   uint32_t planned() const { return planned_; }
   uint32_t batch_bytes() const { return batch_bytes_; }
+  bool offers_mailboxes() const { return plan_.mailboxes; }
 
-  // Called by each window that needs the transport. Only the first call does anything.
+  // Each window calls those of these that it needs. What has started stays as it is.
+  // The workers, as yet without interfaces, and the assist thread.
   void start();
+  // The same, and the network. Returns its name.
+  const char* start_network();
+  // After start(). Maps the segment. If the process has no home yet, that begins at `offset`.
+  void start_shared_memory(Descriptor segment, uint64_t offset);
   void stop_assist();
 
   // Empty until the start.
@@ -34,9 +49,10 @@ class WorkerPool {
   }
   Worker& operator[](size_t index) const { return *workers_[index]; }
   std::span<WorkerContext* const> contexts(size_t count) const { return {contexts_.data(), count}; }
-  Transport& transport() const { return *transport_; }
+  Transports& transports() { return transports_; }
   Directory& directory() { return directory_; }
-  const std::vector<std::byte>& address_list() const { return address_list_; }
+  // Once that transport has started.
+  const std::vector<std::byte>& address_list(Medium medium) const { return address_lists_[medium]; }
   Heartbeat& heartbeat() { return heartbeat_; }
 
   // From now on several threads may call at once, as after a later MPI session has asked for that.
@@ -64,6 +80,11 @@ class WorkerPool {
  private:
   static constexpr size_t kMostWorkers = 16;
 
+  using Interfaces = std::vector<std::unique_ptr<Interface>>;
+
+  void start_workers();
+  Interfaces open_interfaces(Medium medium, Transport& transport);
+  void put_to_work(Medium medium, Interfaces interfaces);
   void admit_threads();
   // Where ranks outnumber CPUs, unless it alone serves peers while the runtime waits.
   bool assist_stands_back() const { return identity_.crowded && identity_.runtime_polls; }
@@ -73,7 +94,7 @@ class WorkerPool {
   const Settings& settings_;
   const uint32_t planned_;
   const uint32_t batch_bytes_;  // as the budget allows
-  OpenTransport open_transport_;
+  const TransportPlan plan_;
   std::function<void(Nanos)> watch_;
   std::atomic<bool> threads_;
   std::atomic<int> issuers_{0};
@@ -83,12 +104,13 @@ class WorkerPool {
   Directory directory_;
 
   // In the reverse of the order in which they must end.
-  std::unique_ptr<Transport> transport_;
+  TransportPlan::Network network_{};  // its transport is here until its interfaces are open
+  Transports transports_;
   std::vector<std::unique_ptr<ChannelSet>> kept_;
   std::array<std::unique_ptr<Worker>, kMostWorkers> workers_;
   std::array<WorkerContext*, kMostWorkers> contexts_{};
   std::atomic<size_t> running_{0};
-  std::vector<std::byte> address_list_;
+  PerMedium<std::vector<std::byte>> address_lists_{};
   Tallies tallies_;
   Heartbeat heartbeat_{runtime_, assist_stands_back()};
   std::unique_ptr<Assist> assist_;

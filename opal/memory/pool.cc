@@ -11,25 +11,20 @@ size_t order_of(uint64_t bytes) { return std::bit_width((bytes - 1) / Pool::kSma
 
 }  // namespace
 
-Pool::Pool(uint64_t capacity, uint64_t largest, Readers readers)
+Pool::Pool(uint64_t capacity, uint64_t largest)
     : capacity_(capacity / largest * largest),
       largest_(largest),
       slab_bytes_(std::max<uint64_t>(largest, 1 << 20)),
-      sizes_(order_of(largest) + 1) {
-  const uint64_t bytes = (capacity_ / slab_bytes_ + 1) * slab_bytes_;
-  if (readers == Readers::kLocalPeers) {
-    shared_ = SharedMemory("sluice-batches", bytes, SharedMemory::Pages::kWhenTouched);
-  }
-}
+      sizes_(order_of(largest) + 1) {}
 
 void Pool::add_slab() {
-  Mapping own = shared() ? Mapping() : Mapping(slab_bytes_);
-  own.keep_pages_small();
-  std::byte* start = shared() ? shared_.start() + slabs_.size() * slab_bytes_ : own.start();
+  Mapping memory(slab_bytes_);
+  memory.keep_pages_small();
+  std::byte* start = memory.start();
   const uint64_t offset = slab_offsets_[start] = slabs_.size() * slab_bytes_;
   const Buffer usable(start, std::min(slab_bytes_, capacity_ - offset));
   slabs_.push_back(
-      {std::move(own), start, std::make_shared<LazyRegistration>(usable, AccessMethod::kRdma)});
+      {std::move(memory), std::make_shared<LazyRegistration>(usable, AccessMethod::kRdma)});
 }
 
 Buffer Pool::take(uint64_t bytes) {
@@ -60,7 +55,7 @@ void Pool::give(Buffer buffer) {
 
 std::byte* Pool::address_of(uint64_t offset) const {
   const uint64_t slab = offset >> std::countr_zero(slab_bytes_);
-  return slabs_[slab].start + (offset & (slab_bytes_ - 1));
+  return slabs_[slab].memory.start() + (offset & (slab_bytes_ - 1));
 }
 
 uint64_t Pool::offset_of(const std::byte* block) const {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "opal/base/list.h"
+#include "opal/memory/mapping.h"
 #include "opal/memory/registration.h"
-#include "opal/memory/segment.h"
 
 namespace sluice {
 
@@ -17,10 +17,8 @@ class Pool {
  public:
   static constexpr uint64_t kSmallest = 256;
 
-  enum class Readers : uint8_t { kOwner, kLocalPeers };
-
   // `largest` is a power of two, and at most `capacity`.
-  Pool(uint64_t capacity, uint64_t largest, Readers readers = Readers::kOwner);
+  Pool(uint64_t capacity, uint64_t largest);
 
   // Of at least `bytes`, or empty when there is no room. Fails if a slab cannot be mapped.
   Buffer take(uint64_t bytes);
@@ -28,8 +26,6 @@ class Pool {
 
   uint64_t capacity() const { return capacity_; }
   uint64_t in_use() const { return in_use_; }
-  // All slabs, if local peers can map it, or else null.
-  const SharedMemory* shared() const { return shared_.start() ? &shared_ : nullptr; }
 
   // Of the slab that holds the buffer. It may have yet to be run.
   const std::shared_ptr<LazyRegistration>& registration(Buffer buffer) const {
@@ -45,8 +41,7 @@ class Pool {
     std::byte* spare = nullptr;  // kept unmerged, as the same size is usually asked for next
   };
   struct Slab {
-    Mapping own;  // unless the slab is part of the shared memory
-    std::byte* start;
+    Mapping memory;
     std::shared_ptr<LazyRegistration> registration;
   };
 
@@ -62,7 +57,6 @@ class Pool {
   uint64_t slab_bytes_;  // a power of two
   uint64_t touched_ = 0;
   uint64_t in_use_ = 0;
-  SharedMemory shared_;
   std::vector<Size> sizes_;
   std::vector<uint8_t>
       free_order_;  // per smallest block: 1 + its order if a free block starts here

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "opal/base/float_environment.h"
 #include "opal/base/limits.h"
 #include "opal/base/signals_blocked.h"
 #include "opal/progress/placement.h"
@@ -59,11 +60,9 @@ Assist::Assist(Runtime& runtime, const Settings& settings,
       bell_(make_event(doorbell_.number())) {
   event_add(alarm_.get(), nullptr);
   event_add(bell_.get(), nullptr);
-  for (const auto& worker : workers) {
-    interfaces_.push_back(make_event(worker->context().interface->descriptor()));
-  }
   BiasedLock::require_support();
   const SignalsBlocked blocked;
+  const DefaultFloatEnvironment for_hwloc;
   thread_ = std::thread([this] { run(); });
   pthread_setname_np(thread_.native_handle(), "sluice-assist");
   place();
@@ -71,7 +70,7 @@ Assist::Assist(Runtime& runtime, const Settings& settings,
 
 Assist::~Assist() {
   stopping_ = true;
-  eventfd_write(doorbell_.number(), 1);
+  wake();
   thread_.join();
   for (const auto& worker : workers_) {
     const Guard guard(worker->mutex());
@@ -79,16 +78,19 @@ Assist::~Assist() {
   }
 }
 
+void Assist::wake() const { eventfd_write(doorbell_.number(), 1); }
+
 Assist::Event Assist::make_event(int descriptor) {
   if (!base_ || descriptor < 0) {
     fail(Cause::kSystem, "cannot start the assist thread: ", describe(Shortage::kDescriptors));
   }
-  const auto drain_doorbell = [](int ready, short /*what*/, void* self) {
+  const auto on_ready = [](int ready, short /*what*/, void* self) {
+    Assist& assist = *static_cast<Assist*>(self);
     eventfd_t rings = 0;
-    if (ready == static_cast<Assist*>(self)->doorbell_.number()) eventfd_read(ready, &rings);
+    if (ready == assist.doorbell_.number()) eventfd_read(ready, &rings);
+    assist.unannounced_ &= ready == event_get_fd(assist.alarm_.get());
   };
-  Event made(event_new(base_.get(), descriptor, EV_READ | EV_PERSIST, drain_doorbell, this),
-             event_free);
+  Event made(event_new(base_.get(), descriptor, EV_READ | EV_PERSIST, on_ready, this), event_free);
   if (!made) throw std::bad_alloc();
   return made;
 }
@@ -108,6 +110,8 @@ void Assist::place() {
 }
 
 void Assist::run() {
+  // A thread inherits its maker's traps, rounding and flushing to zero.
+  std::fesetenv(FE_DFL_ENV);
   if (!heartbeat_.crowded()) ask_for_short_slice();
   while (!stopping_) {
     turn();
@@ -118,6 +122,7 @@ void Assist::run() {
 
 void Assist::turn() {
   const Nanos now = runtime_.now();
+  const bool unannounced = std::exchange(unannounced_, false);
   if (heartbeat_.dense(now) && (heartbeat_.crowded() || !lateness_.stays_listening())) {
     last_work_ = now;
     listen(false);
@@ -132,9 +137,13 @@ void Assist::turn() {
   Sleep deepest = Sleep::kParked;
   const uint64_t own_before = tallies_[Counter::kAssistBatches].read();
   uint64_t applied = 0;
+  uint64_t received = 0;
   for (const auto& worker : workers_) {
     std::unique_lock lock(worker->mutex());
+    const uint64_t before = worker->context().messages_received;
     deepest = std::max(deepest, serve(*worker, now));
+    if (unannounced && worker->context().messages_received > before) deafness_.note_deaf();
+    received += worker->context().messages_received;
     applied += worker->context().batches_applied;
     if (worker->unlock_and_register(lock)) deepest = Sleep::kNot;
   }
@@ -142,7 +151,9 @@ void Assist::turn() {
   if (std::exchange(stood_back_, false)) lateness_.note_return(own > own_before, applied - own);
   listen(deepest <= Sleep::kTicking);
   const std::array<Nanos, 4> lengths{kLongestSleep, heartbeat_.tick(), kBackOff, 0};  // by Sleep
-  heartbeat_.ring_in(lengths[static_cast<size_t>(deepest)]);
+  heartbeat_.ring_in(
+      std::min(lengths[static_cast<size_t>(deepest)], deafness_.longest_sleep(now, received)));
+  unannounced_ = deepest == Sleep::kParked;
 }
 
 // The caller holds the worker's lock.
@@ -157,16 +168,32 @@ Assist::Sleep Assist::serve(Worker& worker, Nanos now) {
   tallies_[Counter::kAssistBatches].add(context.batches_applied - applied);
 
   if (polls == kPollsPerTurn) return Sleep::kNot;
-  if (!context.interface->arm()) return polls > 0 ? Sleep::kNot : Sleep::kBriefly;
+  for (const auto& interface : context.interfaces) {
+    if (interface && !arm(*interface)) return polls > 0 ? Sleep::kNot : Sleep::kBriefly;
+  }
   if (now - last_work_ <= kTicksAfterWork || context.queues.need_ticks()) return Sleep::kTicking;
   context.queues.assist_doorbell = doorbell_.number();
   return Sleep::kParked;
 }
 
+bool Assist::arm(Interface& interface) {
+  if (!interface.wakes()) deafness_.note_deaf();
+  if (interface.descriptor() < 0) return true;
+  try {
+    if (!interfaces_.contains(&interface)) {
+      const auto added = interfaces_.emplace(&interface, make_event(interface.descriptor()));
+      if (listening_) event_add(added.first->second.get(), nullptr);
+    }
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+  return interface.arm();
+}
+
 void Assist::listen(bool on) {
   if (std::exchange(listening_, on) == on) return;
-  for (const Event& interface : interfaces_)
-    on ? event_add(interface.get(), nullptr) : event_del(interface.get());
+  for (const auto& [interface, readable] : interfaces_)
+    on ? event_add(readable.get(), nullptr) : event_del(readable.get());
 }
 
 }  // namespace sluice

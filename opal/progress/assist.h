@@ -1,5 +1,8 @@
 // The assist thread: serves peers and sends aged batches while the application is outside MPI.
 // It calls nothing of the runtime but its clock and its messages.
+//
+// Each turn polls the workers, arms their interfaces, and sleeps until one of those has a message,
+// the doorbell rings, or the alarm does. While the application polls, the thread stands back.
 #pragma once
 
 #include <event2/event.h>
@@ -9,6 +12,7 @@
 
 #include "opal/base/settings.h"
 #include "opal/channel/worker.h"
+#include "opal/progress/deafness.h"
 #include "opal/progress/heartbeat.h"
 #include "opal/progress/lateness.h"
 
@@ -21,6 +25,9 @@ class Assist {
          std::span<const std::unique_ptr<Worker>> workers, Heartbeat& heartbeat, Tallies& tallies,
          std::function<void(Nanos)> watch);
   ~Assist();
+
+  // For any thread, after a worker has got another interface.
+  void wake() const;
 
  private:
   using Event = std::unique_ptr<event, decltype(&event_free)>;
@@ -37,6 +44,7 @@ class Assist {
   void run();
   void turn();
   Sleep serve(Worker& worker, Nanos now);
+  bool arm(Interface& interface);
   void listen(bool on);
 
   Runtime& runtime_;
@@ -50,9 +58,11 @@ class Assist {
   std::unique_ptr<event_base, decltype(&event_base_free)> base_;
   Event alarm_;
   Event bell_;
-  std::vector<Event> interfaces_;
+  std::unordered_map<const Interface*, Event> interfaces_;
   bool listening_ = false;
   bool stood_back_ = false;
+  bool unannounced_ = false;  // the thread was parked, and only the alarm has woken it
+  Deafness deafness_;
   Lateness lateness_;
   Nanos last_work_ = 0;
   std::atomic<bool> stopping_{false};

@@ -1,20 +1,30 @@
-// What moves bytes between ranks: UCX and shared memory, or in tests a seeded simulation.
+// What moves bytes between ranks: shared memory and a network, or in tests a seeded simulation.
 //
 // Messages arrive whole and exactly once, in any order. Calls on an interface, and on its endpoints
 // and keys, are serialized by the caller. Receivers and completions run only inside those calls.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "opal/base/limits.h"
+#include "opal/memory/mapping.h"
 #include "opal/memory/registration.h"
-#include "opal/memory/segment.h"
 #include "opal/reduce/op_kind.h"
 
 namespace sluice {
+
+// A process has at most one transport for each, which starts when a window first needs it.
+enum class Medium : uint8_t { kSharedMemory, kNetwork };
+
+template <class Value>
+struct PerMedium : std::array<Value, 2> {
+  Value& operator[](Medium medium) { return this->data()[static_cast<size_t>(medium)]; }
+  const Value& operator[](Medium medium) const { return this->data()[static_cast<size_t>(medium)]; }
+};
 
 enum class Outcome : uint8_t { kDone, kPending, kFailed };
 
@@ -74,9 +84,6 @@ struct Outgoing {
   // Memory of the application's, of at least the endpoint's least_zero_copy(), or empty.
   Bytes payload{};
   const Registration* registration = nullptr;  // covers `head`
-  // If set, `head` lies in it, and stays unchanged until the peer has received the message. A local
-  // peer may then read it in place. An interface's senders all give the same.
-  const SharedMemory* shared = nullptr;
 };
 
 // Buffers stay untouched until their call has ended.
@@ -90,6 +97,9 @@ class Endpoint {
   virtual std::string failure() const = 0;
   // Called now and then during a long wait, for a transport that needs help to see a lost peer.
   virtual void probe() = 0;
+  // The launcher says that the peer has died. For a network that would retry for ever: its pending
+  // calls then end, and fail.
+  virtual void note_death() {}
 
   virtual Outcome send(const Outgoing& message, Completion& done) = 0;
   // The longest message that arrives in one piece. A longer one is copied together by its receiver.
@@ -124,7 +134,7 @@ class Interface {
   // False if descriptor() may stay silent at an event, so that a sleeper must poll on a timer.
   virtual bool wakes() const { return true; }
   // If arm() follows a poll without events and returns true, the descriptor becomes readable at the
-  // next event.
+  // next message. The descriptor is negative if there is none, and nobody arms the interface then.
   virtual int descriptor() const = 0;
   virtual bool arm() = 0;
 };
@@ -142,6 +152,8 @@ class Transport : public Registrar {
   // Interfaces and registrations end before their transport. Calls that are pending then are
   // dropped.
   virtual std::unique_ptr<Interface> open_interface(Receiver& receiver) = 0;
+  // Whether its endpoints serve native atomics.
+  virtual bool has_atomics() const { return true; }
   // Drops what the transport has noted of memory that the process unmapped. Any thread may call it.
   virtual void forget_unmapped() {}
   // What the process had run out of when the transport failed at something. Any thread may call it.

@@ -46,6 +46,7 @@ class Owner {
             Worker::Setup{0, kBudget, kBatchBytes, 4 * kMillisecond, false})),
         set_({0, kBatchBytes, 4, first_sequence}, 0, control_, Regions(arena_.open(512, 509)),
              Progression(kRanks, [](size_t rank) { return rank; }), {&context_, 1}) {
+    context_->interfaces[Medium::kNetwork] = worker_->open_interface(transport_);
     const auto address_list = Directory::pack_addresses({MemoryInterface::address_of(peers_)});
     for (Rank rank = 0; rank < kRanks; ++rank) directory_.learn(rank, address_list);
     // For routed batches: this rank, one whose memory it maps, and one that it forwards to.

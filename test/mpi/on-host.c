@@ -1,4 +1,4 @@
-/* Memory that the ranks of one node share. */
+/* Memory that the ranks of one host share. */
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -108,46 +108,12 @@ static void neighbours_are_mapped(void) {
   close_window(&window);
 }
 
-/* The mappings of batches in which this rank has touched a page. One is its own. */
-static int batch_stores_in_use(void) {
-  char line[4096];
-  int used = 0;
-  bool in_store = false;
-  FILE* maps = fopen("/proc/self/smaps", "r");
-  while (fgets(line, sizeof line, maps)) {
-    in_store |= strstr(line, "sluice-batches") != NULL;
-    if (strncmp(line, "Rss:", 4) != 0) continue;
-    used += in_store && strtol(line + 4, NULL, 10) > 0;
-    in_store = false;
-  }
-  fclose(maps);
-  return used;
-}
-
-/* Needs one worker. The amount is how many stores each rank must have used. */
-static void batches_are_read_in_place(void) {
-  enum { ROUNDS = 100, WORDS = 1000 };
-  struct window window = open_window(WORDS * sizeof(int64_t));
-  for (int round = 1; round <= ROUNDS; round++) {
-    const enum epoch kind = round % EPOCH_KINDS;
-    begin_ring_epoch(&window, kind);
-    for (int word = 0; word < WORDS; word++) increment_word(&window, right, word);
-    end_ring_epoch(&window, kind);
-    for (int word = 0; word < WORDS; word++)
-      expect(own_word(&window, word), round, "word %d", word);
-    MPI_Barrier(window.comm);
-  }
-  expect(batch_stores_in_use(), amount_or(2), "stores in use");
-  close_window(&window);
-}
-
 int main(int argc, char** argv) {
   static const struct scenario scenarios[] = {
       {"segments", segments},
       {"lock-guards-loads-and-stores", lock_guards_loads_and_stores},
       {"backed-by-working-directory", backed_by_working_directory},
       {"neighbours-are-mapped", neighbours_are_mapped},
-      {"batches-are-read-in-place", batches_are_read_in_place},
       {NULL, NULL},
   };
   return run_scenarios(argc, argv, scenarios);

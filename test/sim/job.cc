@@ -32,7 +32,11 @@ Member::Member(Job& job, int process_number, bool threaded)
       number(process_number),
       conditions(job.conditions.processes[number]),
       engine(*this, identity_of(job.conditions, number, threaded), conditions.settings,
-             [this] { return job_.network.attach(number, [this] { wake(); }); }) {}
+             {[this] {
+                return sluice::TransportPlan::Network{
+                    job_.network.attach(number, [this] { wake(); }), "sim"};
+              },
+              false}) {}
 
 Nanos Member::now() { return job_.scheduler.now(); }
 

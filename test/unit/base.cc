@@ -66,7 +66,7 @@ TEST(Settings, EachKindHasItsOwnSuffixes) {
 
 TEST(Settings, EveryNumberTakesItsBoundsAndNothingBeyond) {
   for (const Parameter& parameter : parameters()) {
-    if (!parameter.number) continue;
+    if (!parameter.number || parameter.kind == Parameter::Kind::kChoice) continue;
     SCOPED_TRACE(parameter.name);
     Settings settings;
     for (const int64_t bound : {parameter.least, parameter.most}) {

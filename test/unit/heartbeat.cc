@@ -3,6 +3,7 @@
 
 #include <sys/timerfd.h>
 
+#include "opal/progress/deafness.h"
 #include "opal/progress/lateness.h"
 #include "test/unit/support.h"
 
@@ -91,6 +92,22 @@ TEST_F(Polling, AYieldingWaitIsDenseHoweverSeldomItPolls) {
 TEST_F(Polling, NoSleepAtAllStillSetsTheAlarm) {
   heartbeat.ring_in(0);
   EXPECT_EQ(rings_at, runtime.time + 1);
+}
+
+TEST(Deafness, TheTimerBacksOffAtRestAndIsQuickAgainAfterAMessage) {
+  Deafness deafness;
+  Nanos now = kSecond;
+  EXPECT_GT(deafness.longest_sleep(now, 1), kSecond);
+  deafness.note_deaf();
+  int wakeups = 0;
+  for (; now < 2 * kSecond; ++wakeups) {
+    const Nanos sleep = deafness.longest_sleep(now, 1);
+    EXPECT_LE(sleep, std::max((now - kSecond) / 4, Deafness::kShortest));
+    now += sleep;
+  }
+  EXPECT_LE(wakeups, 130);
+  EXPECT_EQ(deafness.longest_sleep(now + 1000 * kSecond, 1), Deafness::kLongest);
+  EXPECT_EQ(deafness.longest_sleep(now + 1001 * kSecond, 2), Deafness::kShortest);
 }
 
 int wakeups_listened(Lateness& lateness) {

@@ -21,7 +21,7 @@ TEST_F(Invariants, ALockMayBeAwaitedOnlyInItsOrder) {
 }
 
 TEST_F(Invariants, ABufferIsReturnedOnce) {
-  BufferPools pools(1 << 20, 1024, Pool::Readers::kOwner);
+  BufferPools pools(1 << 20, 1024);
   Message& message = *pools.make(pools.outgoing, 1024);
   pools.make(pools.outgoing, 1024);
   pools.release(message);

@@ -5,6 +5,7 @@
 #include "opal/memory/cursor.h"
 #include "opal/memory/pool.h"
 #include "opal/memory/regions.h"
+#include "opal/memory/segment.h"
 #include "test/unit/support.h"
 
 namespace sluice {
@@ -258,19 +259,16 @@ TEST(Pool, BuffersNeverOverlapAndAllOfItComesBack) {
   EXPECT_TRUE(pool.take(1).empty());
 }
 
-TEST(Pool, StaysPrivateWhereFilesMayNotBeAsLong) {
+TEST(Segment, IsRefusedWithoutASignalWhereFilesMayNotBeAsLong) {
   constexpr uint64_t kBytes = 1 << 20;
-  EXPECT_TRUE(Pool(kBytes, kBytes, Pool::Readers::kLocalPeers).shared());
+  EXPECT_EQ(bytes_of(make_segment({}, kBytes)), kBytes);
   rlimit usual{};
   getrlimit(RLIMIT_FSIZE, &usual);
   const rlimit low{kBytes / 2, usual.rlim_max};
   ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &low), 0);
-  Pool pool(kBytes, kBytes, Pool::Readers::kLocalPeers);
+  const Failure failure = failure_of([] { make_segment({}, kBytes); });
   setrlimit(RLIMIT_FSIZE, &usual);
-  EXPECT_FALSE(pool.shared());
-  const Buffer buffer = pool.take(kBytes);
-  std::ranges::fill(buffer, std::byte{1});
-  EXPECT_EQ(buffer.size(), kBytes);
+  EXPECT_NE(std::string(failure.what()).find("ulimit -f"), std::string::npos) << failure.what();
 }
 
 // The kernel may collapse small pages at any time. Asking it to shows that at once.

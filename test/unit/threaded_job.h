@@ -26,6 +26,9 @@ struct Conditions {
   Settings settings{};
   bool crowded = true;
   uint32_t ranks_on_host = 1;  // as the launcher tells it
+  // ThreadSanitizer cannot follow a message between two mappings of one mailbox, so with these a
+  // test may read its own window only through the engine.
+  bool mailboxes = false;
 };
 
 // Everything goes in batches, and none leaves for its age, so they can be counted.
@@ -45,9 +48,14 @@ class Member final : public Runtime {
       : process(*this,
                 {rank, conditions.ranks, std::to_string(rank / conditions.ranks_per_host),
                  conditions.threads, conditions.crowded, conditions.ranks_on_host},
-                conditions.settings, [&mailboxes, link = conditions.link] {
-                  return std::make_unique<memory_transport::MemoryTransport>(mailboxes, link);
-                }) {}
+                conditions.settings,
+                {[this, &mailboxes, link = conditions.link] {
+                   ++networks_opened;
+                   return TransportPlan::Network{
+                       std::make_unique<memory_transport::MemoryTransport>(mailboxes, link),
+                       network_name};
+                 },
+                 conditions.mailboxes}) {}
 
   Nanos now() override { return std::chrono::steady_clock::now().time_since_epoch().count(); }
   void log(const std::string& line) override { ADD_FAILURE() << line; }
@@ -64,6 +72,8 @@ class Member final : public Runtime {
   }
 
   std::function<void()> asked_for_cpus;
+  const char* network_name = "memory";
+  std::atomic<int> networks_opened = 0;
   Process process;
   rma::LockOrder lock_order;
 };
@@ -101,7 +111,9 @@ class Seat final : public Collectives {
 
   Rank rank() const override { return job_rank(member.process.identity.name); }
   Rank size() const override { return member.process.identity.job_ranks; }
-  uint32_t host() const override { return std::stoi(member.process.identity.host_name); }
+  uint32_t host() const override {
+    return apart ? rank() : std::stoi(member.process.identity.host_name);
+  }
   void allreduce_or(std::span<std::byte> bytes) override {
     communicators_[0].allreduce_or(size(), bytes);
   }
@@ -109,6 +121,7 @@ class Seat final : public Collectives {
   uint64_t count(Counter counter) const { return member.process.totals()[counter]; }
 
   Member& member;
+  bool apart = false;  // each rank claims a host of its own
 
  private:
   std::span<Communicator> communicators_;

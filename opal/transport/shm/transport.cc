@@ -1,113 +1,157 @@
 #include "opal/transport/shm/transport.h"
 
-#include <list>
-#include "opal/transport/shm/mailbox.h"
+#include <unordered_map>
+
+#include "opal/base/failure.h"
+#include "opal/transport/shm/endpoint.h"
 #include "opal/transport/shm/single_copy.h"
 
 namespace sluice {
 namespace {
 
-// An operator who keeps UCX out of shared memory means the mailboxes too.
-bool uses_shared_memory(const Endpoint& endpoint) {
-  const std::string names = endpoint.transports();
-  return names.find("posix/") != std::string::npos || names.find("sysv/") != std::string::npos;
-}
+struct MailboxAddress {
+  SegmentId segment;
+  uint64_t offset;
+  uint64_t socket;
+};
 
-class ShmEndpoint final : public Endpoint {
+// Puts messages together from their fragments, which may come in any order.
+class Assembly {
  public:
-  ShmEndpoint(Endpoint& network, SegmentHandle mailboxes)
-      : network_(network), mail_(uses_shared_memory(network) ? mailboxes : SegmentHandle{}) {}
-
-  Outcome send(const Outgoing& message, Completion& done) override {
-    const auto posted = message.payload.empty() ? mail_.post(message.head, message.shared)
-                                                : MailSender::Posted::kNo;
-    if (posted == MailSender::Posted::kYes) return Outcome::kDone;
-    // A receiver sleeps on the network's descriptor, so an empty message there wakes it.
-    return network_.send(posted == MailSender::Posted::kNo ? message : Outgoing{}, done);
+  // A fragment that would reach outside its message is dropped.
+  void add(Bytes content, Receiver& receiver) {
+    if (content.size() < sizeof(Mailbox::Fragment)) return;
+    const auto fragment = load<Mailbox::Fragment>(content.data());
+    const Bytes part = content.subspan(sizeof fragment);
+    if (fragment.offset + part.size() > fragment.message_bytes) return;
+    Partial& partial = partials_[fragment.message];
+    if (partial.bytes.empty()) partial.bytes.resize(fragment.message_bytes);
+    if (partial.bytes.size() != fragment.message_bytes) return;
+    std::ranges::copy(part, partial.bytes.begin() + fragment.offset);
+    if ((partial.filled += part.size()) < partial.bytes.size()) return;
+    receiver.receive(partial.bytes);
+    partials_.erase(fragment.message);
   }
-  std::unique_ptr<RemoteKey> unpack(Bytes key, AccessMethod method) override {
-    return method == AccessMethod::kSingleCopy ? unpack_single_copy_key(key)
-                                               : network_.unpack(key, method);
-  }
-
-  LinkKind link() const override { return LinkKind::kSameHost; }
-  std::string transports() const override { return network_.transports(); }
-  std::string failure() const override { return network_.failure(); }
-  void probe() override { network_.probe(); }
-  uint64_t least_zero_copy() const override { return network_.least_zero_copy(); }
-  Outcome put(Bytes from, RemoteMemory into, Completion& done) override {
-    return network_.put(from, into, done);
-  }
-  Outcome get(std::span<std::byte> into, RemoteMemory from, Completion& done) override {
-    return network_.get(into, from, done);
-  }
-  Outcome atomic(NativeAtomic& atomic, RemoteMemory cell, Completion& done) override {
-    return network_.atomic(atomic, cell, done);
-  }
-  Outcome flush(Completion& done) override { return network_.flush(done); }
 
  private:
-  Endpoint& network_;
-  MailSender mail_;
+  struct Partial {
+    std::vector<std::byte> bytes;
+    size_t filled = 0;
+  };
+
+  std::unordered_map<uint64_t, Partial> partials_;
 };
 
 class ShmInterface final : public Interface {
  public:
-  ShmInterface(Transport& network, Receiver& receiver, bool has_local_peers)
-      : network_(network.open_interface(receiver)), receiver_(receiver), mail_(has_local_peers) {}
+  ShmInterface(const ShmTransport& transport, uint64_t offset, Receiver& receiver, bool zero_copy)
+      : transport_(transport),
+        receiver_(receiver),
+        origin_{open_socket(), zero_copy},
+        address_{id_of(transport.home_segment()), offset, origin_.socket.address()},
+        mailbox_(mailbox_at(address_)),
+        short_(mailbox_.short_ring),
+        long_(mailbox_.long_ring) {}
+  ~ShmInterface() override { mailbox_.closed = true; }
 
-  // The handle of the mailboxes, and then the network's address.
   std::vector<std::byte> address() const override {
-    std::vector<std::byte> packed = network_->address();
-    packed.insert(packed.begin(), sizeof(SegmentHandle), std::byte{});
-    store(packed.data(), mail_.handle());
-    return packed;
+    const Bytes bytes = std::as_bytes(std::span(&address_, 1));
+    return {bytes.begin(), bytes.end()};
   }
-  Endpoint& connect(Bytes address, bool same_host) override {
-    Endpoint& endpoint = network_->connect(address.subspan(sizeof(SegmentHandle)), same_host);
-    if (!same_host) return endpoint;
-    return endpoints_.emplace_back(endpoint, load<SegmentHandle>(address.data()));
+  Endpoint& connect(Bytes address, bool /*same_host*/) override {
+    const auto peer = load<MailboxAddress>(address.data());
+    return endpoints_.emplace_back(origin_, mailbox_at(peer), peer.socket);
   }
+
   unsigned progress() override {
-    const unsigned events = network_->progress();
-    return events + mail_.collect(receiver_);
+    const auto take = [this](Bytes content, uint16_t tag) {
+      tag == Mailbox::kFragmentTag ? assembly_.add(content, receiver_) : receiver_.receive(content);
+    };
+    unsigned events = origin_.backlogged.empty() ? 0 : retry_backlogs();
+    events += long_.collect(take);
+    return events + short_.collect(take);
   }
-  int descriptor() const override { return network_->descriptor(); }
-  bool arm() override { return mail_.fall_asleep() && network_->arm(); }
+
+  int descriptor() const override { return origin_.socket.descriptor(); }
+  bool arm() override {
+    // Old datagrams go first, or one for this sleep could go with them. Any that are left over only
+    // end the sleep early.
+    constexpr int kMostDatagrams = 64;
+    for (int read = 0; read < kMostDatagrams && origin_.socket.receive(); ++read) continue;
+    mailbox_.sleep = ++sleeps_;
+    return short_.drained() && long_.drained();
+  }
 
  private:
-  std::unique_ptr<Interface> network_;
+  static LocalSocket open_socket() {
+    LocalSocket socket;
+    if (socket.address() != 0) return socket;
+    fail(Cause::kSystem, "cannot open a socket for local peers: ", system_error_text());
+  }
+
+  Mailbox& mailbox_at(const MailboxAddress& address) const {
+    Mailbox* found = transport_.find(address.segment, address.offset);
+    if (!found) fail(Cause::kSystem, "a mailbox lies outside the host's shared memory");
+    return *found;
+  }
+
+  unsigned retry_backlogs() {
+    unsigned ended = 0;
+    for (ShmEndpoint* endpoint : origin_.backlogged) ended += endpoint->retry();
+    std::erase_if(origin_.backlogged, [](ShmEndpoint* each) { return !each->has_backlog(); });
+    return ended;
+  }
+
+  const ShmTransport& transport_;
   Receiver& receiver_;
-  MailReceiver mail_;
+  ShmEndpoint::Origin origin_;
+  const MailboxAddress address_;
+  Mailbox& mailbox_;
+  RingReader<Mailbox::ShortRing> short_;
+  RingReader<Mailbox::LongRing> long_;
+  uint64_t sleeps_ = 0;
+  Assembly assembly_;
   std::list<ShmEndpoint> endpoints_;
-};
-
-class ShmTransport final : public Transport {
- public:
-  ShmTransport(std::unique_ptr<Transport> network, bool has_local_peers)
-      : network_(std::move(network)), has_local_peers_(has_local_peers) {}
-
-  std::unique_ptr<Interface> open_interface(Receiver& receiver) override {
-    return std::make_unique<ShmInterface>(*network_, receiver, has_local_peers_);
-  }
-  std::unique_ptr<Registration> register_memory(std::span<std::byte> memory,
-                                                AccessMethod method) override {
-    return method == AccessMethod::kSingleCopy ? register_for_single_copy()
-                                               : network_->register_memory(memory, method);
-  }
-  void forget_unmapped() override { network_->forget_unmapped(); }
-  Shortage shortage() const override { return network_->shortage(); }
-
- private:
-  std::unique_ptr<Transport> network_;
-  bool has_local_peers_;
 };
 
 }  // namespace
 
-std::unique_ptr<Transport> add_shared_memory(std::unique_ptr<Transport> network,
-                                             bool has_local_peers) {
-  return std::make_unique<ShmTransport>(std::move(network), has_local_peers);
+uint64_t ShmTransport::home_bytes(uint32_t interfaces) { return interfaces * sizeof(Mailbox); }
+
+ShmTransport::ShmTransport(Descriptor segment, uint64_t offset, bool zero_copy)
+    : home_segment_(std::move(segment)), next_offset_(offset), zero_copy_(zero_copy) {
+  map(home_segment_);
+}
+
+void ShmTransport::map(const Descriptor& segment) {
+  const SegmentId id = id_of(segment);
+  if (find(id, 0)) return;
+  const uint64_t bytes = bytes_of(segment);
+  Mapping memory(bytes, 1, segment);
+  memory.keep_pages_small();
+  const Guard guard(mutex_);
+  mapped_.push_back({id, bytes, std::move(memory)});
+}
+
+Mailbox* ShmTransport::find(SegmentId segment, uint64_t offset) const {
+  const Guard guard(mutex_);
+  const auto found = std::ranges::find(mapped_, segment, &Mapped::id);
+  if (found == mapped_.end() || offset % sizeof(Mailbox) != 0 ||
+      offset / sizeof(Mailbox) >= found->bytes / sizeof(Mailbox)) {
+    return nullptr;
+  }
+  return reinterpret_cast<Mailbox*>(found->memory.start() + offset);
+}
+
+std::unique_ptr<Interface> ShmTransport::open_interface(Receiver& receiver) {
+  auto interface = std::make_unique<ShmInterface>(*this, next_offset_, receiver, zero_copy_);
+  next_offset_ += sizeof(Mailbox);
+  return interface;
+}
+
+std::unique_ptr<Registration> ShmTransport::register_memory(std::span<std::byte> /*memory*/,
+                                                            AccessMethod method) {
+  return method == AccessMethod::kSingleCopy ? register_for_single_copy() : nullptr;
 }
 
 }  // namespace sluice
