@@ -89,11 +89,13 @@ reduce_unit = \
   reduce/op_kind.h
 
 engine_unit = \
+  channel/barrier_rounds.h \
+  channel/batcher.cc \
+  channel/batcher.h \
   channel/buffer_pools.cc \
   channel/buffer_pools.h \
   channel/channel.cc \
   channel/channel.h \
-  channel/channel_rdma.cc \
   channel/channel_set.cc \
   channel/channel_set.h \
   channel/directory.cc \
@@ -101,11 +103,18 @@ engine_unit = \
   channel/epoch_rules.h \
   channel/inbox.cc \
   channel/inbox.h \
+  channel/inquiry.cc \
+  channel/inquiry.h \
   channel/loss.h \
   channel/outbox.cc \
   channel/outbox.h \
+  channel/rdma.cc \
+  channel/rdma.h \
   channel/relay.cc \
   channel/relay.h \
+  channel/remote_keys.cc \
+  channel/remote_keys.h \
+  channel/requests.h \
   channel/sender.cc \
   channel/sender.h \
   channel/signals.cc \
@@ -129,10 +138,13 @@ engine_unit = \
   engine/completion.h \
   engine/creation.cc \
   engine/creation.h \
+  engine/fast_path.h \
   engine/issue.cc \
   engine/issue.h \
   engine/load_store.cc \
   engine/load_store.h \
+  engine/lone.cc \
+  engine/lone.h \
   engine/lost_peers.cc \
   engine/lost_peers.h \
   engine/native_atomics.cc \
@@ -144,6 +156,7 @@ engine_unit = \
   engine/one_sided.cc \
   engine/one_sided.h \
   engine/operation.h \
+  engine/ordering.h \
   engine/path.h \
   engine/pieces.cc \
   engine/pieces.h \
@@ -154,6 +167,8 @@ engine_unit = \
   engine/stall.cc \
   engine/stall.h \
   engine/target.h \
+  engine/targets.cc \
+  engine/targets.h \
   engine/wait.cc \
   engine/wait.h \
   engine/window.cc \

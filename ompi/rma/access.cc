@@ -14,7 +14,7 @@ void Access::refuse_outside_passive(int rank) const {
 Target& Access::target(int rank) {
   if (Target* known = if_known(rank)) return *known;
   require_rank(rank);
-  Target& made = engine_.target(rank);
+  Target& made = engine_.targets()[rank];
   if (made.rank < first_targets_.size()) first_targets_[made.rank] = &made;
   return made;
 }
@@ -33,8 +33,8 @@ Target& Access::open(int rank) {
     return std::pair{kind, epochs_.number()};
   }();
   // Only fence and lock_all epochs need no grant of each target's, and so can go by host.
-  const bool by_host = access != Epochs::Access::kGroup && engine_.group.routed(rank);
-  Target& opening = by_host ? engine_.routed_target(rank) : target(rank);
+  const bool by_host = access != Epochs::Access::kGroup && engine_.group().routed(rank);
+  Target& opening = by_host ? engine_.targets().routed_or_own(rank) : target(rank);
   await_fence(opening);
   if (access == Epochs::Access::kGroup) await_post(opening);
   opening.open_in.store(epoch, std::memory_order_release);
@@ -45,15 +45,15 @@ Target& Access::open(int rank) {
 void Access::await_fence(const Target& target) {
   if (!target.direct() || !fence_unsettled_.load(std::memory_order_relaxed)) return;
   const uint32_t number = engine_.control().phase.load(std::memory_order_relaxed);
-  const auto& count = engine_.group.all_local ? peers_.memory().fences_entered(target.place)
-                                              : target.control->phase;
+  const auto& count = engine_.group().all_local ? peers_.memory().fences_entered(target.place)
+                                                : target.control->phase;
   wait_until(engine_, {Counter::kEpochWaitNs, target.rank, "its fence"},
              [&] { return at_least(count, number); });
 }
 
 void Access::await_post(const Target& target) {
   if (!target.direct()) return;
-  const Handshake handshake = peers_.memory().handshake(target.place, engine_.mapped.own_place());
+  const Handshake handshake = peers_.memory().handshake(target.place, engine_.mapped().own_place());
   wait_until(engine_, {Counter::kEpochWaitNs, target.rank, "its post"},
              [&] { return handshake.exposed(); });
 }

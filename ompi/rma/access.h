@@ -16,7 +16,7 @@ class Access {
   Peers& peers() const { return peers_; }
   // They change under guard(), which is never held during a wait.
   Epochs& epochs() { return epochs_; }
-  GuardIf guard() { return {engine_.threads, mutex_}; }
+  GuardIf guard() { return {engine_.threads(), mutex_}; }
 
   void require_rank(int rank) const {
     if (static_cast<Rank>(rank) >= size_) refuse_rank(rank);
@@ -35,17 +35,17 @@ class Access {
     return target && target->open_in.load(std::memory_order_acquire) == epochs_.number() ? target
                                                                                          : nullptr;
   }
-  // The same for the rank's host, in an epoch that goes by host.
-  [[gnu::always_inline]] RoutedTarget* if_routed(int rank) const {
-    RoutedTarget* host =
-        static_cast<Rank>(rank) < size_ ? engine_.find_routed_target(rank) : nullptr;
-    return host && host->open_in.load(std::memory_order_acquire) == epochs_.number() ? host
-                                                                                     : nullptr;
+  // The same, or else the routed target that covers the rank, if the epoch has admitted that.
+  [[gnu::always_inline]] Target* if_open_or_routed(int rank) const {
+    if (Target* own = if_open(rank)) return own;
+    Target* routed =
+        static_cast<Rank>(rank) < size_ ? engine_.targets().find_routed(rank) : nullptr;
+    return routed && routed->open_in.load(std::memory_order_acquire) == epochs_.number() ? routed
+                                                                                         : nullptr;
   }
   // Either, after the checks and waits of an epoch's first access.
   Target& opened(int rank) {
-    Target* target = if_open(rank);
-    if (!target) target = if_routed(rank);
+    Target* target = if_open_or_routed(rank);
     return target ? *target : open(rank);
   }
   Target& locked(int rank) {
@@ -67,7 +67,7 @@ class Access {
     if (place < first_targets_.size()) [[likely]] {
       return first_targets_[place].load(std::memory_order_acquire);
     }
-    return place < size_ ? engine_.find_target(place) : nullptr;
+    return place < size_ ? engine_.targets().find(place) : nullptr;
   }
   Target& open(int rank);
   [[noreturn]] void refuse_rank(int rank) const;

@@ -23,7 +23,7 @@ wire::Flags ActiveTarget::close_flags(wire::Flags flag) const {
 }
 
 void ActiveTarget::meet_local_peers(uint32_t number) {
-  const HostMemory& mapped = engine_.mapped;
+  const HostMemory& mapped = engine_.mapped();
   for (size_t place = 0; place < mapped.size(); ++place) {
     wait_until(engine_, for_fence(mapped.rank_at(place)),
                [&] { return at_least(peers_.memory().fences_entered(place), number); });
@@ -35,7 +35,7 @@ void ActiveTarget::fence_with_markers(uint32_t number) {
   std::array<Channel*, kMostRanksForMarkers> slots{};
   size_t count = 0;
   for (Rank rank = 0; rank < engine_.size(); ++rank) {
-    if (!engine_.mapped.place_of(rank)) slots[count++] = &engine_.channels.channel(rank);
+    if (!engine_.mapped().place_of(rank)) slots[count++] = &engine_.channels().channel(rank);
   }
   const std::span remote(slots.data(), count);
   ++marked_fences_;
@@ -53,7 +53,7 @@ void ActiveTarget::fence(bool no_precede, bool no_succeed) {
     const GuardIf guard = access_.guard();
     used = epochs_.fence(!no_succeed);
   }
-  const WindowGroup& group = engine_.group;
+  const WindowGroup& group = engine_.group();
   Control& control = engine_.control();
   const uint32_t number = control.phase.load(std::memory_order_relaxed) + 1;
   // In a shared window, a fence also orders the application's own loads and stores. A forwarded
@@ -65,7 +65,7 @@ void ActiveTarget::fence(bool no_precede, bool no_succeed) {
     std::atomic_thread_fence(std::memory_order_seq_cst);
     flush_channels(engine_);
   }
-  const HostMemory& mapped = engine_.mapped;
+  const HostMemory& mapped = engine_.mapped();
   peers_.memory().fences_entered(mapped.own_place()).store(number, std::memory_order_release);
   if (by_barrier) {
     barrier(engine_);
@@ -76,13 +76,13 @@ void ActiveTarget::fence(bool no_precede, bool no_succeed) {
   control.phase.store(number, std::memory_order_release);
   engine_.retry_stalled();
   for (size_t place = 0; loads_and_stores_ && place < mapped.size(); ++place) {
-    access_.await_fence(engine_.target(mapped.rank_at(place)));
+    access_.await_fence(engine_.targets()[mapped.rank_at(place)]);
   }
   engine_.raise_errors();
 }
 
 uint64_t ActiveTarget::rank_of(ProcessName name) {
-  const Progression& names = engine_.group.names;
+  const Progression& names = engine_.group().names;
   if (names.regular()) {
     if (const auto rank = names.position(name)) return *rank;
   } else {
@@ -98,18 +98,18 @@ uint64_t ActiveTarget::rank_of(ProcessName name) {
 }
 
 void ActiveTarget::start(Group targets) {
-  for (size_t i = 0; i < targets.size(); ++i) engine_.target(targets[i]);
+  for (size_t i = 0; i < targets.size(); ++i) engine_.targets()[targets[i]];
   {
     const GuardIf guard = access_.guard();
     epochs_.start();
     targets_ = std::move(targets);
   }
   for (size_t i = 0; i < targets_.size(); ++i) {
-    Target& target = engine_.target(targets_[i]);
+    Target& target = engine_.targets()[targets_[i]];
     peers_[target.rank].in_group = true;
     if (!target.direct()) {
       const Guard guard(target.channel->mutex());
-      target.channel->open_epoch(kAwaitPost);
+      target.channel->batcher().open_epoch(kAwaitPost);
     } else if (loads_and_stores_) {
       access_.await_post(target);
     }
@@ -123,21 +123,21 @@ void ActiveTarget::complete() {
   }
   std::vector<Channel*> remote;
   for (size_t i = 0; i < targets_.size(); ++i) {
-    Target& target = engine_.target(targets_[i]);
+    Target& target = engine_.targets()[targets_[i]];
     peers_[target.rank].in_group = false;
     if (!target.direct()) {
       remote.push_back(target.channel);
       continue;
     }
     if (target.channel) sluice::flush(engine_, target, target.rank);
-    raise(*peers_.memory().handshake(target.place, engine_.mapped.own_place()).completes);
+    raise(*peers_.memory().handshake(target.place, engine_.mapped().own_place()).completes);
   }
   if (!remote.empty()) close_epoch(engine_, remote, close_flags(kComplete));
   engine_.raise_errors();
 }
 
 Handshake ActiveTarget::handshake_with(Rank origin) {
-  const HostMemory& mapped = engine_.mapped;
+  const HostMemory& mapped = engine_.mapped();
   if (const auto place = mapped.place_of(origin))
     return peers_.memory().handshake(mapped.own_place(), *place);
   return peers_[origin].handshake();

@@ -45,7 +45,7 @@ class ActiveTarget {
   Group origins_;
   std::unordered_map<ProcessName, Rank> irregular_ranks_;  // filled by the first group
   uint32_t marked_fences_ = 0;
-  std::atomic<bool> loads_and_stores_{engine_.group.flavor == Flavor::kShared};
+  std::atomic<bool> loads_and_stores_{engine_.group().flavor == Flavor::kShared};
 };
 
 }  // namespace sluice::rma

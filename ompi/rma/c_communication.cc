@@ -22,72 +22,37 @@ constexpr const char* name_of(Action action) {
   return kCalls[static_cast<size_t>(action)];
 }
 
-// The ways on from plainly(): for a call that it could not check, for one that it could not finish,
-// and for one that goes by host. They stay out of line, so that it needs no stack frame.
+// Out of line, so that communicate() needs no stack frame.
 template <Action kAction, class OpOrConstant>
-[[gnu::noinline]] int generally(const void* origin, int64_t count, const sluice_type* type,
-                                int rank, int64_t displacement, sluice_window* window,
-                                OpOrConstant op, void* result) {
-  return serve(name_of(kAction), window, [=] {
-    if (!type->one_element) fail(Cause::kType, "the datatype must be a predefined one");
-    window->communicate({kAction,
-                         op,
-                         {origin, count, type},
-                         {result, count, type},
-                         rank,
-                         displacement,
-                         {nullptr, count, type}});
-  });
-}
-
-template <Action kAction, class OpOrConstant>
-[[gnu::noinline]] int contiguously(const void* origin, uint64_t bytes, Element element,
-                                   Target* target, uint64_t offset, sluice_window* window,
-                                   OpOrConstant op, void* result) {
-  return serve(name_of(kAction), window, [=] {
-    const OpKind kind{kAction, element, op};
-    // As in sluice_get, a side that is never used is not null.
-    void* into = kind.fetches() ? result : const_cast<void*>(origin);
-    window->issue_plain(kind, {target, offset, bytes}, origin, into);
-  });
-}
-
-template <Action kAction, class OpOrConstant>
-[[gnu::noinline]] int by_host(const void* origin, int64_t count, const sluice_type* type, int rank,
-                              int64_t displacement, sluice_window* window, OpOrConstant op,
-                              void* result) {
-  // As in sluice_get, a side that is never used is not null.
-  void* into = OpKind{kAction}.fetches() ? result : const_cast<void*>(origin);
-  if (window->try_by_host(kAction, op, origin, into, count, *type, rank, displacement)) return 0;
-  return generally<kAction>(origin, count, type, rank, displacement, window, op, result);
-}
-
-// A call with one predefined type and one count on all sides.
-template <Action kAction, class OpOrConstant = Constant<Op::kNone>>
-[[gnu::always_inline]] inline int plainly(const void* origin, int64_t count,
+[[gnu::noinline]] int communicate_guarded(const void* origin, int64_t count,
                                           const sluice_type* type, int rank, int64_t displacement,
-                                          sluice_window* window, OpOrConstant op = {},
-                                          void* result = nullptr) {
-  Target* target = window->access().if_open(rank);
-  if (!target) [[unlikely]] {
-    return by_host<kAction>(origin, count, type, rank, displacement, window, op, result);
+                                          sluice_window* window, OpOrConstant op, void* result) {
+  return serve(
+      name_of(kAction), window, [=]() __attribute__((always_inline)) {
+        // A side that is never used is not null either, as analyzers would object to that.
+        void* into = OpKind{kAction}.fetches() ? result : const_cast<void*>(origin);
+        window->communicate(
+            UniformCall{kAction, op, origin, into, count, *type, rank, displacement});
+      });
+}
+
+template <Action kAction, class OpOrConstant = Constant<Op::kNone>>
+[[gnu::always_inline]] inline int communicate(const void* origin, int64_t count,
+                                              const sluice_type* type, int rank,
+                                              int64_t displacement, sluice_window* window,
+                                              OpOrConstant op = {}, void* result = nullptr) {
+  if (window->try_communicate({kAction, op, origin, result, count, *type, rank, displacement}))
+      [[likely]] {
+    return 0;
   }
-  const Plain plain = sluice_window::check_plain(*target, kAction, op, count, *type, displacement);
-  if (!plain.target) [[unlikely]] {
-    return generally<kAction>(origin, count, type, static_cast<int>(target->rank), displacement,
-                              window, op, result);
-  }
-  const OpKind kind{kAction, type->element_for(kAction), op};
-  if (window->try_short(kind, plain, origin, result)) return 0;
-  return contiguously<kAction>(origin, plain.bytes, kind.element, plain.target, plain.offset,
-                               window, op, result);
+  return communicate_guarded<kAction>(origin, count, type, rank, displacement, window, op, result);
 }
 
 int refuse_null_type(const char* call, sluice_window* window) {
   return serve(call, window, [] { fail(Cause::kType, "the datatype is null or not committed"); });
 }
 
-[[gnu::noinline]] int swap_generally(const void* origin, const void* expected, void* result,
+[[gnu::noinline]] int swap_any_width(const void* origin, const void* expected, void* result,
                                      const sluice_type* type, int rank, int64_t displacement,
                                      sluice_window* window) {
   if (!type) return refuse_null_type("MPI_Compare_and_swap", window);
@@ -95,21 +60,18 @@ int refuse_null_type(const char* call, sluice_window* window) {
   const size_t bytes = type->swappable ? type->layout.bytes() : 0;
   std::copy_n(static_cast<const std::byte*>(origin), bytes, both.data());
   std::copy_n(static_cast<const std::byte*>(expected), bytes, both.data() + bytes);
-  return plainly<Action::kCompareSwap>(both.data(), 1, type, rank, displacement, window,
-                                       Constant<Op::kNone>{}, result);
+  return communicate<Action::kCompareSwap>(both.data(), 1, type, rank, displacement, window,
+                                           Constant<Op::kNone>{}, result);
 }
 
 // With a constant width, the operands stay in registers.
 template <class Word>
 [[gnu::always_inline]] inline bool try_swap(const void* origin, const void* expected, void* result,
-                                            const sluice_type& type, Target& target,
-                                            int64_t displacement, sluice_window* window) {
-  const Plain plain =
-      sluice_window::check_plain(target, Action::kCompareSwap, Op::kNone, 1, type, displacement);
+                                            const sluice_type& type, int rank, int64_t displacement,
+                                            sluice_window* window) {
   const std::array both{load<Word>(origin), load<Word>(expected)};
-  return plain.target &&
-         window->try_short({Action::kCompareSwap, type.element},
-                           {&target, plain.offset, sizeof(Word)}, both.data(), result);
+  return window->try_communicate(
+      {Action::kCompareSwap, Op::kNone, both.data(), result, 1, type, rank, displacement});
 }
 
 // For an origin buffer that is also the result buffer.
@@ -118,7 +80,8 @@ template <class Word>
   Operands copy;
   const bool read = op != Op::kNone && type->one_element;
   const void* origin = read ? std::memcpy(copy.data(), buffer, footprint(type->element)) : buffer;
-  return plainly<Action::kFetchAccumulate>(origin, 1, type, rank, displacement, window, op, buffer);
+  return communicate<Action::kFetchAccumulate>(origin, 1, type, rank, displacement, window, op,
+                                               buffer);
 }
 
 Side side_of(const sluice_side& side) { return {side.address, side.count, side.type}; }
@@ -127,26 +90,26 @@ Side side_of(const sluice_side& side) { return {side.address, side.count, side.t
 
 int sluice_put(const void* origin, int64_t count, const sluice_type* type, int rank,
                int64_t displacement, sluice_window* window) {
-  return plainly<Action::kPut>(origin, count, type, rank, displacement, window);
+  return communicate<Action::kPut>(origin, count, type, rank, displacement, window);
 }
 
 int sluice_get(void* result, int64_t count, const sluice_type* type, int rank, int64_t displacement,
                sluice_window* window) {
   // The origin is never read, but analyzers cannot see that, and object to a null one.
-  return plainly<Action::kGet>(result, count, type, rank, displacement, window,
-                               Constant<Op::kNone>{}, result);
+  return communicate<Action::kGet>(result, count, type, rank, displacement, window,
+                                   Constant<Op::kNone>{}, result);
 }
 
 int sluice_add(const void* origin, int64_t count, const sluice_type* type, int rank,
                int64_t displacement, sluice_window* window) {
-  return plainly<Action::kAccumulate>(origin, count, type, rank, displacement, window,
-                                      Constant<Op::kSum>{});
+  return communicate<Action::kAccumulate>(origin, count, type, rank, displacement, window,
+                                          Constant<Op::kSum>{});
 }
 
 int sluice_accumulate(const void* origin, int64_t count, const sluice_type* type, int rank,
                       int64_t displacement, sluice_window* window, sluice_op op) {
-  return plainly<Action::kAccumulate>(origin, count, type, rank, displacement, window,
-                                      static_cast<Op>(op));
+  return communicate<Action::kAccumulate>(origin, count, type, rank, displacement, window,
+                                          static_cast<Op>(op));
 }
 
 int sluice_fetch_and_op(const void* origin, void* result, const sluice_type* type, int rank,
@@ -155,21 +118,20 @@ int sluice_fetch_and_op(const void* origin, void* result, const sluice_type* typ
   if (origin == result) [[unlikely]] {
     return fetch_in_place(result, type, rank, displacement, window, static_cast<Op>(op));
   }
-  return plainly<Action::kFetchAccumulate>(origin, 1, type, rank, displacement, window,
-                                           static_cast<Op>(op), result);
+  return communicate<Action::kFetchAccumulate>(origin, 1, type, rank, displacement, window,
+                                               static_cast<Op>(op), result);
 }
 
 int sluice_compare_and_swap(const void* origin, const void* expected, void* result,
                             const sluice_type* type, int rank, int64_t displacement,
                             sluice_window* window) {
-  Target* target = type ? window->access().if_open(rank) : nullptr;
-  const uint32_t bytes = target ? type->plain_bytes : 0;
+  const uint32_t bytes = type ? type->plain_bytes : 0;
   const bool done =
       bytes == sizeof(uint32_t)
-          ? try_swap<uint32_t>(origin, expected, result, *type, *target, displacement, window)
+          ? try_swap<uint32_t>(origin, expected, result, *type, rank, displacement, window)
           : bytes == sizeof(uint64_t) &&
-                try_swap<uint64_t>(origin, expected, result, *type, *target, displacement, window);
-  return done ? 0 : swap_generally(origin, expected, result, type, rank, displacement, window);
+                try_swap<uint64_t>(origin, expected, result, *type, rank, displacement, window);
+  return done ? 0 : swap_any_width(origin, expected, result, type, rank, displacement, window);
 }
 
 int sluice_communicate(sluice_window* window, const sluice_call* call, void** pending) {

@@ -59,10 +59,10 @@ Element atomic_element(const Call& call, const Operation& operation) {
   return type.element;
 }
 
-uint64_t offset_in(const sluice::Window& window, Rank rank, int64_t displacement, Shape shape) {
+uint64_t offset_in(sluice::Window& window, Rank rank, int64_t displacement, Shape shape) {
   const bool dynamic = window.dynamic();
-  const uint64_t unit = window.group.units[rank];
-  const uint64_t bytes = window.bytes_of(rank);
+  const uint64_t unit = window.group().units[rank];
+  const uint64_t bytes = window.targets().bytes_of(rank);
   if (displacement < 0 && !dynamic) {
     fail(Cause::kDisplacement, "the displacement ", displacement, " is negative");
   }

@@ -9,7 +9,7 @@ namespace {
 
 // Threads that take turns at calling MPI count as one.
 std::thread::id caller_of(const sluice::Window& window) {
-  return window.threads ? std::this_thread::get_id() : std::thread::id{};
+  return window.threads() ? std::this_thread::get_id() : std::thread::id{};
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ void set(std::atomic<LockStage>& stage, LockStage next) {
 
 void request_lock(Channel& channel, LockMode mode) {
   const Guard guard(channel.mutex());
-  channel.open_epoch(mode == LockMode::kExclusive ? kLockExclusive : kLockShared);
+  channel.batcher().open_epoch(mode == LockMode::kExclusive ? kLockExclusive : kLockShared);
 }
 
 }  // namespace
@@ -29,7 +29,7 @@ PassiveTarget::PassiveTarget(const std::shared_ptr<sluice::Window>& engine, Acce
 
 PassiveTarget::~PassiveTarget() {
   if (!epochs_.passive()) return;
-  for (const Channel* channel : engine_.channels.channels()) lock_order_.forget(*channel);
+  for (const Channel* channel : engine_.channels().channels()) lock_order_.forget(*channel);
 }
 
 void PassiveTarget::require_locks_allowed() const {

@@ -38,9 +38,9 @@ std::string describe_lock(const LockWords& words) {
 
 Peers::Peers(sluice::Window& window)
     : window_(window),
-      memory_(window.mapped),
+      memory_(window.mapped()),
       mode_(window, memory_),
-      own_(lock_site(window.rank(), window.mapped.own_place())),
+      own_(lock_site(window.rank(), window.mapped().own_place())),
       table_(LockLevel::kPeerTable) {}
 
 bool Peers::grant(Rank origin, wire::Flags flags) {
@@ -70,7 +70,7 @@ bool Peers::holds_grant(Rank origin) const {
 bool Peers::awaited() const { return own_.words.lock.census().waiting() > 0 || mode_.unsettled(); }
 
 std::string Peers::describe(Rank peer) const {
-  const auto place = window_.mapped.place_of(peer);
+  const auto place = window_.mapped().place_of(peer);
   return text(place ? ", whose lock is " + describe_lock(memory_.locks(*place)) : "",
               "\n  locks of this rank as origin: ", describe_own_locks(),
               "\n  the lock on this rank's memory is ", describe_lock(own_.words),
@@ -85,7 +85,7 @@ std::string Peers::describe_own_locks() const {
     LockStage stage = peer->stage;
     if (stage == LockStage::kNone) continue;
     if (stage == LockStage::kRequested) {
-      const Channel& channel = *window_.target(peer->rank).channel;
+      const Channel& channel = *window_.targets()[peer->rank].channel;
       const Guard guard(channel.mutex());
       stage = channel.outbox().granted() ? LockStage::kHeld : LockStage::kAwaited;
     }

@@ -57,7 +57,7 @@ class Peers final : public EpochRules {
   std::atomic<LockStage>& lock_all_stage() { return lock_all_stage_; }
   // Of a rank that this one maps.
   TargetLock::Site lock_site(Rank rank, size_t place) {
-    return {memory_.locks(place), rank, mode_, window_.process.runtime};
+    return {memory_.locks(place), rank, mode_, window_.process().runtime};
   }
 
   bool grant(Rank origin, wire::Flags flags) override;

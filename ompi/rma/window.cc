@@ -42,10 +42,10 @@ Window::Window(Process& process, LockOrder& lock_order, Collectives& group, Wind
     : engine_(make_engine(process, group, plan, given)),
       hints_(std::move(given)),
       passive_(engine_, access_, lock_order, hints_) {
-  hints_.alloc_shared_noncontig = engine_->group.scattered;
-  hints_.acc_single_intrinsic = engine_->group.single_intrinsic;
+  hints_.alloc_shared_noncontig = engine_->group().scattered;
+  hints_.acc_single_intrinsic = engine_->group().single_intrinsic;
   hints_.freeze();
-  engine_->atomics_ordered = hints_.ordering != 0;
+  engine_->order_atomics(hints_.ordering != 0);
 }
 
 // Programs leave MPI_Win_lock_all open to the end, and osc/ucx lets them.
@@ -62,8 +62,8 @@ const char* Window::set_hint(std::string_view key, std::string_view typed) {
   const GuardIf guard = access_.guard();
   hints_.ignored.clear();
   hints_.set(key, typed);
-  if (!hints_.ignored.empty() && engine_->rank() == 0) engine_->process.warn_once(hints_.ignored);
-  engine_->atomics_ordered = hints_.ordering != 0;
+  if (!hints_.ignored.empty() && engine_->rank() == 0) engine_->process().warn_once(hints_.ignored);
+  engine_->order_atomics(hints_.ordering != 0);
   return hints_.get(key);
 }
 
@@ -73,8 +73,8 @@ const char* Window::hint(std::string_view key) {
 }
 
 void Window::require_flavor(Flavor flavor) const {
-  if (engine_->group.flavor != flavor) {
-    fail(Cause::kFlavor, "the window's flavor is ", engine_->label.flavor, ", not ",
+  if (engine_->group().flavor != flavor) {
+    fail(Cause::kFlavor, "the window's flavor is ", engine_->label().flavor, ", not ",
          flavor_name(flavor));
   }
 }
@@ -93,8 +93,8 @@ void Window::detach(const void* base) {
 Segment Window::shared_query(std::optional<int> rank) {
   if (engine_->dynamic()) require_flavor(Flavor::kShared);
   if (rank) access_.require_rank(*rank);
-  const WindowGroup& group = engine_->group;
-  const HostMemory& mapped = engine_->mapped;
+  const WindowGroup& group = engine_->group();
+  const HostMemory& mapped = engine_->mapped();
   size_t first = 0;
   while (first < mapped.size() && group.bytes[mapped.rank_at(first)] == 0) ++first;
   const Rank owner = rank ? *rank : mapped.rank_at(first % mapped.size());

@@ -6,7 +6,7 @@
 #include "ompi/rma/datatype.h"
 #include "ompi/rma/passive_target.h"
 #include "opal/engine/creation.h"
-#include "opal/engine/routing.h"
+#include "opal/engine/issue.h"
 
 namespace sluice::rma {
 
@@ -29,11 +29,16 @@ struct Call {
   bool with_request = false;
 };
 
-// Where a contiguous call goes, once it has passed its checks.
-struct Plain {
-  Target* target = nullptr;
-  uint64_t offset = 0;
-  uint64_t bytes = 0;
+// The commonest call: the same count of the same predefined type on all sides.
+struct UniformCall {
+  Action action;
+  Op op;
+  const void* origin;
+  void* result;
+  int64_t count;
+  const Datatype& type;
+  int rank;
+  int64_t displacement;
 };
 
 struct Segment {
@@ -53,7 +58,7 @@ class Window {
   void close();
 
   std::byte* base() const { return engine_->base(); }
-  const char* name() const { return engine_->label.name; }
+  const char* name() const { return engine_->label().name; }
   const char* set_hint(std::string_view key, std::string_view typed);
   const char* hint(std::string_view key);
 
@@ -62,74 +67,74 @@ class Window {
   // Without a rank, the first segment that is not empty.
   Segment shared_query(std::optional<int> rank);
 
-  // Returns the channel on which a request for the call is still to end, if any.
+  // Checks a call, and issues it. Returns the channel on which a request for it is still to end, if
+  // any.
   Channel* communicate(const Call& call);
+  // The same with fewer checks, as long as the call passes them.
+  [[gnu::always_inline]] void communicate(const UniformCall& call) {
+    Target* target = access_.if_open_or_routed(call.rank);
+    Operation operation;
+    const bool checked =
+        target && (target->routed ? check(call, engine_->group().units[call.rank],
+                                          engine_->targets().bytes_of(call.rank), operation)
+                                  : check(call, target->unit, target->bytes, operation));
+    if (checked) [[likely]] {
+      issue(*engine_, *target, operation);
+    } else {
+      communicate(as_call(call));
+    }
+  }
+  // The part of that which compiles to code without a call or a stack frame: a few words from a
+  // single thread, on the engine's fast path. If false, nothing is done.
+  [[gnu::always_inline]] bool try_communicate(const UniformCall& call) const {
+    Target* target = access_.if_open(call.rank);
+    Operation operation;
+    return target && !target->threads && check(call, target->unit, target->bytes, operation) &&
+           is_short(operation.bytes) && try_fast_path(false, false, *engine_, *target, operation);
+  }
 
   const Access& access() const { return access_; }
   PassiveTarget& passive() { return passive_; }
   ActiveTarget& active() { return active_; }
 
-  // The common call: `count` of one predefined type on all sides. It has no target if it is misused
-  // or empty, and then goes to communicate().
-  [[gnu::always_inline]] static Plain check_plain(Target& target, Action action, Op op,
-                                                  int64_t count, const Datatype& type,
-                                                  int64_t displacement) {
-    return check_plain(target, target.unit, target.bytes, action, op, count, type, displacement);
-  }
-  [[gnu::always_inline]] static Plain check_plain(Target& target, const uint64_t& unit,
-                                                  const uint64_t& window_bytes, Action action,
-                                                  Op op, int64_t count, const Datatype& type,
-                                                  int64_t displacement) {
-    const bool allowed =
-        action == Action::kCompareSwap ? type.swappable : !is_atomic(action) || type.allows(op);
+  // Describes a uniform call on memory of that unit and size. False if it is misused or empty.
+  [[gnu::always_inline]] static bool check(const UniformCall& call, const uint64_t& unit,
+                                           const uint64_t& window_bytes, Operation& operation) {
+    const Datatype& type = call.type;
+    const bool allowed = call.action == Action::kCompareSwap
+                             ? type.swappable
+                             : !is_atomic(call.action) || type.allows(call.op);
     // A negative count or displacement wraps beyond every window. So does `bytes - 1` of no bytes.
-    int64_t signed_bytes = 0;
-    int64_t product = 0;
-    if (!allowed || __builtin_mul_overflow(count, int64_t{type.plain_bytes}, &signed_bytes) ||
-        __builtin_mul_overflow(displacement, static_cast<int64_t>(unit), &product)) [[unlikely]] {
-      return {};
-    }
-    const auto bytes = static_cast<uint64_t>(signed_bytes);
-    const auto offset = static_cast<uint64_t>(product);
+    int64_t bytes = 0;
+    int64_t offset = 0;
     uint64_t last = 0;
-    if (__builtin_add_overflow(offset, bytes - 1, &last) || last >= window_bytes) [[unlikely]] {
-      return {};
-    }
-    return {&target, offset, bytes};
-  }
-  // The engine's fast path, where the compiler can reduce it to code without a call: for a few
-  // words, and a single thread. If false, nothing is done, and issue_plain() follows.
-  [[gnu::always_inline]] bool try_short(OpKind kind, const Plain& plain, const void* origin,
-                                        void* result) const {
-    if (!is_short(plain.bytes) || plain.target->threads) [[unlikely]] {
+    if (!allowed || __builtin_mul_overflow(call.count, int64_t{type.plain_bytes}, &bytes) ||
+        __builtin_mul_overflow(call.displacement, static_cast<int64_t>(unit), &offset) ||
+        __builtin_add_overflow(static_cast<uint64_t>(offset), static_cast<uint64_t>(bytes) - 1,
+                               &last) ||
+        last >= window_bytes) [[unlikely]] {
       return false;
     }
-    return try_issue(false, *engine_, *plain.target, kind, plain.offset,
-                     static_cast<const std::byte*>(origin), static_cast<std::byte*>(result),
-                     plain.bytes);
-  }
-  [[gnu::always_inline]] void issue_plain(OpKind kind, const Plain& plain, const void* origin,
-                                          void* result) {
-    issue_contiguous(*engine_, *plain.target, kind, plain.offset,
-                     static_cast<const std::byte*>(origin), static_cast<std::byte*>(result),
-                     plain.bytes);
-  }
-
-  // The same check and the engine's fast path, for a rank that this epoch reaches by its host. If
-  // false, nothing is done, and communicate() follows.
-  [[gnu::always_inline]] bool try_by_host(Action action, Op op, const void* origin, void* result,
-                                          int64_t count, const Datatype& type, int rank,
-                                          int64_t displacement) const {
-    RoutedTarget* host = access_.if_routed(rank);
-    if (!host) return false;
-    const Plain plain = check_plain(*host, engine_->group.units[rank], engine_->bytes_of(rank),
-                                    action, op, count, type, displacement);
-    return plain.target && try_route(*engine_, *host, rank, {action, type.element_for(action), op},
-                                     plain.offset, static_cast<const std::byte*>(origin),
-                                     static_cast<std::byte*>(result), plain.bytes);
+    operation = {.kind = {call.action, type.element_for(call.action), call.op},
+                 .offset = static_cast<uint64_t>(offset),
+                 .bytes = static_cast<uint64_t>(bytes),
+                 .operands = static_cast<const std::byte*>(call.origin),
+                 .results = static_cast<std::byte*>(call.result),
+                 .rank = static_cast<Rank>(call.rank)};
+    return true;
   }
 
  private:
+  [[gnu::always_inline]] static Call as_call(const UniformCall& call) {
+    if (!call.type.one_element) fail(Cause::kType, "the datatype must be a predefined one");
+    return {call.action,
+            call.op,
+            {call.origin, call.count, &call.type},
+            {call.result, call.count, &call.type},
+            call.rank,
+            call.displacement,
+            {nullptr, call.count, &call.type}};
+  }
   void require_flavor(Flavor flavor) const;
 
   const std::shared_ptr<sluice::Window> engine_;  // LockOrder shares it for the length of a wait

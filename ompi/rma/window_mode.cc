@@ -24,13 +24,13 @@ LockTree::Notice from_header(const wire::Header& header) {
 WindowMode::WindowMode(sluice::Window& window, const EpochMemory& memory)
     : window_(window),
       memory_(memory),
-      signals_(window.group.all_local ? nullptr : window.channels.signals()),
+      signals_(window.group().all_local ? nullptr : window.channels().signals()),
       tree_(window.rank(), window.size(), [this] { return lowest_held(); }),
       word_(memory.locks(0).mode),
-      holds_(memory.locks(window.mapped.own_place()).mode_holds) {}
+      holds_(memory.locks(window.mapped().own_place()).mode_holds) {}
 
 std::optional<size_t> WindowMode::first_held_place() const {
-  for (size_t place = 0; place < window_.mapped.size(); ++place) {
+  for (size_t place = 0; place < window_.mapped().size(); ++place) {
     if (memory_.locks(place).lock.census().writer_inside) return place;
   }
   return {};
@@ -38,7 +38,7 @@ std::optional<size_t> WindowMode::first_held_place() const {
 
 Rank WindowMode::lowest_held() const {
   const auto place = first_held_place();
-  return place ? window_.mapped.rank_at(*place) : kNoRank;
+  return place ? window_.mapped().rank_at(*place) : kNoRank;
 }
 
 bool WindowMode::enter_slowly(Entry& entry, LockMode mode, Rank target) {
@@ -51,13 +51,13 @@ bool WindowMode::enter_slowly(Entry& entry, LockMode mode, Rank target) {
 bool WindowMode::advance_in_word(Entry& entry, LockMode mode, Rank target) {
   const auto all_left = [&] {
     size_t place = 0;
-    while (place < window_.mapped.size() && memory_.locks(place).mode_holds == 0) ++place;
-    return place == window_.mapped.size();
+    while (place < window_.mapped().size() && memory_.locks(place).mode_holds == 0) ++place;
+    return place == window_.mapped().size();
   };
   const auto may_pass = [&](Nanos waited) {
     return target >= lowest_to_pass(waited, [&] { return lowest_held(); });
   };
-  return word_.advance(mode, entry.ticket_, holds_, window_.process.runtime.now(), all_left,
+  return word_.advance(mode, entry.ticket_, holds_, window_.process().runtime.now(), all_left,
                        may_pass);
 }
 
@@ -94,7 +94,7 @@ void WindowMode::receive(const wire::Header& notice) {
 void WindowMode::answer() {
   if (!signals_) return;
   std::unique_lock lock(tree_mutex_);
-  const std::vector<LockTree::Outgoing> outgoing = tree_.step(window_.process.runtime.now());
+  const std::vector<LockTree::Outgoing> outgoing = tree_.step(window_.process().runtime.now());
   const bool steps_on = tree_.recalled() && !window_.lost();
   lock.unlock();
   for (const auto& [peer, notice] : outgoing) signals_->send_notice(peer, to_header(notice));
@@ -115,7 +115,7 @@ std::string WindowMode::describe() const {
   const auto place = first_held_place();
   return text("\n  a lock_all waits for the ranks that hold exclusive locks",
               place ? text("; rank ", memory_.locks(*place).writer.load(), " holds rank ",
-                           window_.mapped.rank_at(*place), "'s")
+                           window_.mapped().rank_at(*place), "'s")
                     : "");
 }
 

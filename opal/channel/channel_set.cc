@@ -11,7 +11,20 @@ ChannelSet::ChannelSet(const ChannelConfig& config, Rank rank, Control& control,
       channels_(LockLevel::kPeerTable) {
   state_.forwarder = this;
   if (workers.empty()) return;
-  signals_ = std::make_unique<Signals>(*workers[config.window % workers.size()], state_, names_);
+  WorkerContext& worker = *workers[config.window % workers.size()];
+  signals_ = std::make_unique<Signals>(worker, state_, names_);
+  barrier_rounds_ = std::make_unique<BarrierRounds>(*signals_);
+  inquiry_ = std::make_unique<Inquiry>(worker, state_, *signals_, size());
+}
+
+void ChannelSet::announce_loss() {
+  if (!signals_) return;
+  const Guard guard(signals_->mutex());
+  for (Rank distance = 1; distance < size(); distance *= 2) {
+    const Rank peer = (state_.rank + distance) % size();
+    if (peer != state_.loss->rank) signals_->sender_to(peer).send_loss();
+  }
+  workers_[signals_->worker_index()]->queues.wake_assist_if_needed();
 }
 
 // Two ranks have a forwarding channel on each worker, since a part stays on its batch's.
@@ -24,10 +37,12 @@ Channel& ChannelSet::channel_on(size_t worker, Rank peer, wire::ChannelKind kind
 }
 
 bool ChannelSet::forward(size_t worker, Rank local_peer, Message& batch) {
-  return channel_on(worker, local_peer, wire::ChannelKind::kForwarded).forward(batch);
+  Channel& channel = channel_on(worker, local_peer, wire::ChannelKind::kForwarded);
+  return !channel.batcher().stopped() && channel.outbox().forward(batch);
 }
 
 bool ChannelSet::close() {
+  if (inquiry_) inquiry_->close();
   bool released = true;
   for (Channel* channel : channels()) {
     const Guard guard(channel->mutex());
@@ -44,13 +59,21 @@ std::vector<Channel*> ChannelSet::active() const {
   return listed;
 }
 
+void ChannelSet::deliver_signal(const wire::Header& header) {
+  switch (header.kind) {
+    case wire::Kind::kSignal: barrier_rounds_->receive(header.sequence); break;
+    case wire::Kind::kNotice: signals_->receive_notice(header); break;
+    default: inquiry_->receive(header); break;
+  }
+}
+
 void ChannelSet::deliver(size_t worker, const wire::Header& header, Bytes body) {
   if (header.source >= size()) return;
   if (header.kind == wire::Kind::kLoss) {
     if (header.sequence >= size()) return;
     state_.loss.hear(header.source, header.sequence, static_cast<Loss::Kind>(header.flags));
   } else if (header.kind >= wire::Kind::kSignal) {
-    if (signals_->worker_index() == worker) signals_->receive(header);
+    if (signals_->worker_index() == worker) deliver_signal(header);
   } else if (header.channel == wire::ChannelKind::kForwarded ||
              (header.channel < wire::ChannelKind::kForwarded &&
               worker_for(header.source) == worker)) {

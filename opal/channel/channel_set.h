@@ -2,8 +2,9 @@
 #pragma once
 
 #include "opal/base/rank_table.h"
+#include "opal/channel/barrier_rounds.h"
 #include "opal/channel/channel.h"
-#include "opal/channel/signals.h"
+#include "opal/channel/inquiry.h"
 
 namespace sluice {
 
@@ -20,8 +21,13 @@ class ChannelSet final : Forwarder {
 
   WindowState& state() { return state_; }
   Rank size() const { return names_.size(); }
-  // Null without workers.
+  // These three are null without workers.
   Signals* signals() const { return signals_.get(); }
+  BarrierRounds* barrier_rounds() const { return barrier_rounds_.get(); }
+  Inquiry* inquiry() const { return inquiry_.get(); }
+  // Tells the ranks at distances 1, 2, 4 and so on of the window's loss. Each passes it on, so all
+  // that live will hear.
+  void announce_loss();
 
   Channel& channel(Rank peer, wire::ChannelKind kind = wire::ChannelKind::kStraight) {
     return channel_on(worker_for(peer), peer, kind);
@@ -37,6 +43,7 @@ class ChannelSet final : Forwarder {
 
  private:
   bool forward(size_t worker, Rank local_peer, Message& batch) override;
+  void deliver_signal(const wire::Header& header);
   Channel& channel_on(size_t worker, Rank peer, wire::ChannelKind kind);
   // The same on both sides, so that acknowledgements can ride on batches going the other way.
   size_t worker_for(Rank peer) const {
@@ -50,6 +57,8 @@ class ChannelSet final : Forwarder {
   std::vector<Tallies> tallies_;  // each under its worker's lock
   RankTable<Channel> channels_;
   std::unique_ptr<Signals> signals_;
+  std::unique_ptr<BarrierRounds> barrier_rounds_;
+  std::unique_ptr<Inquiry> inquiry_;
 };
 
 }  // namespace sluice

@@ -28,8 +28,13 @@ class Outbox {
   // Grows the open batch, or sends it and opens another.
   Room make_room(Need need);
 
+  bool has_room(Need need) const {
+    return writer_.room() >= need.least && writer_.reply_room() >= need.least_reply;
+  }
+
   // For an operation that went some other way than Writer::append.
   void count_operation() { ++operations_; }
+  void count_aged() { tallies_[Counter::kBatchesAged].add(1); }
   // How many operations there have been since this was last called.
   uint64_t take_operation_count() {
     const uint64_t open = writer_.whole_operations();

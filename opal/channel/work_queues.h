@@ -87,6 +87,8 @@ struct WorkQueues {
   std::vector<Finished> finished;
   std::vector<std::shared_ptr<LazyRegistration>> to_register;
 
+  // Requests that the runtime has not been told the end of. Reading it needs no lock.
+  std::atomic<uint64_t> requests{0};
   uint64_t unfinished = 0;   // sends and transfers that the interface still has
   int assist_doorbell = -1;  // the eventfd that wakes the assist thread, while that is parked
 };

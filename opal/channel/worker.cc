@@ -100,14 +100,14 @@ void Worker::as_appender(std::span<Channel* const> channels, bool seize, Act act
     return;
   }
   if (seize) {
-    for (Channel* channel : channels) channel->append_lock().claim();
+    for (Channel* channel : channels) channel->batcher().append_lock().claim();
     BiasedLock::publish_claims();
     context_.tallies[Counter::kMembarriers].add(1);
     next_membarrier_ = context_.runtime.now() + membarrier_gap_;
   }
   for (Channel* channel : channels) {
-    if (!seize || channel->append_lock().won()) act(*channel);
-    if (seize) channel->append_lock().release();
+    if (!seize || channel->batcher().append_lock().won()) act(*channel);
+    if (seize) channel->batcher().append_lock().release();
   }
 }
 
@@ -118,7 +118,7 @@ void Worker::send_aged(Nanos now, Poller poller, bool seize) {
     next_look_ = now + batch_age_ / 2;
     for (Queued* each = context_.queues.open.front(); each;
          each = decltype(WorkQueues::open)::next(*each)) {
-      if (as_channel(each)->append_lock().take_use()) issuing_until_ = now + batch_age_;
+      if (as_channel(each)->batcher().append_lock().take_use()) issuing_until_ = now + batch_age_;
     }
   }
   const bool issuing =
@@ -130,14 +130,15 @@ void Worker::send_aged(Nanos now, Poller poller, bool seize) {
 void Worker::send_open(Nanos opened_by, bool seize) {
   std::vector<Channel*> aged;
   for (Queued* each = context_.queues.open.front();
-       each && as_channel(each)->opened_at() <= opened_by;
+       each && as_channel(each)->batcher().opened_at() <= opened_by;
        each = decltype(WorkQueues::open)::next(*each)) {
     aged.push_back(as_channel(each));
   }
   if (aged.empty()) return;
   as_appender(aged, seize, [=](Channel& channel) {
-    if (opened_by != kAll) channel.count_aged();
-    channel.seal(wire::kWantAck);
+    // A batch that a pending request forced out has not left by its age.
+    if (opened_by != kAll && channel.requests().empty()) channel.outbox().count_aged();
+    channel.batcher().seal(wire::kWantAck);
   });
 }
 
@@ -148,14 +149,15 @@ void Worker::append_refused_copies(bool seize) {
     refused.push_back(as_channel(each));
   }
   bool starved = false;
-  as_appender(refused, seize, [&](Channel& channel) { starved |= !channel.append_refused_copy(); });
+  as_appender(refused, seize,
+              [&](Channel& channel) { starved |= !channel.rdma().append_refused_copy(); });
   if (starved) reclaim(seize);
   retry_stalled();
 }
 
 void Worker::reclaim(bool seize) {
   send_open(kAll, seize);
-  while (Queued* lazy = context_.queues.lazy.pop()) as_channel(lazy)->request_ack();
+  while (Queued* lazy = context_.queues.lazy.pop()) as_channel(lazy)->outbox().request_ack();
 }
 
 void Worker::distrust_callers() {

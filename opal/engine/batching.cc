@@ -27,7 +27,7 @@ Need need_for(OpKind kind, uint64_t left) {
 
 // Returns whether the operands were sent without a copy.
 bool append_piece(Channel& channel, const Operation& operation, Pieces& pieces, wire::Form form) {
-  wire::Writer& writer = channel.writer();
+  wire::Writer& writer = channel.outbox().writer();
   const OpKind kind = operation.kind;
   uint64_t most = pieces.left();
   if (kind.has_operand()) most = std::min<uint64_t>(most, writer.room() - head_bytes(kind));
@@ -42,7 +42,8 @@ bool append_piece(Channel& channel, const Operation& operation, Pieces& pieces, 
   if (run.bytes() < operation.bytes) writer.note_piece();
   if (contiguous && channel.outbox().may_zero_copy(run.bytes())) {
     // The acknowledgement frees the application's buffer, and spares a flush its own message.
-    channel.seal(pieces.left() == 0 ? wire::kWantAck : 0, pieces.skip_operands(run.bytes()));
+    channel.batcher().seal(pieces.left() == 0 ? wire::kWantAck : 0,
+                           pieces.skip_operands(run.bytes()));
     return true;
   }
   pieces.gather_operands(operands, run.bytes());
@@ -63,20 +64,19 @@ bool append_pieces(Window& window, Channel& channel, const Operation& operation,
       do {
         zero_copy |= append_piece(channel, operation, pieces, form);
         if (pieces.left() == 0) {
-          channel.count_operation();
+          channel.outbox().count_operation();
           return zero_copy;
         }
         need = need_for(operation.kind, pieces.left());
-      } while (channel.writer().room() >= need.least &&
-               channel.writer().reply_room() >= need.least_reply);
+      } while (channel.outbox().has_room(need));
     }
     // Earlier chunks move on, and replies come in, while the next is copied.
-    window.process.workers.poll();
+    window.process().workers.poll();
   }
 }
 
 void append_checks(Window& window, Channel& channel, const Operation& operation) {
-  wire::Writer& writer = channel.writer();
+  wire::Writer& writer = channel.outbox().writer();
   wire::Form form = wire::Form::kFirstCheck;
   for (Pieces pieces(operation); pieces.left() > 0;) {
     const auto lock = await_room(window, channel, {kRecordHead, kRecordHead, 0});
@@ -90,11 +90,12 @@ void append_checks(Window& window, Channel& channel, const Operation& operation)
 class TurnToCheck {
  public:
   TurnToCheck(Window& window, Channel& channel) : channel_(channel) {
-    wait_until(window, {Counter::kCreditWaitNs, channel.peer(), "another thread's operation"},
-               [&] { return !channel.checking().exchange(true, std::memory_order_acquire); });
+    wait_until(window, {Counter::kCreditWaitNs, channel.peer(), "another thread's operation"}, [&] {
+      return !channel.batcher().checking().exchange(true, std::memory_order_acquire);
+    });
   }
   TurnToCheck(const TurnToCheck&) = delete;
-  ~TurnToCheck() { channel_.checking().store(false, std::memory_order_release); }
+  ~TurnToCheck() { channel_.batcher().checking().store(false, std::memory_order_release); }
 
  private:
   Channel& channel_;
@@ -109,10 +110,10 @@ std::unique_lock<Mutex> await_room(Window& window, Channel& channel, Need need) 
     lock.lock();
     bool ready = false;
     try {
-      const Outbox::Room room = channel.make_room(need);
+      const Outbox::Room room = channel.batcher().make_room(need);
       if (room == Outbox::Room::kNoBuffer) {
-        if (!short_since) short_since = window.process.runtime.now();
-        window.process.workers[channel.worker_index()].reclaim();
+        if (!short_since) short_since = window.process().runtime.now();
+        window.process().workers[channel.worker_index()].reclaim();
       }
       ready = room == Outbox::Room::kReady;
     } catch (const std::exception&) {
@@ -124,16 +125,16 @@ std::unique_lock<Mutex> await_room(Window& window, Channel& channel, Need need) 
     return ready;
   });
   if (short_since)
-    window.waits[Counter::kBufferWaitNs].add_concurrently(window.process.runtime.now() -
-                                                          *short_since);
+    window.timer(Counter::kBufferWaitNs)
+        .add_concurrently(window.process().runtime.now() - *short_since);
   return lock;
 }
 
 bool append_in_batches(Window& window, Channel& channel, const Operation& operation) {
   if (operation.contiguous() && operation.bytes <= kUncutBytes) {
     const auto lock = await_room(window, channel, need_for(operation.kind, operation.bytes));
-    channel.writer().append(operation.kind, operation.offset, operation.operands, operation.results,
-                            operation.bytes);
+    channel.outbox().writer().append(operation.kind, operation.offset, operation.operands,
+                                     operation.results, operation.bytes);
     return false;
   }
   if (!window.dynamic() || !operation.kind.has_operand()) {

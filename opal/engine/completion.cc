@@ -1,8 +1,8 @@
 #include "opal/engine/completion.h"
 
 #include "opal/engine/barrier.h"
+#include "opal/engine/lone.h"
 #include "opal/engine/lost_peers.h"
-#include "opal/engine/routing.h"
 #include "opal/engine/wait.h"
 
 namespace sluice {
@@ -15,11 +15,26 @@ struct Pending {
 
 template <class Begin>
 Pending begin_on(Window& window, Channel& channel, Begin begin) {
-  const uint64_t deferred = channel.copies_deferred();
+  const uint64_t deferred = channel.rdma().copies_deferred();
   wait_until(window, {Counter::kFlushWaitNs, channel.peer(), "its key, lock, post or fence"},
-             [&] { return channel.copies_started() >= deferred; });
+             [&] { return channel.rdma().copies_started() >= deferred; });
   const Guard guard(channel.mutex());
   return {&channel, std::invoke(begin, channel)};
+}
+
+// The two ways to begin a flush on a channel whose lock is held.
+auto remote_flush(Window& window) {
+  return [&window](Channel& channel) {
+    unbatch_lone(window, channel, FlushKind::kRemote);
+    return channel.flush();
+  };
+}
+
+auto local_flush(Window& window) {
+  return [&window](Channel& channel) {
+    unbatch_lone(window, channel, FlushKind::kLocal);
+    return channel.flush_local();
+  };
 }
 
 bool reached(const Pending& pending) { return pending.channel->reached(pending.ticket); }
@@ -45,65 +60,66 @@ void complete_one(Window& window, Channel& channel, Begin begin) {
   reached(pending) ? window.maybe_poll() : finish(window, pending);
 }
 
-// A rank's operations may have gone to its host or straight to it.
+// A rank's operations may be in routed batches or in its own.
 template <class Begin>
-void complete_both(Window& window, RoutedTarget& host, Rank rank, Begin begin) {
-  const Target* straight = window.find_target(rank);
-  if (!straight) return complete_one(window, *host.channel, begin);
+void complete_both(Window& window, RoutedTarget& routed, Rank rank, Begin begin) {
+  const Target* straight = window.targets().find(rank);
+  if (!straight) return complete_one(window, *routed.channel, begin);
   const Pending first = begin_on(window, *straight->channel, begin);
-  const Pending second = begin_on(window, *host.channel, begin);
+  const Pending second = begin_on(window, *routed.channel, begin);
   if (reached(first) && reached(second)) window.maybe_poll();
   finish(window, first);
   finish(window, second);
 }
 
-// The host whose batch is the only one that is open, if there is one.
-RoutedTarget* sole_open_host(Window& window) {
+// The routed target whose batch is the only one that is open, if there is one.
+RoutedTarget* sole_open_routed(Window& window) {
   const Channel* sole = nullptr;
-  for (const Channel* channel : window.channels.active()) {
+  for (Channel* channel : window.channels().active()) {
     const Guard guard(channel->mutex());
     if (channel->outbox().open() && std::exchange(sole, channel)) return nullptr;
   }
-  return sole && sole->routed() ? window.find_routed_target(sole->peer()) : nullptr;
+  return sole && sole->routed() ? window.targets().find_routed(sole->peer()) : nullptr;
 }
 
 }  // namespace
 
 void flush_channel(Window& window, Channel& channel) {
-  complete_one(window, channel, &Channel::flush);
+  complete_one(window, channel, remote_flush(window));
 }
 
 void flush_channels(Window& window) {
-  window.unflushed_accumulates.store(0, std::memory_order_relaxed);
-  complete_each(window, window.channels.active(), &Channel::flush);
+  window.restart_accumulate_count();
+  complete_each(window, window.channels().active(), remote_flush(window));
 }
 
-void flush_routed(Window& window, RoutedTarget& host, Rank rank) {
-  if (host.last_general.load(std::memory_order_relaxed) == rank)
-    send_lone_straight(window, host, false);
-  complete_both(window, host, rank, &Channel::flush);
+void flush_routed(Window& window, RoutedTarget& routed, Rank rank) {
+  if (routed.last_rank.load(std::memory_order_relaxed) == rank)
+    unroute_lone(window, routed, FlushKind::kRemote);
+  complete_both(window, routed, rank, remote_flush(window));
 }
 
 void flush_active(Window& window) {
-  RoutedTarget* host = window.group.routes && !window.threads ? sole_open_host(window) : nullptr;
-  if (host) send_lone_straight(window, *host, false);
+  RoutedTarget* routed =
+      window.group().routes && !window.threads() ? sole_open_routed(window) : nullptr;
+  if (routed) unroute_lone(window, *routed, FlushKind::kRemote);
   flush_channels(window);
 }
 
 void flush_local(Window& window, Target& target, Rank rank) {
   order_mapped_accesses();
   if (!target.channel) return window.maybe_poll();
-  if (!target.routed) return complete_one(window, *target.channel, &Channel::flush_local);
-  auto& host = static_cast<RoutedTarget&>(target);
-  if (host.last_general.load(std::memory_order_relaxed) == rank)
-    send_lone_straight(window, host, true);
-  complete_both(window, host, rank, &Channel::flush_local);
+  if (!target.routed) return complete_one(window, *target.channel, local_flush(window));
+  auto& routed = static_cast<RoutedTarget&>(target);
+  if (routed.last_rank.load(std::memory_order_relaxed) == rank)
+    unroute_lone(window, routed, FlushKind::kLocal);
+  complete_both(window, routed, rank, local_flush(window));
 }
 
 void flush_local_all(Window& window) {
   order_mapped_accesses();
-  if (window.channels.any_active()) {
-    complete_each(window, window.channels.active(), &Channel::flush_local);
+  if (window.channels().any_active()) {
+    complete_each(window, window.channels().active(), local_flush(window));
   }
   window.maybe_poll();
 }
@@ -114,7 +130,7 @@ void settle_transfers(Window& window, Channel& channel) {
 
 void order_channel(Window& window, Channel& channel) {
   finish(window, begin_on(window, channel, [](Channel& locked) {
-           locked.writer().end_group();
+           locked.outbox().writer().end_group();
            return locked.flush_transfers();
          }));
 }
@@ -123,7 +139,7 @@ void await_grant(Window& window, Channel& channel) {
   wait_until(window, {Counter::kLockWaitNs, channel.peer(), "its lock, post or fence"}, [&] {
     const Guard guard(channel.mutex());
     if (channel.outbox().granted()) return true;
-    channel.request_grant();
+    channel.batcher().request_grant();
     return false;
   });
 }
@@ -150,14 +166,14 @@ void close_epoch(Window& window, std::span<Channel* const> channels, wire::Flags
 }
 
 void close_window(Window& window) {
-  if (window.loss_reported) return give_up(window);
+  if (window.loss_reported()) return give_up(window);
   window.require_peers();
-  if (window.channels.any_active()) flush_channels(window);
-  const uint64_t waited = window.waits[Counter::kEpochWaitNs].read();
+  if (window.channels().any_active()) flush_channels(window);
+  const uint64_t waited = window.timer(Counter::kEpochWaitNs).read();
   barrier(window);
-  for (Channel* channel : window.channels.channels())
+  for (Channel* channel : window.channels().channels())
     drain(window, channel->peer(), channel->sender());
-  window.waits[Counter::kFreeWaitNs].add(window.waits[Counter::kEpochWaitNs].read() - waited);
+  window.timer(Counter::kFreeWaitNs).add(window.timer(Counter::kEpochWaitNs).read() - waited);
 }
 
 }  // namespace sluice

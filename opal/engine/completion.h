@@ -8,11 +8,11 @@ namespace sluice {
 
 void flush_channel(Window& window, Channel& channel);
 void flush_channels(Window& window);
-void flush_routed(Window& window, RoutedTarget& host, Rank rank);
+void flush_routed(Window& window, RoutedTarget& routed, Rank rank);
 void flush_active(Window& window);
 
-// `target` is the rank's own or its host's. One that is stored to directly needs only a memory
-// barrier.
+// `target` is the rank's own or the routed one that covers it. One that is stored to directly needs
+// only a memory barrier.
 inline void flush(Window& window, Target& target, Rank rank) {
   std::atomic_thread_fence(std::memory_order_seq_cst);
   if (!target.channel) return window.maybe_poll();
@@ -22,7 +22,7 @@ inline void flush(Window& window, Target& target, Rank rank) {
 
 inline void flush_all(Window& window) {
   std::atomic_thread_fence(std::memory_order_seq_cst);
-  window.channels.any_active() ? flush_active(window) : window.maybe_poll();
+  window.channels().any_active() ? flush_active(window) : window.maybe_poll();
 }
 
 // Until the origin's buffers are free and its results are in.

@@ -72,7 +72,7 @@ class Maker {
     if (comm_.rank() == 0) own.run = process_.identity.started;
     const Readiness most = ranks_.agree(own);
     if (most.network & most.not_network) fail_for_two_networks(own.network);
-    exchange_addresses(window->group, most);
+    exchange_addresses(window->group(), most);
     if (comm_.size() == process_.identity.job_ranks && process_.run == 0) process_.run = most.run;
     if (most.warns && ranks_.lowest_with(own.warns) == comm_.rank()) process_.warn_once(warning);
     if (most.few_descriptors) process_.peers_short_of_descriptors = true;

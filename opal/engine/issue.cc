@@ -12,11 +12,11 @@ namespace {
 
 // The two limits that job scripts written for osc/ucx may set.
 void limit_accumulates(Window& window, Target& target) {
-  const Settings& settings = window.process.settings;
+  const Settings& settings = window.process().settings;
   if (!settings.enable_nonblocking_accumulate) {
     flush_channel(window, *target.channel);
   } else if (settings.outstanding_ops_flush_threshold > 0 &&
-             ++window.unflushed_accumulates > settings.outstanding_ops_flush_threshold) {
+             window.count_accumulate() > settings.outstanding_ops_flush_threshold) {
     flush_channels(window);
   }
 }
@@ -37,6 +37,7 @@ void flatten(Shape& shape, Start& start) {
 
 // The blocks are looked at only where their length can matter.
 Extent extent_of(const Target& target, const Operation& operation) {
+  if (target.routed && !fits_routed_record(operation)) return Extent::kFar;
   if (operation.contiguous()) return Extent::kContiguous;
   if (choose_path(target.route, operation.kind, operation.bytes, Extent::kLongBlocks) !=
       Path::kRdma)
@@ -48,9 +49,14 @@ Extent extent_of(const Target& target, const Operation& operation) {
   return Extent::kLongBlocks;
 }
 
-bool take_path(Window& window, Target& target, const Operation& operation) {
+Path path_to(const Target& target, const Operation& operation, Outstanding outstanding = {}) {
+  return choose_path(target.route, operation.kind, operation.bytes, extent_of(target, operation),
+                     outstanding);
+}
+
+// Returns whether the origin's buffers are still in use.
+bool take_path(Path path, Window& window, Target& target, const Operation& operation) {
   const OpKind kind = operation.kind;
-  const Path path = choose_path(target.route, kind, operation.bytes, extent_of(target, operation));
   if (path == Path::kSingleCopy && copy_by_kernel(window, target, operation)) return false;
   if (path == Path::kRdma && copy_by_rdma(window, target, operation)) return true;
   if (path == Path::kNativeAtomic && issue_natively(window, target, operation)) {
@@ -63,26 +69,40 @@ bool take_path(Window& window, Target& target, const Operation& operation) {
       window.maybe_poll(target.operations[Target::counter_of(kind.action)].read());
     return false;
   }
-  const bool zero_copy = append_in_batches(window, *target.channel, operation);
+  const bool zero_copy = path == Path::kRoutedBatch
+                             ? append_routed(window, static_cast<RoutedTarget&>(target), operation)
+                             : append_in_batches(window, *target.channel, operation);
   if (kind.atomic()) limit_accumulates(window, target);
   return zero_copy || kind.fetches();
 }
 
-}  // namespace
-
-Channel* issue(Window& window, Target& target, const Operation& operation) {
-  if (!target.routed) return issue_on(window, target, operation);
-  auto& host = static_cast<RoutedTarget&>(target);
-  return issue_to_chosen(window, host, choose_target(window, host, operation), operation);
+Channel* issue_by(Path path, Window& window, Target& target, const Operation& operation,
+                  Ordering* ordering) {
+  if (ordering) {
+    const bool in_batches = path == Path::kBatch || path == Path::kRoutedBatch;
+    ordering->before(window, target, !in_batches && !target.direct());
+  }
+  target.count(target.threads, operation.kind.action, operation.bytes);
+  return take_path(path, window, target, operation) ? target.channel : nullptr;
 }
 
-Channel* issue_on(Window& window, Target& target, const Operation& operation) {
-  detail::count(window.threads, target, operation.kind.action, operation.bytes);
-  Operation plain = operation;
-  if (!is_padded(plain.kind.element)) flatten(plain.target_shape, plain.offset);
-  flatten(plain.operand_shape, plain.operands);
-  flatten(plain.result_shape, plain.results);
-  return take_path(window, target, plain) ? target.channel : nullptr;
+}  // namespace
+
+Channel* detail::choose_and_issue(Window& window, Target& target, Operation operation,
+                                  Ordering* ordering) {
+  if (!is_padded(operation.kind.element)) flatten(operation.target_shape, operation.offset);
+  flatten(operation.operand_shape, operation.operands);
+  flatten(operation.result_shape, operation.results);
+  if (!target.routed)
+    return issue_by(path_to(target, operation), window, target, operation, ordering);
+
+  auto& routed = static_cast<RoutedTarget&>(target);
+  if (path_to(routed, operation, outstanding_to(routed, operation.rank)) == Path::kRoutedBatch)
+    return issue_by(Path::kRoutedBatch, window, routed, operation, ordering);
+  Target& own = window.targets()[operation.rank];
+  Channel* const busy = issue_by(path_to(own, operation), window, own, operation, ordering);
+  note_straight(routed, own, operation);
+  return busy;
 }
 
 void notify_when_done(Channel& channel, Request* request) {

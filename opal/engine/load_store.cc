@@ -32,7 +32,7 @@ void load_and_store(Window& window, const Target& target, const Operation& opera
   const bool stage_operands = kind.has_operand() && operation.operand_shape.layout;
   const bool stage_results = kind.fetches() && operation.result_shape.layout;
   const uint64_t most = stage_operands || stage_results ? kStageBytes
-                        : kind.atomic()                 ? kLongestHold
+                        : kind.atomic()                 ? Control::kLongestHold
                                                         : operation.bytes;
   std::array<std::byte, kStageBytes> operands;
   std::array<std::byte, kStageBytes> results;

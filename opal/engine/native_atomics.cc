@@ -20,9 +20,9 @@ class Cell {
 
   // UCX promises no order among atomics, so ordered ones go one at a time.
   void start(const NativeAtomic& atomic, std::byte* result) {
-    const uint64_t most = window_.atomics_ordered ? 1 : Transfers::kMostInFlight;
+    const uint64_t most = window_.atomics_ordered() ? 1 : Transfers::kMostInFlight;
     const auto lock = await_transfer_slot(window_, channel_, most);
-    channel_.start_atomic(atomic, result, region_, offset_);
+    channel_.rdma().start_atomic(atomic, result, region_, offset_);
   }
 
   uint64_t fetch(const NativeAtomic& atomic) {
@@ -87,8 +87,8 @@ bool issue_natively(Window& window, Target& target, const Operation& operation) 
     }
   }
   const Guard guard(channel.mutex());
-  channel.count_operation();
-  channel.count_one_sided(operation.bytes);
+  channel.outbox().count_operation();
+  channel.rdma().count(operation.bytes);
   return true;
 }
 

@@ -19,17 +19,17 @@ AccessMethod method_for(const Target& target) {
 
 void request_static_key(Window& window, Target& target) {
   Channel& channel = *target.channel;
-  if (const Guard guard(channel.mutex()); !channel.static_key_due()) return;
+  if (const Guard guard(channel.mutex()); !channel.rdma().static_key_due()) return;
   const AccessMethod method = method_for(target);
-  const auto lock = await_room(window, channel, channel.key_need(method));
-  channel.ask_for_static_key(method);
+  const auto lock = await_room(window, channel, channel.rdma().keys().need(method));
+  channel.rdma().keys().ask_for_static_key(method);
 }
 
 RemoteRegion static_region(Window& window, Target& target) {
   Channel& channel = *target.channel;
   for (;;) {
     request_static_key(window, target);
-    if (const Guard guard(channel.mutex()); const RemoteRegion* region = channel.region())
+    if (const Guard guard(channel.mutex()); const RemoteRegion* region = channel.rdma().keys().static_region())
       return *region;
     flush_local(window, target, target.rank);
   }
@@ -44,20 +44,20 @@ RemoteRegion fresh_region(Window& window, Target& target, uint64_t offset) {
     const auto registration = window.state().regions.registration(offset, method);
     lock.unlock();
     if (!registration) return {};
-    registration->run(window.process.workers.transports());
+    registration->run(window.process().workers.transports());
     answer = registration->info();
   } else {
     {
-      const auto lock = await_room(window, channel, channel.key_need(method));
-      channel.ask_for_key(method, offset, answer);
+      const auto lock = await_room(window, channel, channel.rdma().keys().need(method));
+      channel.rdma().keys().ask(method, offset, answer);
     }
     flush_local(window, target, target.rank);
   }
   const Guard guard(channel.mutex());
-  return channel.unpack(answer, method, window.dynamic() ? answer.address : 0);
+  return channel.rdma().keys().unpack(answer, method, window.dynamic() ? answer.address : 0);
 }
 
-Channel::Copy copy_of(const Operation& operation, bool first) {
+Rdma::Copy copy_of(const Operation& operation, bool first) {
   return {operation.kind.action, operation.local(), operation.offset, first};
 }
 
@@ -66,22 +66,22 @@ bool start_static_copy(Window& window, Target& target, const Operation& operatio
   Channel& channel = *target.channel;
   request_static_key(window, target);
   const auto lock = await_transfer_slot(window, channel, Transfers::kMostInFlight);
-  const RemoteRegion* region = channel.region();
+  const RemoteRegion* region = channel.rdma().keys().static_region();
   if (region && !region->key) return false;
   if (region && channel.outbox().granted()) {
-    if (!channel.start_copy(copy_of(operation, first), *region)) return false;
-  } else if (!channel.defer_copy(copy_of(operation, first))) {
+    if (!channel.rdma().start_copy(copy_of(operation, first), *region)) return false;
+  } else if (!channel.rdma().defer_copy(copy_of(operation, first))) {
     return false;
   }
-  if (first) channel.count_operation();
+  if (first) channel.outbox().count_operation();
   return true;
 }
 
 bool start_dynamic_copy(Window& window, Target& target, const Operation& operation) {
   const RemoteRegion region = remote_region(window, target, operation.offset);
   const auto lock = await_transfer_slot(window, *target.channel, Transfers::kMostInFlight);
-  if (!target.channel->start_copy(copy_of(operation, true), region)) return false;
-  target.channel->count_operation();
+  if (!target.channel->rdma().start_copy(copy_of(operation, true), region)) return false;
+  target.channel->outbox().count_operation();
   return true;
 }
 
@@ -119,7 +119,7 @@ std::unique_lock<Mutex> await_transfer_slot(Window& window, Channel& channel, ui
   std::unique_lock lock(channel.mutex(), std::defer_lock);
   wait_until(window, {Counter::kCreditWaitNs, channel.peer(), "earlier transfers"}, [&] {
     lock.lock();
-    if (channel.transfers_outstanding() >= most) lock.unlock();
+    if (channel.rdma().outstanding() >= most) lock.unlock();
     return lock.owns_lock();
   });
   return lock;
@@ -134,8 +134,8 @@ bool copy_by_kernel(Window& window, Target& target, const Operation& operation) 
     return false;
   }
   const Guard guard(target.channel->mutex());
-  target.channel->count_operation();
-  target.channel->count_one_sided(operation.bytes);
+  target.channel->outbox().count_operation();
+  target.channel->rdma().count(operation.bytes);
   return true;
 }
 

@@ -9,7 +9,7 @@ namespace sluice {
 // The sides that the operation uses hold the same number of bytes, and not zero. The front end has
 // checked the epoch, and the range unless the window is dynamic.
 struct Operation {
-  OpKind kind;
+  OpKind kind{};
   uint64_t offset = 0;  // in the target's window, in bytes
   uint64_t bytes = 0;
   const std::byte* operands = nullptr;
@@ -18,7 +18,7 @@ struct Operation {
   Shape target_shape{};
   Shape operand_shape{};
   Shape result_shape{};
-  Rank rank = 0;  // needed only where the target is a host
+  Rank rank = 0;  // needed only where the target is routed
 
   bool contiguous() const {
     return !target_shape.layout && !operand_shape.layout && !result_shape.layout;

@@ -35,12 +35,12 @@ class Process {
   ~Process();
 
   // Polls for the runtime's progress loop, where no wait of the engine's watches over requests.
-  // After many polls have found nothing, most are skipped until one does.
+  // After many polls have found nothing, most are skipped until one does. None is skipped while a
+  // request is pending, as the program may compute for long before its next test.
   unsigned poll_for_runtime() {
     runtime_polls_.add(1);
-    return runtime_polls_.read() & runtime_poll_mask_.load(std::memory_order_relaxed)
-               ? 0
-               : poll_and_look();
+    const bool skipped = runtime_polls_.read() & runtime_poll_mask_.load(std::memory_order_relaxed);
+    return skipped && !workers.any_request() ? 0 : poll_and_look();
   }
   uint64_t draw_window_key();
   Totals totals() const;

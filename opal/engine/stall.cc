@@ -6,22 +6,22 @@ namespace sluice {
 namespace {
 
 std::string describe_routed(Window& window, Rank peer) {
-  const RoutedTarget* host = window.find_routed_target(peer);
-  if (!host) return "";
-  const Guard guard(host->channel->mutex());
-  if (host->channel->outbox().in_flight() == 0) return "";
-  return text(host->channel->outbox().in_flight(), " batches for its whole host are with rank ",
-              host->rank, window.group.forwards ? ", which passes them on to their targets" : "",
-              "\n  ");
+  const RoutedTarget* routed = window.targets().find_routed(peer);
+  if (!routed) return "";
+  const Guard guard(routed->channel->mutex());
+  if (routed->channel->outbox().in_flight() == 0) return "";
+  return text(routed->channel->outbox().in_flight(), " batches for its whole host are with rank ",
+              routed->rank,
+              window.group().forwards ? ", which passes them on to their targets" : "", "\n  ");
 }
 
 std::string describe_outstanding(Window& window, Rank peer) {
-  if (window.mapped.place_of(peer)) return text("nothing is outstanding to rank ", peer);
-  Channel& channel = window.channels.channel(peer);
+  if (window.mapped().place_of(peer)) return text("nothing is outstanding to rank ", peer);
+  Channel& channel = window.channels().channel(peer);
   const Guard guard(channel.mutex());
   return text("outstanding to rank ", peer, ": ", channel.outbox().in_flight(), " batches (",
-              window.state().config.credits, " credits), ",
-              channel.transfers().started() - channel.transfers().retired(), " transfers",
+              window.state().config.credits, " credits), ", channel.rdma().outstanding(),
+              " transfers",
               channel.outbox().granted() ? "" : "; it has not yet granted this epoch");
 }
 
@@ -33,10 +33,10 @@ std::string describe_stall(Window& window, const char* call, Awaited awaited, Na
 }
 
 std::optional<Rank> find_computing(Window& window, Nanos since, Nanos now) {
-  if (const Signals* signals = window.channels.signals()) return signals->computing_since(since);
-  for (size_t place = 0; place < window.mapped.size(); ++place) {
-    if (place != window.mapped.own_place() && window.mapped.control(place).computes(now))
-      return window.mapped.rank_at(place);
+  if (const Inquiry* inquiry = window.channels().inquiry()) return inquiry->computing_since(since);
+  for (size_t place = 0; place < window.mapped().size(); ++place) {
+    if (place != window.mapped().own_place() && window.mapped().control(place).computes(now))
+      return window.mapped().rank_at(place);
   }
   return {};
 }
@@ -45,12 +45,12 @@ std::optional<Rank> find_computing(Window& window, Nanos since, Nanos now) {
 
 std::optional<Stall> StallWatch::look(Window& window, const char* call, Awaited awaited,
                                       Nanos waited) {
-  const Nanos period = window.process.settings.stall_seconds * kSecond;
+  const Nanos period = window.process().settings.stall_seconds * kSecond;
   const Nanos for_answers = std::min(period / 2, 5 * kSecond);
   if (period == 0 || settled_ || waited < periods_ * period - for_answers) return {};
-  const Nanos now = window.process.runtime.now();
+  const Nanos now = window.process().runtime.now();
   if (!asking_since_) asking_since_ = now;
-  if (Signals* signals = window.channels.signals()) signals->inquire();
+  if (Inquiry* inquiry = window.channels().inquiry()) inquiry->ask();
   // This rank may itself have been stopped, and only just have asked.
   if (waited < periods_ * period || now - *asking_since_ < for_answers / 2) return {};
 
@@ -67,18 +67,17 @@ std::optional<Stall> StallWatch::look(Window& window, const char* call, Awaited 
 }
 
 std::optional<Stall> find_stalled_request(Window& window, Nanos now) {
-  if (!window.channels.any_active()) return {};
+  if (!window.channels().any_active()) return {};
   std::optional<std::pair<Nanos, Rank>> oldest;
-  for (Channel* channel : window.channels.active()) {
+  for (Channel* channel : window.channels().active()) {
     const Guard guard(channel->mutex());
-    const auto since = channel->requests_waiting_since();
+    const auto since = channel->requests().waiting_since();
     if (since && (!oldest || *since < oldest->first)) oldest = {*since, channel->peer()};
   }
   if (!oldest) return {};
-  auto& [since, watch] = window.oldest_request;
-  if (std::exchange(since, oldest->first) != oldest->first) watch = {};
-  return watch.look(window, "a request", {Counter::kFlushWaitNs, oldest->second, "its reply"},
-                    now - since);
+  const auto [since, peer] = *oldest;
+  return window.request_watch(since).look(window, "a request",
+                                          {Counter::kFlushWaitNs, peer, "its reply"}, now - since);
 }
 
 }  // namespace sluice

@@ -1,4 +1,4 @@
-// What an origin knows of one rank of a window, or of a whole host. Made on first use.
+// What an origin knows of one rank of a window, or of all ranks of another host.
 #pragma once
 
 #include "opal/channel/channel.h"
@@ -6,8 +6,9 @@
 
 namespace sluice {
 
-// choose_path(), worked out beforehand for contiguous operations of up to `most_bytes`. They are
-// appended to the channel's open batch, or without a channel done by load and store.
+// The answer of choose_path() for contiguous operations of up to `most_bytes`, worked out
+// beforehand. They are appended to the channel's open batch, or without a channel done by load and
+// store.
 struct FastPath {
   uint64_t most_bytes = 0;
   Channel* channel = nullptr;
@@ -24,6 +25,11 @@ struct Target {
   bool direct() const { return control != nullptr; }
   [[gnu::always_inline]] const FastPath& fast_path(OpKind kind) const {
     return kind.atomic() ? for_atomics : for_copies;
+  }
+  [[gnu::always_inline]] void count(bool concurrently, Action action, uint64_t more) {
+    const size_t counter = counter_of(action);
+    concurrently ? operations[counter].add_concurrently(1) : operations[counter].add(1);
+    concurrently ? moved[counter].add_concurrently(more) : moved[counter].add(more);
   }
 
   // For the front end: a number that tells it when operations need no further check of their order.
@@ -43,22 +49,23 @@ struct Target {
 
   Channel* channel = nullptr;  // null for a direct target, unless atomics are native
   Route route;
-  uint64_t least_zero_copy = kNoZeroCopy;
 
   std::array<Tally, kCounted> operations;
   std::array<Tally, kCounted> moved;
 };
 
-// The operations of one origin on one rank, for the report.
+// Operations and their bytes, for the report.
 struct TrafficTally {
+  void add(uint64_t more) {
+    operations.add_concurrently(1);
+    bytes.add_concurrently(more);
+  }
+
   Tally operations;
   Tally bytes;
 };
 
-// From this size on, a transfer is worth a message of its own, and goes straight to its rank.
-inline constexpr uint64_t kLeastStraight = 8 << 10;
-
-// All ranks of a host, reached through the partner `rank`.
+// All ranks of another host. They share one routed batch, which goes to the partner `rank`.
 struct RoutedTarget : Target {
   // One of them to which puts or atomics have gone straight, and may not have completed.
   struct Straight {
@@ -66,12 +73,12 @@ struct RoutedTarget : Target {
     bool atomics;
   };
 
-  uint64_t least_straight_copy = 0;
-  uint64_t least_straight_atomic = 0;
-  uint64_t most_fast_atomic = 0;      // while no atomics have gone straight
-  TrafficTally* traffic = nullptr;    // by rank, if there is to be a report
-  std::atomic<Rank> last_general{0};  // the rank of the last operation on the general path
-  TrafficTally moved_straight;        // lone operations that are counted here, but left the batch
+  uint64_t most_fast_atomic = 0;    // while no atomics have gone straight
+  TrafficTally* traffic = nullptr;  // by rank, if there is to be a report
+  // The rank of the last record that did not take the fast path, as the first of a batch never
+  // does.
+  std::atomic<Rank> last_rank{0};
+  TrafficTally moved_straight;  // lone operations that are counted here, but left the batch
   Mutex mutex{LockLevel::kTargetTable};
   std::vector<Straight> straight;  // under the mutex
 };

@@ -56,7 +56,7 @@ template <class Done>
 [[gnu::noinline]] void spin_until(Window& window, Awaited awaited, Done& done) {
   // Most waits in shared memory end before a Waiter could read the clock.
   constexpr int kQuickLooks = 128;
-  for (int look = window.group.needs_transport() ? kQuickLooks : 0; look < kQuickLooks; ++look) {
+  for (int look = window.group().needs_transport() ? kQuickLooks : 0; look < kQuickLooks; ++look) {
     if (done()) return;
   }
   Waiter waiter(window, awaited);

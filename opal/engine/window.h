@@ -2,9 +2,8 @@
 // builds those from its EpochRules, flushes and barriers.
 #pragma once
 
-#include "opal/engine/host_memory.h"
 #include "opal/engine/process.h"
-#include "opal/engine/target.h"
+#include "opal/engine/targets.h"
 
 namespace sluice {
 
@@ -15,7 +14,7 @@ struct Label {
 
 class Window {
  public:
-  Window(Process& owner, WindowGroup members, HostMemory memory, Label window_label);
+  Window(Process& process, WindowGroup group, HostMemory mapped, Label label);
   Window(const Window&) = delete;
   // Local: tells no peer. close_window() comes first, unless the job is ending.
   ~Window();
@@ -25,36 +24,35 @@ class Window {
   // The front end has made some grant possible: lets through the batches that waited for it.
   void retry_stalled();
 
-  Rank rank() const { return group.rank; }
-  Rank size() const { return group.size(); }
-  bool dynamic() const { return group.flavor == Flavor::kDynamic; }
-  std::byte* base() const { return mapped.base(mapped.own_place()); }
-  WindowState& state() const { return channels.state(); }
+  Process& process() const { return process_; }
+  const WindowGroup& group() const { return group_; }
+  const HostMemory& mapped() const { return mapped_; }
+  const Label& label() const { return label_; }
+  ChannelSet& channels() const { return *channels_; }
+  Targets& targets() { return targets_; }
+  // Whether several application threads may call at once.
+  bool threads() const { return threads_; }
+  Rank rank() const { return group_.rank; }
+  Rank size() const { return group_.size(); }
+  bool dynamic() const { return group_.flavor == Flavor::kDynamic; }
+  std::byte* base() const { return mapped_.base(mapped_.own_place()); }
+  WindowState& state() const { return channels_->state(); }
   Control& control() const { return *state().control; }
   EpochRules* rules() const { return rules_.get(); }
   std::string title() const;
   std::string peer_name(Rank peer) const;
 
-  Target* find_target(Rank rank) const { return targets_.find(rank); }
-  Target& target(Rank rank) {
-    Target* known = find_target(rank);
-    return known ? *known : make_target(rank);
-  }
-  // Null unless the rank's host is made already, which it is only if the rank is routed.
-  RoutedTarget* find_routed_target(Rank rank) const {
-    return group.routes ? routed_slots_[group.host_of(rank)].load(std::memory_order_acquire)
-                        : nullptr;
-  }
-  // The rank's host if it is routed, or else its own target.
-  Target& routed_target(Rank rank) {
-    if (RoutedTarget* known = find_routed_target(rank)) return *known;
-    return group.routed(rank) ? make_routed_target(group.host_of(rank)) : target(rank);
-  }
-  // All addresses, if the window is dynamic.
-  uint64_t bytes_of(Rank rank) const { return dynamic() ? INT64_MAX : group.bytes[rank]; }
-
   void attach(std::span<std::byte> memory);
   void detach(const std::byte* start);
+
+  // Whether native atomics must keep their order. Batches always do.
+  bool atomics_ordered() const { return atomics_ordered_; }
+  void order_atomics(bool ordered) { atomics_ordered_ = ordered; }
+  // Returns how many accumulates there have been since the count was restarted.
+  int64_t count_accumulate() { return ++accumulates_; }
+  void restart_accumulate_count() { accumulates_.store(0, std::memory_order_relaxed); }
+  // Returns the number of the barrier, which is the same on all ranks.
+  uint32_t count_barrier() { return ++barriers_; }
 
   bool lost() const { return state().loss.noted(); }
   void require_peers() {
@@ -76,11 +74,18 @@ class Window {
       fail_for(*refusal);
     }
   }
+  // A loss is announced to the other ranks once, and reported to the application once. These two
+  // note that, and return whether it is the first time.
+  bool note_loss_announced() { return !loss_announced_.exchange(true); }
+  bool note_loss_reported() { return !loss_reported_.exchange(true); }
+  bool loss_reported() const { return loss_reported_; }
+  // The watch over the oldest request, which has been waiting since that time.
+  StallWatch& request_watch(Nanos since);
 
   // For calls that programs spin on, given how often that call has been made. Polls now and then,
   // and fails after a loss.
   void maybe_poll(uint64_t calls) {
-    if (process.workers.poll_due(calls)) [[unlikely]] {
+    if (process_.workers.poll_due(calls)) [[unlikely]] {
       poll_and_watch();
     }
   }
@@ -90,47 +95,35 @@ class Window {
     maybe_poll(idle_calls_.read());
   }
 
+  Tally& timer(Counter counter) { return timers_[counter]; }
   Totals totals() const;
   WindowSummary summary() const;
 
-  Process& process;
-  const bool threads;
-  const WindowGroup group;
-  const HostMemory mapped;
-  const Label label;
-
  private:
-  std::unique_ptr<ChannelSet> owned_channels_;
-
- public:
-  ChannelSet& channels;
-  Tallies waits;
-  std::atomic<bool> atomics_ordered{true};
-  std::atomic<int64_t> unflushed_accumulates{0};
-  std::pair<Nanos, StallWatch> oldest_request{-1, {}};  // since when it waits
-  std::atomic<bool> loss_announced{false};              // to the other ranks
-  std::atomic<bool> loss_reported{false};               // to the application
-  uint32_t barriers = 0;
-  uint32_t lone_targets = 0;  // made for lone operations that were routed at first
-
- private:
-  Target& make_target(Rank rank);
-  Target& make_routed_target(uint32_t host);
-  void connect(Target& target);
-  FastPath fast_path_to(const Target& target, OpKind kind) const;
   std::span<const std::unique_ptr<Worker>> workers() const;
   void poll_and_watch();
   void look_for_loss(Nanos now);
   [[noreturn]] void fail_lost();
   [[noreturn]] void fail_for(Refusals::Refusal refusal) const;
 
+  Process& process_;
+  const bool threads_;
+  const WindowGroup group_;
+  const HostMemory mapped_;
+  const Label label_;
+  std::unique_ptr<ChannelSet> channels_;
+  Targets targets_;
   std::unique_ptr<EpochRules> rules_;
-  RankTable<Target> targets_{LockLevel::kTargetTable};
-  RankTable<RoutedTarget> routed_targets_{LockLevel::kTargetTable};
-  std::vector<std::atomic<RoutedTarget*>> routed_slots_;  // the same, found by one load
-  std::vector<TrafficTally> routed_traffic_;              // by rank, if there is to be a report
+  std::atomic<bool> atomics_ordered_{true};
+  std::atomic<int64_t> accumulates_{0};
+  uint32_t barriers_ = 0;
+  std::atomic<bool> loss_announced_{false};
+  std::atomic<bool> loss_reported_{false};
+  Nanos request_since_ = -1;
+  StallWatch request_watch_;
+  Tallies timers_;
   Tally idle_calls_;
-  Nanos made_at_;
+  const Nanos made_at_;
   std::atomic<Nanos> next_watch_;
 };
 

@@ -14,7 +14,7 @@ void WindowList::remove(Window& window) {
   const Guard guard(mutex_);
   if (windows_.erase(&window) == 0) return;
   ended_ += window.totals();
-  if (!window.process.settings.report.empty()) report_.add(window.summary());
+  if (!window.process().settings.report.empty()) report_.add(window.summary());
 }
 
 void WindowList::watch_for_losses(Nanos now) {

@@ -135,6 +135,7 @@ unsigned WorkerPool::poll(bool for_runtime) {
     WorkQueues& queues = worker->context().queues;
     if (queues.finished.empty() && queues.to_register.empty()) continue;
     const std::vector<Finished> finished = std::exchange(queues.finished, {});
+    queues.requests.fetch_sub(finished.size(), std::memory_order_relaxed);
     events += finished.size() + worker->unlock_and_register(lock);
     for (const auto& [request, outcome, since, sites] : finished) {
       if (sites && for_runtime) sites->note_request_wait(since);

@@ -64,6 +64,11 @@ class WorkerPool {
 
   // Progresses every worker that no other thread has, and completes finished requests.
   unsigned poll(bool for_runtime = false);
+  bool any_request() const {
+    return std::ranges::any_of(all(), [](const auto& worker) {
+      return worker->context().queues.requests.load(std::memory_order_relaxed) > 0;
+    });
+  }
   // For calls that programs spin on, given how often that call has been made.
   bool poll_due(uint64_t calls) const {
     return (calls & poll_mask_.load(std::memory_order_relaxed)) == 0;

@@ -9,6 +9,9 @@ namespace sluice {
 
 // All zeros is the initial state.
 struct Control {
+  // No atomic holds the lock for more bytes than this at a time.
+  static constexpr uint64_t kLongestHold = 256 << 10;
+
   // Held around every atomic operation, whoever applies it.
   alignas(kCacheLine) Mutex atomicity;
   // A batch waits until its target's phase has reached its origin's. The front end raises it.

@@ -41,7 +41,7 @@ void Writer::expect(std::byte* base, const Run& run) {
   reply_room_ -= run.bytes();
 }
 
-void Writer::ask_for_key(Form form, uint64_t offset, std::span<std::byte> answer) {
+void Writer::ask(Form form, uint64_t offset, std::span<std::byte> answer) {
   const auto bytes = static_cast<uint32_t>(answer.size());
   ++parts_;
   add({{Action::kGet}, form, bytes}, offset);

@@ -60,7 +60,8 @@ class Writer {
   }
   void expect(std::byte* base, const Run& run);
 
-  void ask_for_key(Form form, uint64_t offset, std::span<std::byte> answer);
+  // Appends a record that is no operation of the application's, and fetches `answer`.
+  void ask(Form form, uint64_t offset, std::span<std::byte> answer);
 
   size_t capacity() const { return buffer_.size(); }
   uint32_t bytes() const { return front_ - buffer_.data(); }

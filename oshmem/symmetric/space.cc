@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "opal/engine/routing.h"
+
 namespace sluice::shmem {
 namespace {
 
@@ -45,8 +47,8 @@ Space::Space(Process& process, Collectives& pes, Pages heap_pages,
     segments_.clear();
     add_segment(pes, heap_pages, "symmetric heap", plan);
   }
-  for (size_t place = 0; place < heap().mapped.size(); ++place)
-    sharers_.push_back(static_cast<int>(heap().mapped.rank_at(place)));
+  for (size_t place = 0; place < heap().mapped().size(); ++place)
+    sharers_.push_back(static_cast<int>(heap().mapped().rank_at(place)));
 
   // Static data stay where they are. Moving them into shared pages takes a copy and a remapping,
   // and would lose what any other thread stored between the two.
@@ -72,41 +74,29 @@ void* Space::pointer(const void* symmetric, int pe) {
   return place.target.direct() ? place.target.base + place.offset : nullptr;
 }
 
-void Space::issue_by_host(Window& window, RoutedTarget& host, const Operation& operation,
-                          bool blocking) {
-  Target& chosen = choose_target(window, host, operation);
-  const bool one_sided = choose_path(chosen.route, operation.kind, operation.bytes,
-                                     Extent::kContiguous) != Path::kBatch;
-  if (chosen.open_in.load(std::memory_order_relaxed) < stamp(one_sided))
-    honour_fence(window, chosen, one_sided);
-  if (issue_to_chosen(window, host, chosen, operation) && blocking)
-    flush_local(window, chosen, operation.rank);
-}
-
 // Only the batches of one channel keep their order. All else that went to the PE, or to any PE of a
 // host, must land first.
-void Space::honour_fence(Window& window, Target& target, bool one_sided) {
-  const uint64_t reached = stamp(one_sided);
+void Space::await_earlier(Window& window, Target& target, bool outside_batches) {
   for (const Segment& segment : segments_) {
     Window& other = *segment.window;
-    if (!other.channels.any_active()) continue;
-    RoutedTarget* host = other.find_routed_target(target.rank);
-    const Target* same_pe = other.find_target(target.rank);
+    if (!other.channels().any_active()) continue;
+    RoutedTarget* routed = other.targets().find_routed(target.rank);
+    const Target* same_pe = other.targets().find(target.rank);
     std::vector<Channel*> channels;
-    if (host && target.routed) channels = straight_channels(*host);
-    if (host && host != &target) channels.push_back(host->channel);
+    if (routed && target.routed) channels = straight_channels(*routed);
+    if (routed && routed != &target) channels.push_back(routed->channel);
     if (!target.routed && same_pe && same_pe != &target && same_pe->channel)
       channels.push_back(same_pe->channel);
     for (Channel* channel : channels) flush_channel(other, *channel);
   }
   if (!target.direct()) {
-    one_sided ? flush_channel(window, *target.channel) : order_channel(window, *target.channel);
+    outside_batches ? flush_channel(window, *target.channel)
+                    : order_channel(window, *target.channel);
   }
-  target.open_in = reached;
 }
 
 void Space::quiet() {
-  const auto busy = [](const Segment& segment) { return segment.window->channels.any_active(); };
+  const auto busy = [](const Segment& segment) { return segment.window->channels().any_active(); };
   // The windows' round trips overlap.
   if (std::count_if(segments_.begin(), segments_.end(), busy) > 1)
     process_.workers.send_open_batches();
@@ -125,7 +115,7 @@ void Space::found() {
   tests_.restart();
   for (const Segment& segment : segments_) {
     Window& window = *segment.window;
-    if (!window.group.all_local) lock_atomicity(window, window.rank(), window.control());
+    if (!window.group().all_local) lock_atomicity(window, window.rank(), window.control());
   }
 }
 

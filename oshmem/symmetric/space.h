@@ -4,13 +4,13 @@
 
 #include "opal/engine/completion.h"
 #include "opal/engine/creation.h"
-#include "opal/engine/routing.h"
+#include "opal/engine/issue.h"
 #include "opal/engine/wait.h"
 #include "oshmem/symmetric/static_data.h"
 
 namespace sluice::shmem {
 
-class Space {
+class Space final : Ordering {
  public:
   // Collective. `refusal` is why this PE cannot take part, if so.
   Space(Process& process, Collectives& pes, Pages heap, const std::optional<Failure>& refusal);
@@ -26,37 +26,23 @@ class Space {
                                     bool blocking) {
     const auto [window, target, offset] = locate(symmetric, bytes, pe);
     tests_.restart();
-    const auto* const from = static_cast<const std::byte*>(operands);
-    auto* const into = static_cast<std::byte*>(results);
-    if (target.routed) {
-      auto& host = static_cast<RoutedTarget&>(target);
-      if (!(blocking && kind.fetches()) &&
-          host.open_in.load(std::memory_order_relaxed) >= stamp(false) &&
-          try_route(window, host, pe, kind, offset, from, into, bytes)) {
-        return;
-      }
-      return issue_by_host(window, host,
-                           {kind, offset, bytes, from, into, {}, {}, {}, static_cast<Rank>(pe)},
-                           blocking);
-    }
-    const bool direct = target.direct();
-    const bool one_sided =
-        !direct && choose_path(target.route, kind, bytes, Extent::kContiguous) != Path::kBatch;
-    if (target.open_in.load(std::memory_order_relaxed) < stamp(one_sided)) [[unlikely]] {
-      honour_fence(window, target, one_sided);
-    }
-    issue_contiguous(window, target, kind, offset, from, into, bytes);
-    if (!blocking) return;
-    if (direct ? kind.action == Action::kGet
-               : kind.fetches() || one_sided || bytes >= target.least_zero_copy) {
-      flush_local(window, target, pe);
-    }
+    const Channel* busy = sluice::issue(window, target,
+                                        {.kind = kind,
+                                         .offset = offset,
+                                         .bytes = bytes,
+                                         .operands = static_cast<const std::byte*>(operands),
+                                         .results = static_cast<std::byte*>(results),
+                                         .rank = static_cast<Rank>(pe)},
+                                        this);
+    // A get that was done at once is flushed too, since that polls, and programs spin on gets.
+    if (blocking && (busy || kind.action == Action::kGet))
+      flush_local(window, !busy || busy == target.channel ? target : window.targets()[pe], pe);
   }
 
   // Waits for nothing: the next operation to each PE does, if it could overtake an earlier one.
   void fence() {
     order_mapped_accesses();
-    fences_.fetch_add(1);
+    Ordering::fence();
   }
   void quiet();
 
@@ -88,19 +74,14 @@ class Space {
       const uint64_t offset =
           reinterpret_cast<uintptr_t>(symmetric) - reinterpret_cast<uintptr_t>(pages.data());
       if (offset >= pages.size()) continue;
-      const uint64_t size = window->group.bytes[pe];
+      const uint64_t size = window->group().bytes[pe];
       if (offset >= size || bytes > size - offset) break;
-      return {*window, window->routed_target(pe), offset};
+      return {*window, window->targets().routed_or_own(pe), offset};
     }
     refuse_address(symmetric, bytes, pe);
   }
 
-  // A target whose `open_in` has reached this needs no wait. RDMA asks more than a batch does.
-  uint64_t stamp(bool one_sided) const {
-    return 2 * fences_.load(std::memory_order_relaxed) + one_sided;
-  }
-  void issue_by_host(Window& window, RoutedTarget& host, const Operation& operation, bool blocking);
-  void honour_fence(Window& window, Target& target, bool one_sided);
+  void await_earlier(Window& window, Target& target, bool outside_batches) override;
 
   void add_segment(Collectives& pes, Pages pages, const char* name, WindowPlan plan);
   Window& heap() const { return *segments_.front().window; }
@@ -114,7 +95,6 @@ class Space {
   const Rank pes_;
   std::vector<Segment> segments_;
   std::vector<int> sharers_;
-  std::atomic<uint64_t> fences_{1};
   alignas(kCacheLine) Tests tests_;  // that have missed since anything was issued or found
 };
 

@@ -90,10 +90,10 @@ class Owner {
 
  private:
   void issue(Channel& channel, OpKind kind, uint32_t bytes) {
-    const Outbox::Room room = channel.make_room({128, 128, bytes});
+    const Outbox::Room room = channel.batcher().make_room({128, 128, bytes});
     if (room == Outbox::Room::kNoBuffer) worker_->reclaim();
     if (room != Outbox::Room::kReady) return;
-    wire::Writer& writer = channel.writer();
+    wire::Writer& writer = channel.outbox().writer();
     std::fill_n(writer.add({kind, wire::Form::kPlain, bytes}, 0), kind.operand_bytes(bytes),
                 std::byte{2});
     if (kind.fetches()) writer.expect(results_.last(bytes).data(), bytes);

@@ -12,19 +12,8 @@ inline const rma::Datatype& long_type() {
   return type;
 }
 
-// False leaves the call to communicate().
-inline bool try_plain(rma::Window& window, Action action, Op op, const void* origin, void* result,
-                      int64_t count, const rma::Datatype& type, int rank, int64_t displacement) {
-  const OpKind kind{action, type.element_for(action), op};
-  rma::Plain plain;
-  if (Target* target = window.access().if_open(rank)) {
-    plain = rma::Window::check_plain(*target, action, op, count, type, displacement);
-  }
-  if (!plain.target)
-    return window.try_by_host(action, op, origin, result, count, type, rank, displacement);
-  if (window.try_short(kind, plain, origin, result)) return true;
-  window.issue_plain(kind, plain, origin, result);
-  return true;
+inline void communicate_uniformly(rma::Window& window, const rma::UniformCall& call) {
+  if (!window.try_communicate(call)) window.communicate(call);
 }
 
 }  // namespace sluice

@@ -84,17 +84,8 @@ class Cells {
       const auto count = static_cast<uint32_t>(std::max(values.size(), results.size()));
       const sluice::rma::Datatype& type = sluice::long_type();
       thread_.call(name, [&] {
-        if (try_plain(window_, action, op, values.data(), results.data(), count, type, rank,
-                      cell)) {
-          return;
-        }
-        window_.communicate({action,
-                             op,
-                             {values.data(), count, &type},
-                             {results.data(), count, &type},
-                             rank,
-                             cell,
-                             {nullptr, count, &type}});
+        communicate_uniformly(window_,
+                              {action, op, values.data(), results.data(), count, type, rank, cell});
       });
     }
 

@@ -144,10 +144,10 @@ class Backend final : public model::Backend {
     const int64_t displacement = starts_[target] + operation.displacement;
     const rma::Datatype there = datatype_of(operation.target_layout, operation.element);
     if (!operation.by_request && there.one_element && operation.origin_layout.runs.empty() &&
-        operation.result_layout.runs.empty() &&
-        try_plain(*window_, action, op, buffers.origin, buffers.result,
-                  operation.target_layout.count, there, target, displacement)) {
-      return;
+        operation.result_layout.runs.empty()) {
+      return communicate_uniformly(
+          *window_, {action, op, buffers.origin, buffers.result, operation.target_layout.count,
+                     there, target, displacement});
     }
     const rma::Datatype origin = datatype_of(operation.origin_layout, operation.element);
     const rma::Datatype result = datatype_of(operation.result_layout, operation.element);

@@ -79,15 +79,7 @@ class Cells {
   // Out of line, like the front end.
   [[gnu::noinline]] void call(Action action, Op op, const int64_t* origin, int64_t* result,
                               uint32_t count, int rank, int64_t cell) {
-    const rma::Datatype& type = long_type();
-    if (try_plain(window_, action, op, origin, result, count, type, rank, cell)) return;
-    window_.communicate({action,
-                         op,
-                         {origin, count, &type},
-                         {result, count, &type},
-                         rank,
-                         cell,
-                         {nullptr, count, &type}});
+    communicate_uniformly(window_, {action, op, origin, result, count, long_type(), rank, cell});
   }
 
   Seat& seat_;

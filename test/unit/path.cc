@@ -65,5 +65,50 @@ TEST(Path, FollowsTheTable) {
   }
 }
 
+TEST(Path, KeepsToTheRoutedBatchUnlessAMessageOfItsOwnPays) {
+  using enum Extent;
+  using enum Path;
+  constexpr OpKind kPut{Action::kPut};
+  constexpr OpKind kAdd{Action::kAccumulate, Element::kInt64, Op::kSum};
+  constexpr uint64_t kLong = 8192;
+  constexpr Route kRouted{.locality = Locality::kRdmaNetwork, .least_straight = kLong};
+  constexpr Route kThreads{
+      .locality = Locality::kRdmaNetwork, .least_straight = kLong, .threads = true};
+  constexpr Route kEarlyRdma{
+      .locality = Locality::kRdmaNetwork, .rdma_threshold = 100, .least_straight = kLong};
+  constexpr Outstanding kNothing{}, kBatches{.routed = true}, kPuts{.straight_writes = true};
+  constexpr Outstanding kAtomics{true, true, true};
+  const struct {
+    Route route;
+    OpKind kind;
+    uint64_t bytes;
+    Extent extent;
+    Outstanding outstanding;
+    Path path;
+  } rows[] = {
+      {kRouted, kPut, kLong - 1, kContiguous, kBatches, kRoutedBatch},
+      {kRouted, kPut, kLong, kContiguous, kBatches, kBatch},
+      {kRouted, kPut, 2 * kLong, kContiguous, kBatches, kRdma},
+      {kRouted, kPut, 8, kContiguous, kPuts, kBatch},
+      {kRouted, kPut, 8, kFar, kNothing, kBatch},
+      {kRouted, kPut, 8, kLone, kNothing, kRdma},
+      {kEarlyRdma, kPut, 100, kContiguous, kNothing, kRdma},
+      {kRouted, kAdd, kLong, kContiguous, kNothing, kBatch},
+      {kRouted, kAdd, kLong, kContiguous, kBatches, kRoutedBatch},
+      {kRouted, kAdd, 8, kContiguous, kAtomics, kBatch},
+      {kRouted, kAdd, 8, kLone, kNothing, kBatch},
+      {kThreads, kAdd, kLong, kContiguous, kPuts, kRoutedBatch},
+      {kThreads, kPut, 8, kLone, kNothing, kRoutedBatch},
+      {kThreads, kPut, kLong, kContiguous, kNothing, kBatch},
+  };
+  for (const auto& row : rows) {
+    EXPECT_EQ(choose_path(row.route, row.kind, row.bytes, row.extent, row.outstanding), row.path)
+        << "row " << &row - rows;
+  }
+  EXPECT_EQ(most_bytes_on(kRoutedBatch, kRouted, kPut), kLong - 1);
+  EXPECT_EQ(most_bytes_on(kRoutedBatch, kEarlyRdma, kPut), 99);
+  EXPECT_EQ(most_bytes_on(kLoadStore, kRouted, kPut), 0);
+}
+
 }  // namespace
 }  // namespace sluice

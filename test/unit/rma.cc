@@ -75,17 +75,16 @@ TEST(Epochs, TheNumberOutlastsOtherLocksAndExposureButNoEpoch) {
 TEST(PlainCall, PassesExactlyTheRangesThatLieInTheWindow) {
   constexpr std::array<int64_t, 13> kDisplacements{
       INT64_MIN, -9, -4, -1, 0, 1, 7, 8, 56, 57, 64, int64_t{1} << 61, INT64_MAX - 3};
-  Target target;
   for (const int64_t bytes : {int64_t{0}, int64_t{64}, INT64_MAX}) {
     for (const int64_t unit : {1, 8}) {
-      target.bytes = bytes;
-      target.unit = unit;
       for (const int64_t displacement : kDisplacements) {
         for (const int64_t count : {INT64_MIN, -1L, 0L, 1L, 2L, 8L, 9L, 1L << 32, (1L << 61) + 1}) {
           const __int128_t end = __int128_t{displacement} * unit + __int128_t{count} * 8;
-          const Plain plain = Window::check_plain(target, Action::kPut, Op::kNone, count,
-                                                  long_type(), displacement);
-          EXPECT_EQ(plain.target != nullptr, displacement >= 0 && count > 0 && end <= bytes)
+          Operation operation;
+          const UniformCall call{Action::kPut, Op::kNone,   nullptr, nullptr,
+                                 count,        long_type(), 0,       displacement};
+          EXPECT_EQ(Window::check(call, unit, bytes, operation),
+                    displacement >= 0 && count > 0 && end <= bytes)
               << count << " words at " << displacement << " x " << unit << " of " << bytes;
         }
       }

@@ -1,0 +1,65 @@
+// The targets of one window. Each is made on first use, so their memory grows with the ranks and
+// hosts that this rank talks to, and not with the job.
+#pragma once
+
+#include "opal/channel/channel_set.h"
+#include "opal/engine/host_memory.h"
+#include "opal/engine/target.h"
+#include "opal/stats/report.h"
+
+namespace sluice {
+
+// Any application thread may call anything.
+class Targets {
+ public:
+  Targets(const Settings& settings, const WindowGroup& group, const HostMemory& mapped,
+          ChannelSet& channels, bool threads);
+
+  // The rank's own target.
+  Target* find(Rank rank) const { return straight_.find(rank); }
+  Target& operator[](Rank rank) {
+    Target* known = find(rank);
+    return known ? *known : make(rank);
+  }
+  // The routed target that covers the rank. Null unless that is made already.
+  RoutedTarget* find_routed(Rank rank) const {
+    return group_.routes ? by_host_[group_.host_of(rank)].load(std::memory_order_acquire) : nullptr;
+  }
+  // The routed target if the rank has one, or else its own.
+  Target& routed_or_own(Rank rank) {
+    if (RoutedTarget* known = find_routed(rank)) return *known;
+    return group_.routed(rank) ? make_routed(group_.host_of(rank)) : (*this)[rank];
+  }
+  // The rank's own target for a lone operation. Null once too many were made for that alone, as
+  // each costs an endpoint. Only for a window without threads.
+  Target* for_lone_operation(Rank rank);
+
+  // The size of the rank's memory: all addresses if the window is dynamic.
+  uint64_t bytes_of(Rank rank) const {
+    return group_.flavor == Flavor::kDynamic ? INT64_MAX : group_.bytes[rank];
+  }
+
+  void add_totals(Totals& totals) const;
+  // By the target's rank in its job.
+  std::map<uint32_t, Traffic> traffic() const;
+
+ private:
+  Target& make(Rank rank);
+  Target& make_routed(uint32_t host);
+  void prepare(Target& target, Rank rank);
+  void connect(Target& target);
+  FastPath fast_path_to(const Target& target, OpKind kind) const;
+
+  const Settings& settings_;
+  const WindowGroup& group_;
+  const HostMemory& mapped_;
+  ChannelSet& channels_;
+  const bool threads_;
+  RankTable<Target> straight_{LockLevel::kTargetTable};
+  RankTable<RoutedTarget> routed_{LockLevel::kTargetTable};
+  std::vector<std::atomic<RoutedTarget*>> by_host_;  // the same, found by one load
+  std::vector<TrafficTally> routed_traffic_;         // by rank, if there is to be a report
+  uint32_t made_for_lone_ = 0;
+};
+
+}  // namespace sluice
