@@ -14,8 +14,8 @@ Set one with `mpirun --mca osc_sluice_NAME VALUE`, as `OMPI_MCA_osc_sluice_NAME`
 or in a parameter file. They govern OpenSHMEM too. The
 [glossary](architecture.md#glossary) explains the terms.
 
-- A size takes `k`, `M` or `G`, as in `1.5M`. A time takes `us`, `ms`, `s`, `min` or `h`. A count takes
-  no suffix. Any number may be hexadecimal, and none may have a comma.
+- A size or a count takes `k`, `M` or `G`, which are powers of 1024, as in `1.5M`. A time takes `us`,
+  `ms`, `s`, `min` or `h`. Any number may be hexadecimal, and none may have a comma.
 - A `# comment` may follow any value but a folder.
 - A bad value makes window creation fail on all ranks, with a message that names the cause.
 - A misspelt name gets a warning with the nearest name, wherever it is set.

@@ -1,6 +1,7 @@
 #include "opal/base/typed_values.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <initializer_list>
@@ -39,14 +40,23 @@ std::optional<double> microseconds_in(const std::string& suffix) {
   return {};
 }
 
+// What a suffix multiplies by. As in Open MPI's own parameters, any number takes k for 1024. A time
+// takes no M or G, as its m could also mean milliseconds or minutes.
+std::optional<double> scale_of(const std::string& suffix, Unit unit) {
+  if (unit == Unit::kNone || unit == Unit::kBytes || suffix.starts_with('k'))
+    return bytes_in(suffix);
+  const auto microseconds = microseconds_in(suffix);
+  return microseconds && unit == Unit::kSeconds ? *microseconds / 1e6 : microseconds;
+}
+
 Quantity scaled(double number, const std::string& suffix, Unit unit) {
   if (!suffix.empty()) {
-    if (unit == Unit::kNone) return {{}, "it is a plain number, and takes no suffix"};
-    const auto scale = unit == Unit::kBytes ? bytes_in(suffix) : microseconds_in(suffix);
-    if (!scale)
-      return {{},
-              unit == Unit::kBytes ? "a size takes k, M or G" : "a time takes us, ms, s, min or h"};
-    number *= *scale / (unit == Unit::kSeconds ? 1e6 : 1);
+    constexpr std::array kSuffixes{"a count takes k, M or G", "a size takes k, M or G",
+                                   "a time takes us, ms, s, min or h",
+                                   "a time takes us, ms, s, min or h"};
+    const auto scale = scale_of(suffix, unit);
+    if (!scale) return {{}, kSuffixes[static_cast<size_t>(unit)]};
+    number *= *scale;
     if (unit == Unit::kBytes && *scale > 1) number = std::floor(number);
   }
   if (!(std::abs(number) < 0x1p53)) return {};

@@ -37,6 +37,13 @@ TEST(Settings, EachKindHasItsOwnSuffixes) {
                                            {"buffer_budget", "0.5G", "512M"},
                                            {"batch_age_us", "1.5 ms", "1500"},
                                            {"batch_age_us", "50µs", "50"},
+                                           {"batch_age_us", "2k", "2048"},
+                                           {"max_outstanding_batches", "1k", "1024"},
+                                           {"outstanding_ops_flush_threshold", "1 M", "1048576"},
+                                           {"outstanding_ops_flush_threshold", "1G", "1073741824"},
+                                           {"transport", " OFI ", "ofi"},
+                                           {"read_cache", "1", "true"},
+                                           {"read_cache", "Check", "check"},
                                            {"stall_seconds", "2min", "120"},
                                            {"stall_seconds", "3000ms", "3"},
                                            {"batch_bytes", "64k  # measured", "64k"},
@@ -51,11 +58,12 @@ TEST(Settings, EachKindHasItsOwnSuffixes) {
     EXPECT_EQ(find_parameter(name)->value_in(settings), meant);
   }
   for (const Row& row : {Row{"batch_age_us", "1m", "a time takes"},
-                         {"stall_seconds", "1k", "a time takes"},
+                         {"stall_seconds", "1m", "a time takes"},
                          {"stall_seconds", "0.5", "whole number of seconds"},
                          {"batch_bytes", "65,536", "a comma"},
                          {"batch_bytes", "4ms", "a size takes"},
-                         {"max_outstanding_batches", "1k", "no suffix"},
+                         {"max_outstanding_batches", "4s", "a count takes"},
+                         {"transport", "1", "auto, ucx or ofi"},
                          {"report", "out # for now", "a comment"},
                          {"report", "true", "takes a folder"}}) {
     EXPECT_TRUE(contains(
