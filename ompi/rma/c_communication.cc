@@ -71,7 +71,8 @@ template <class Word>
                                             sluice_window* window) {
   const std::array both{load<Word>(origin), load<Word>(expected)};
   return window->try_communicate(
-      {Action::kCompareSwap, Op::kNone, both.data(), result, 1, type, rank, displacement});
+      {Action::kCompareSwap, Op::kNone, both.data(), result, 1, type, rank, displacement},
+      sizeof(Word));
 }
 
 // For an origin buffer that is also the result buffer.

@@ -86,11 +86,18 @@ class Window {
   }
   // The part of that which compiles to code without a call or a stack frame: a few words from a
   // single thread, on the engine's fast path. If false, nothing is done.
-  [[gnu::always_inline]] bool try_communicate(const UniformCall& call) const {
+  // `known_bytes`, if not zero, is the size of the call, so that its operands may stay in
+  // registers.
+  [[gnu::always_inline]] bool try_communicate(const UniformCall& call,
+                                              uint64_t known_bytes = 0) const {
     Target* target = access_.if_open(call.rank);
     Operation operation;
-    return target && !target->threads && check(call, target->unit, target->bytes, operation) &&
-           is_short(operation.bytes) && try_fast_path(false, false, *engine_, *target, operation);
+    if (!target || target->threads || !check(call, target->unit, target->bytes, operation))
+        [[unlikely]] {
+      return false;
+    }
+    if (known_bytes != 0) operation.bytes = known_bytes;
+    return is_short(operation.bytes) && try_fast_path(false, false, *engine_, *target, operation);
   }
 
   const Access& access() const { return access_; }

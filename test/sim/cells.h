@@ -84,8 +84,8 @@ class Cells {
       const auto count = static_cast<uint32_t>(std::max(values.size(), results.size()));
       const sluice::rma::Datatype& type = sluice::long_type();
       thread_.call(name, [&] {
-        communicate_uniformly(window_,
-                              {action, op, values.data(), results.data(), count, type, rank, cell});
+        sluice::communicate_uniformly(
+            window_, {action, op, values.data(), results.data(), count, type, rank, cell});
       });
     }
 

@@ -145,7 +145,7 @@ class Backend final : public model::Backend {
     const rma::Datatype there = datatype_of(operation.target_layout, operation.element);
     if (!operation.by_request && there.one_element && operation.origin_layout.runs.empty() &&
         operation.result_layout.runs.empty()) {
-      return communicate_uniformly(
+      return sluice::communicate_uniformly(
           *window_, {action, op, buffers.origin, buffers.result, operation.target_layout.count,
                      there, target, displacement});
     }
