@@ -92,12 +92,11 @@ constexpr Path choose_path(const Route& route, OpKind kind, uint64_t bytes, Exte
   const bool keeps_key = route.locality == Locality::kRdmaNetwork && !route.dynamic;
   const bool is_long = bytes >= detail::least_one_sided(route);
   if (extent == Extent::kLongBlocks) return keeps_key && is_long ? Path::kRdma : Path::kBatch;
-  if (is_long) {
-    // A channel keeps one key, and native atomics need that of RDMA.
-    const bool by_kernel = route.locality == Locality::kSameHost && !route.native_atomics;
-    return by_kernel ? Path::kSingleCopy : Path::kRdma;
-  }
-  return extent == Extent::kLone && keeps_key ? Path::kRdma : Path::kBatch;
+  if (extent == Extent::kLone) return keeps_key ? Path::kRdma : Path::kBatch;
+  if (!is_long) return Path::kBatch;
+  // A channel keeps one key, and native atomics need that of RDMA.
+  const bool by_kernel = route.locality == Locality::kSameHost && !route.native_atomics;
+  return by_kernel ? Path::kSingleCopy : Path::kRdma;
 }
 
 // The most bytes up to which all contiguous operations of that kind take `path`.

@@ -44,6 +44,7 @@ TEST(Path, FollowsTheTable) {
       {{kSameHost}, kPut, kGi, kLongBlocks, kBatch},
       {{kRdmaNetwork}, kGet, 8, kLone, kRdma},
       {{kRdmaNetwork, true}, kGet, 8, kLone, kBatch},
+      {{kRdmaNetwork, true, false, 0}, kGet, 8, kLone, kBatch},
       {{kRdmaNetwork}, kSwap, 4, kLone, kBatch},
       {{kRdmaNetwork}, kAdd, kGi, kContiguous, kBatch},
       {{kMessageNetwork}, kPut, kGi, kContiguous, kBatch},
