@@ -143,8 +143,8 @@ class Backend final : public model::Backend {
     const int target = operation.target;
     const int64_t displacement = starts_[target] + operation.displacement;
     const rma::Datatype there = datatype_of(operation.target_layout, operation.element);
-    if (!operation.by_request && there.one_element && operation.origin_layout.runs.empty() &&
-        operation.result_layout.runs.empty()) {
+    if (!operation.by_request && operation.target_layout.runs.empty() &&
+        operation.origin_layout.runs.empty() && operation.result_layout.runs.empty()) {
       return sluice::communicate_uniformly(
           *window_, {action, op, buffers.origin, buffers.result, operation.target_layout.count,
                      there, target, displacement});
