@@ -30,6 +30,8 @@ constexpr std::array kTable{
              "The alignment of allocated memory. Read at creation"},
     HintInfo{"mpi_accumulate_granularity", "a size",
              "Only reported: one lock covers a rank's memory"},
+    HintInfo{"sluice_transport", "read only",
+             "shm if the window lies within one host, and else the network's library: ucx or ofi"},
     HintInfo{"sluice_version", "read only", "Present if, and only if, Sluice serves the window"},
 };
 constexpr std::array<std::string_view, 4> kOrders{"rar", "raw", "war", "waw"};
@@ -116,6 +118,7 @@ const char* Hints::get(std::string_view key) {
   if (key == "accumulate_ordering") return (shown_ = show_ordering(ordering)).c_str();
   if (key == "mpi_minimum_memory_alignment") return (shown_ = std::to_string(alignment)).c_str();
   if (key == "mpi_accumulate_granularity") return (shown_ = std::to_string(granularity)).c_str();
+  if (key == "sluice_transport") return transport;
   return key == "sluice_version" ? SLUICE_VERSION : nullptr;
 }
 

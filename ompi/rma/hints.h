@@ -36,6 +36,7 @@ class Hints {
   bool acc_single_intrinsic;
   uint64_t alignment = 1;
   uint64_t granularity = 0;
+  const char* transport = "";
   std::string ignored;
 
  private:

@@ -44,6 +44,7 @@ Window::Window(Process& process, LockOrder& lock_order, Collectives& group, Wind
       passive_(engine_, access_, lock_order, hints_) {
   hints_.alloc_shared_noncontig = engine_->group().scattered;
   hints_.acc_single_intrinsic = engine_->group().single_intrinsic;
+  hints_.transport = engine_->group().transport;
   hints_.freeze();
   engine_->order_atomics(hints_.ordering != 0);
 }

@@ -64,8 +64,13 @@ struct Engine {
     const NetworkPlan plan{.zero_copy = process.settings.progress_thread != 0,
                            .job_ranks = process.identity.job_ranks,
                            .host_ranks = process.identity.host_ranks};
-    return {open_network(runtime, process.settings, plan),
-            name_of(chosen_network(process.settings, plan).network)};
+    auto transport = open_network(runtime, process.settings, plan);
+    const char* name = name_of(chosen_network(process.settings, plan).network);
+    if (!process.settings.report.empty()) {
+      const NetworkChoice choice = describe_network(process.settings);
+      process.note_network({name, choice.device, choice.reason});
+    }
+    return {std::move(transport), name};
   }
 
   Settings read_settings(const sluice_runtime& given) {

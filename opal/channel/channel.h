@@ -32,6 +32,7 @@ class Channel final : public Queued {
 
   Sender& sender() { return sender_; }
   Outbox& outbox() { return outbox_; }
+  const Outbox& outbox() const { return outbox_; }
   Batcher& batcher() { return batcher_; }
   Rdma& rdma() { return rdma_; }
   const Requests& requests() const { return requests_; }

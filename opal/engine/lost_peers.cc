@@ -28,12 +28,14 @@ void disconnect_channels(Window& window) {
   for (Channel* channel : window.channels().channels()) {
     const Guard guard(channel->mutex());
     // A rank that has run out of descriptors can use no other connection.
-    if (first && lost == window.rank() && channel->sender().connected()) channel->sender().send_loss();
+    if (first && lost == window.rank() && channel->sender().connected())
+      channel->sender().send_loss();
     fails_requests |= channel->requests().waiting_since().has_value();
     channel->disconnect();
   }
   if (fails_requests && window.note_loss_reported()) {
-    window.process().runtime.log(text(window.title(), ": a request failed: ", describe_loss(window)));
+    window.process().runtime.log(
+        text(window.title(), ": a request failed: ", describe_loss(window)));
   }
 }
 

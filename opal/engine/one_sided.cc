@@ -29,7 +29,8 @@ RemoteRegion static_region(Window& window, Target& target) {
   Channel& channel = *target.channel;
   for (;;) {
     request_static_key(window, target);
-    if (const Guard guard(channel.mutex()); const RemoteRegion* region = channel.rdma().keys().static_region())
+    if (const Guard guard(channel.mutex());
+        const RemoteRegion* region = channel.rdma().keys().static_region())
       return *region;
     flush_local(window, target, target.rank);
   }

@@ -20,8 +20,18 @@ Process::~Process() {
 }
 
 void Process::warn_once(const std::string& warning) {
-  const Guard guard(warnings_mutex_);
+  const Guard guard(notes_mutex_);
   if (warnings_.insert(warning).second) runtime.log("warning: " + warning);
+}
+
+void Process::note_network(NetworkSummary network) {
+  const Guard guard(notes_mutex_);
+  network_ = std::move(network);
+}
+
+NetworkSummary Process::network() const {
+  const Guard guard(notes_mutex_);
+  return network_;
 }
 
 void Process::start_reporting() {
@@ -35,7 +45,7 @@ void Process::start_reporting() {
         text("sluice-", job.load(), '-', job_rank(identity.name)),
         [this, provenance](const Ending& ending) {
           return windows.report().json({identity, settings, provenance, ending, job, run,
-                                        runtime.now() - started_at_, totals()});
+                                        runtime.now() - started_at_, totals(), network()});
         });
   } catch (const std::exception& error) {
     runtime.log(text("warning: there will be no report: ", error.what()));

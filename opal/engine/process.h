@@ -49,6 +49,7 @@ class Process {
   void warn_once(const std::string& warning);
   // From the first window on, if the settings ask for a report.
   void start_reporting();
+  void note_network(NetworkSummary network);
   void note_trouble(const std::string& message, bool stall);
   // Prints it, and aborts the job if the settings ask for that.
   void declare(const Stall& stall);
@@ -70,6 +71,7 @@ class Process {
 
  private:
   unsigned poll_and_look();
+  NetworkSummary network() const;
 
   Nanos started_at_;
   std::atomic<uint64_t> windows_drawn_{0};
@@ -81,8 +83,9 @@ class Process {
   std::atomic<Nanos> next_note_{0};
   std::atomic<bool> wait_ended_{false};
   std::mutex reporter_mutex_;
-  Mutex warnings_mutex_;
-  std::set<std::string> warnings_;
+  mutable Mutex notes_mutex_;
+  std::set<std::string> warnings_;  // under that mutex, like the next
+  NetworkSummary network_;
   std::unique_ptr<Reporter> reporter_;
 };
 

@@ -143,6 +143,7 @@ WindowSummary Window::summary() const {
   summary.id = text(std::hex, group_.key);
   summary.name = label_.name;
   summary.flavor = label_.flavor;
+  summary.transport = group_.transport;
   summary.unshared = group_.unshared;
   summary.ranks = size();
   summary.bytes = group_.bytes[rank()];

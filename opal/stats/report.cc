@@ -69,6 +69,7 @@ void write_window(std::ostream& out, const WindowSummary& window, const Provenan
       << ",\"flavor\":" << quote(window.flavor) << ",\"ranks\":" << window.ranks
       << ",\"bytes\":" << window.bytes << ",\"instances\":" << window.instances
       << ",\"seconds\":" << seconds(window.lifetime) << ',';
+  out << "\"transport\":" << quote(window.transport) << ',';
   if (!window.unshared.empty()) out << "\"unshared\":" << quote(window.unshared) << ',';
   write_sites(out, window, provenance);
   write_counters(out, window.totals, kWindowCounters);
@@ -130,6 +131,11 @@ std::string Report::json(const RankSummary& rank) const {
       << ",\"host\":" << quote(identity.host_name) << ",\"seconds\":" << seconds(rank.lifetime)
       << ',';
   write_provenance(out, rank);
+  if (const NetworkSummary& network = rank.network; !network.transport.empty()) {
+    out << "\n\"network\":{\"transport\":" << quote(network.transport)
+        << ",\"device\":" << quote(network.device) << ",\"reason\":" << quote(network.reason)
+        << "},";
+  }
   out << "\n\"parameters\":{";
   const char* separator = "";
   for (const Parameter& parameter : parameters()) {

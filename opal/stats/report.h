@@ -20,6 +20,7 @@ struct WindowSummary {
   std::string id;
   std::string name;
   std::string flavor;
+  std::string transport;
   Rank ranks = 0;
   uint64_t bytes = 0;
   uint64_t instances = 1;
@@ -45,6 +46,13 @@ struct Ending {
   std::string trouble;  // the last stall report, or else the first error
 };
 
+// Empty for a rank whose windows all lie within its host.
+struct NetworkSummary {
+  std::string transport;
+  std::string device;
+  std::string reason;  // why it was chosen
+};
+
 struct RankSummary {
   const Identity& identity;
   const Settings& settings;
@@ -54,6 +62,7 @@ struct RankSummary {
   uint64_t run;  // the same on all ranks of the job, or zero
   Nanos lifetime;
   Totals totals;
+  NetworkSummary network{};
 };
 
 class Report {

@@ -1,6 +1,7 @@
 #include "oshmem/symmetric/c_api.h"
 
 #include "opal/api/runtime.h"
+#include "opal/api/selection.h"
 #include "oshmem/symmetric/space.h"
 #include "oshmem/symmetric/watch.h"
 
@@ -71,6 +72,10 @@ const struct sluice_shmem_atomics sluice_shmem_atomics = {update, fetch, compare
                                                           sluice_shmem_quiet};
 
 void sluice_shmem_open(const sluice_group* pes, void* heap, size_t heap_bytes) {
+  // No other library can take the symmetric memory over, so this only checks the network.
+  const sluice_candidate heap_window{"shmem_init", nullptr, [](void*) { return false; }, nullptr};
+  bool ours = false;
+  if (sluice_select(pes, &heap_window, &ours) != 0) the_process().runtime.abort_job();
   serve("shmem_init", [=] {
     RuntimeGroup group(*pes);
     space = new Space(the_process(), group, {static_cast<std::byte*>(heap), heap_bytes},
