@@ -113,8 +113,14 @@ class Site:
         slots = (f"node{i + 1}:{test.shape.ranks_per_host}" for i in range(test.shape.hosts))
         job = [*launcher, "--host" if self.mpi.is_open_mpi else "-hosts", ",".join(slots), *program]
         if self.network is Network.VERBS:
-            return job
+            return [*self._entry_to_device(test), *job]
         return [str(self.source / "contrib/on-hosts"), str(test.shape.hosts), *job]
+
+    def _entry_to_device(self, test: Test) -> list[str]:
+        """On Soft-RoCE, what mpirun and its daemons are started through. See contrib/on-verbs."""
+        if self.network is not Network.VERBS or test.transport != "ofi":
+            return []
+        return ["nsenter", f"--net={os.environ['ON_VERBS_NETWORK']}"]
 
     def environment(self, test: Test) -> dict[str, str]:
         """The test's own settings win over the caller's, and those over our defaults."""
@@ -128,6 +134,9 @@ class Site:
             settings |= mca(osc="sluice")
         # Open MPI itself leaks at exit.
         settings["ASAN_OPTIONS"] = "detect_leaks=0"
+        if entry := self._entry_to_device(test):
+            settings |= mca(orte_launch_agent=" ".join([*entry, "orted"]))
+            settings["FI_PROVIDER"] = "verbs;ofi_rxm"
         if test.launcher == "oshrun":
             settings |= mca(spml="sluice")
         if test.pml == "ucx":
