@@ -34,6 +34,14 @@ Device::Device(Offer offer) : offer_(std::move(offer)) {
   open_endpoint();
 }
 
+// Some providers still answer with FI_MR_BASIC, which newer headers will not name.
+bool Device::demands(int mode) const {
+  constexpr int kBasic = 1;
+  const int modes = info().domain_attr->mr_mode;
+  return (mode & (modes == kBasic ? FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY : modes)) !=
+         0;
+}
+
 void Device::open_queue() {
   open_into(queue_, "opening libfabric's completion queue", [&](fid_cq** queue) {
     fi_cq_attr attributes{};
@@ -81,8 +89,7 @@ std::unique_ptr<Region> Device::register_region(Bytes memory, uint64_t access) {
   const uint64_t key = demands(FI_MR_PROV_KEY) ? 0 : next_key_++ & (UINT64_MAX >> (64 - key_bits));
   Handle<fid_mr> region;
   open_into(region, doing, [&](fid_mr** opened) {
-    return fi_mr_reg(domain_.get(), memory.data(), memory.size(), access, 0, key, 0, opened,
-                     nullptr);
+    return fi_mr_reg(domain(), memory.data(), memory.size(), access, 0, key, 0, opened, nullptr);
   });
   if (binds_regions()) {
     check(fi_mr_bind(region.get(), &endpoint_->fid, 0), doing);

@@ -55,6 +55,7 @@ class Device {
   // Whether the buffers of this rank's own calls must be registered.
   bool needs_descriptors() const { return demands(FI_MR_LOCAL); }
 
+  fid_domain* domain() const { return domain_.get(); }
   fid_ep* endpoint() const { return endpoint_.get(); }
   fid_cq* queue() const { return queue_.get(); }
   fid_av* addresses() const { return addresses_.get(); }
@@ -73,7 +74,7 @@ class Device {
   void close_endpoint() { endpoint_.reset(); }
 
  private:
-  bool demands(int mode) const { return (info().domain_attr->mr_mode & mode) != 0; }
+  bool demands(int mode) const;
   void open_queue();
   void open_endpoint();
 

@@ -27,29 +27,18 @@ std::unique_ptr<Region> Shared::try_to_register(Bytes memory, uint64_t access) {
   }
 }
 
-OfiEndpoint::OfiEndpoint(Shared& shared, Peer& peer, uint32_t interface, Bytes address,
-                         bool same_host)
-    : shared_(shared), peer_(peer), interface_(interface), same_host_(same_host) {
-  const Device& device = shared.device();
-  if (device.traits().medium == Traits::Medium::kTcp && !address.empty()) {
-    watch_.emplace(device.address(), address);
-  }
-}
-
+// Ranks of one host come here only if they cannot share memory, and the NIC then serves them alike.
 LinkKind OfiEndpoint::link() const {
-  if (same_host_) return LinkKind::kSameHost;
-  return shared_.device().traits().medium == Traits::Medium::kRdma ? LinkKind::kRdma
-                                                                   : LinkKind::kMessages;
+  return medium() == Traits::Medium::kRdma ? LinkKind::kRdma : LinkKind::kMessages;
 }
 
 void OfiEndpoint::probe() {
   const Clock::time_point now = Clock::now();
   if (now - probed_at_ < std::chrono::milliseconds(500) || !failure().empty()) return;
   probed_at_ = now;
-  if (!watch_) return shared_.port().probe(peer_);
-  if (const std::string reason = watch_->failure(); !reason.empty()) {
-    shared_.port().fail(peer_, reason);
-  }
+  if (medium() != Traits::Medium::kTcp) return shared_.port().probe(peer_);
+  const std::string reason = watches_.failure(shared_.device().address(), peer_.name);
+  if (!reason.empty()) shared_.port().fail(peer_, reason);
 }
 
 void OfiEndpoint::note_death() { shared_.port().abandon(peer_, "it has died"); }
@@ -65,7 +54,7 @@ Outcome OfiEndpoint::send(const Outgoing& message, Completion& done) {
 
 // Only TCP takes a payload without registering or copying it. A shorter one is cheaper to copy.
 uint64_t OfiEndpoint::least_zero_copy() const {
-  return shared_.zero_copy() && watch_ ? uint64_t{64} << 10 : kNoZeroCopy;
+  return shared_.zero_copy() && medium() == Traits::Medium::kTcp ? uint64_t{64} << 10 : kNoZeroCopy;
 }
 
 std::unique_ptr<RemoteKey> OfiEndpoint::unpack(Bytes key, AccessMethod method) {

@@ -32,14 +32,14 @@ std::vector<std::byte> OfiInterface::address() const {
   return packed;
 }
 
-Endpoint& OfiInterface::connect(Bytes address, bool same_host) {
+Endpoint& OfiInterface::connect(Bytes address, bool /*same_host*/) {
   const auto head =
       address.size() >= sizeof(AddressHead) ? load<AddressHead>(address.data()) : AddressHead{};
   const bool usable =
       head.dialect == dialect_of(shared_.device()) && sizeof head + head.bytes <= address.size();
   const Bytes device = usable ? address.subspan(sizeof head, head.bytes) : Bytes{};
-  return endpoints_.emplace_back(shared_, shared_.port().add_peer(number_, device), head.interface,
-                                 device, same_host);
+  return endpoints_.emplace_back(shared_, watches_, shared_.port().add_peer(number_, device),
+                                 head.interface);
 }
 
 unsigned OfiInterface::progress() {
@@ -56,6 +56,7 @@ unsigned OfiInterface::progress() {
       receiver_.receive(receive->message);
     }
   }
+  watches_.drop_unused();
   return std::max(completions, own);
 }
 

@@ -25,6 +25,7 @@ class OfiInterface final : public Interface {
   uint32_t number_;
   News news_;  // the next poll gives its messages' buffers back, so no reply waits for that
   Reassembly reassembly_;
+  TcpWatches watches_;
   std::deque<OfiEndpoint> endpoints_;
 };
 

@@ -66,6 +66,7 @@ struct Closer {
   void operator()(fi_info* info) const { Library::get().freeinfo(info); }
   template <class T>
   void operator()(T* object) const {
+    const DefaultFloatEnvironment environment;
     fi_close(&object->fid);
   }
 };

@@ -20,13 +20,13 @@ struct KnownProvider {
   Traits traits;
 };
 
-// In order of preference. cxi can miss a wakeup, and efa has none beside its shared memory. psm3
-// comes last because it offers itself on any Ethernet.
+// In order of preference. cxi can miss a wakeup, and efa has none beside its shared memory. psm2's
+// library may allow no endpoint beside the MPI's. psm3 offers itself on any Ethernet.
 constexpr std::array<KnownProvider, 11> kProviders{{
     {"cxi", {.spreads = true}},
     {"efa", {.spreads = true}},
-    {"psm2", {.medium = Medium::kOnload}},
     {"opx", {.medium = Medium::kOnload}},
+    {"psm2", {.medium = Medium::kOnload}},
     {"", {}},  // any other
     {"verbs", {.wakes = true}},
     {"tcp", {.medium = Medium::kTcp, .wakes = true}},

@@ -84,4 +84,17 @@ void TcpWatch::sever() const {
   }
 }
 
+std::string TcpWatches::failure(Bytes own, Bytes peer) {
+  Entry& entry = watches_.try_emplace(peer.data(), Entry{{own, peer}, {}}).first->second;
+  entry.used = Clock::now();
+  return entry.watch.failure();
+}
+
+void TcpWatches::drop_older_than(Clock::time_point limit) {
+  if (oldest_ >= limit) return;
+  std::erase_if(watches_, [=](const auto& each) { return each.second.used < limit; });
+  oldest_ = Clock::now();
+  for (const auto& [peer, entry] : watches_) oldest_ = std::min(oldest_, entry.used);
+}
+
 }  // namespace sluice::ofi

@@ -9,6 +9,8 @@
 
 #include <netinet/in.h>
 
+#include <chrono>
+#include <map>
 #include <string>
 
 #include "opal/memory/mapping.h"
@@ -31,6 +33,29 @@ class TcpWatch {
   sockaddr_in6 own_{};  // or the shorter sockaddr_in
   sockaddr_in6 peer_{};
   Descriptor socket_;
+};
+
+// The watches of one interface. Each takes a descriptor on both sides, so it lasts only as long as
+// the peer is asked about.
+class TcpWatches {
+ public:
+  // As TcpWatch's. `peer` lies in the same place at each call.
+  std::string failure(Bytes own, Bytes peer);
+  void drop_unused() {
+    if (!watches_.empty()) drop_older_than(Clock::now() - std::chrono::minutes(1));
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  struct Entry {
+    TcpWatch watch;
+    Clock::time_point used;
+  };
+
+  void drop_older_than(Clock::time_point limit);
+
+  std::map<const std::byte*, Entry> watches_;
+  Clock::time_point oldest_;  // no watch was last used before this
 };
 
 }  // namespace sluice::ofi

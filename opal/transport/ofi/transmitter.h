@@ -63,6 +63,7 @@ struct Call : Context {
 
 // One interface's calls to one rank.
 struct Peer {
+  Bytes name;  // as its provider wrote it
   fi_addr_t address = FI_ADDR_NOTAVAIL;
   std::vector<Ended>* ended = nullptr;  // the interface's
   std::string failure;                  // empty while it is reachable

@@ -5,10 +5,35 @@
 namespace sluice {
 namespace {
 
+// A fast NIC may have no context left for a rank, or refuse it. That must be known while the window
+// can still go to the MPI, so listing the devices opens such a one, and keeps it for the transport.
+class Reservation {
+ public:
+  static Reservation& get() {
+    // Never destroyed: libfabric may be gone by then.
+    static auto* const reservation = new Reservation;
+    return *reservation;
+  }
+
+  void make(ofi::Offer offer) {
+    const std::lock_guard guard(mutex_);
+    if (!port_) port_ = std::make_unique<ofi::Port>(std::move(offer));
+  }
+  std::unique_ptr<ofi::Port> take_or_open() {
+    const std::lock_guard guard(mutex_);
+    if (port_) return std::move(port_);
+    return std::make_unique<ofi::Port>(std::move(ofi::find_offers().front()));
+  }
+
+ private:
+  std::mutex mutex_;
+  std::unique_ptr<ofi::Port> port_;
+};
+
 class OfiTransport final : public Transport {
  public:
   OfiTransport(Runtime& runtime, const NetworkPlan& plan)
-      : shared_(runtime, std::move(ofi::find_offers().front()), plan.zero_copy) {}
+      : shared_(runtime, Reservation::get().take_or_open(), plan.zero_copy) {}
 
   std::unique_ptr<Interface> open_interface(Receiver& receiver) override {
     return std::make_unique<ofi::OfiInterface>(shared_, receiver);
@@ -21,6 +46,8 @@ class OfiTransport final : public Transport {
     return shared_.try_to_register(memory, FI_SEND | FI_REMOTE_READ | FI_REMOTE_WRITE);
   }
 
+  bool has_atomics() const override { return false; }
+
  private:
   ofi::Shared shared_;
 };
@@ -29,7 +56,9 @@ class OfiTransport final : public Transport {
 
 std::vector<std::string> list_ofi_devices() {
   std::vector<std::string> names;
-  for (const ofi::Offer& offer : ofi::find_offers()) names.push_back(offer.name());
+  std::vector<ofi::Offer> offers = ofi::find_offers();
+  std::ranges::transform(offers, std::back_inserter(names), &ofi::Offer::name);
+  if (!offers.front().traits.over_sockets()) Reservation::get().make(std::move(offers.front()));
   return names;
 }
 

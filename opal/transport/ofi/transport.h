@@ -10,8 +10,8 @@
 
 namespace sluice {
 
-// Those that the transport could use, as "provider/domain". It opens the first. Fails if there is
-// no libfabric, or no such device.
+// Those that the transport could use, as "provider/domain". It uses the first. Fails if there is no
+// libfabric or no such device, or if the first is a fast one that cannot be opened.
 std::vector<std::string> list_ofi_devices();
 // Follows the operator's FI_ variables, such as FI_PROVIDER.
 std::unique_ptr<Transport> open_ofi_transport(Runtime& runtime, const NetworkPlan& plan);
