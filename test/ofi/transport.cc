@@ -1,0 +1,140 @@
+// The transport, on the provider that the environment chooses. The argument that follows gtest's
+// own is the start of the device's name, so that a run cannot pass on another provider.
+#include <sched.h>
+
+#include <cfenv>
+#include <csignal>
+
+#include "opal/transport/ofi/transport.h"
+#include "test/unit/transport_suite.h"
+
+namespace sluice {
+
+INSTANTIATE_TEST_SUITE_P(Ofi, TransportSuite, testing::Values(Subject{"ofi", [](Runtime& runtime) {
+                                                                        return open_ofi_transport(
+                                                                            runtime, {});
+                                                                      }}));
+
+namespace {
+
+class OfiTransport : public TransportSuite {
+ protected:
+  // Notes how its one call ended.
+  struct Ending final : Completion {
+    void completed(bool succeeded) override {
+      EXPECT_FALSE(std::exchange(result, succeeded)) << "it ended twice";
+    }
+    std::optional<bool> result;
+  };
+
+  void SetUp() override {
+    for (Side* side : {&origin, &target, &third}) {
+      side->transport = open_ofi_transport(runtime, {});
+      side->interface = side->transport->open_interface(*side);
+    }
+  }
+  Endpoint& connect(Side& from, const Side& to) const {
+    return from.interface->connect(to.interface->address(), false);
+  }
+};
+
+TEST(OfiDevices, TheFirstIsTheOneUnderTest) {
+  const std::vector<std::string> arguments = testing::internal::GetArgvs();
+  ASSERT_TRUE(list_ofi_devices().front().starts_with(arguments.back()))
+      << list_ofi_devices().front();
+}
+
+TEST(OfiDevices, OpeningOneLeavesTheProgramAsItWas) {
+  cpu_set_t before;
+  cpu_set_t after;
+  sched_getaffinity(0, sizeof before, &before);
+  const auto handler = +[](int /*signal*/) {};
+  const auto earlier = std::signal(SIGTERM, handler);
+  const bool traps = feenableexcept(FE_DIVBYZERO) >= 0;
+  {
+    Bystander runtime;
+    struct Deaf final : Receiver {
+      void receive(Bytes /*message*/) override {}
+    } receiver;
+    open_ofi_transport(runtime, {})->open_interface(receiver)->progress();
+  }
+  EXPECT_EQ(fedisableexcept(FE_DIVBYZERO), traps ? FE_DIVBYZERO : 0);
+  EXPECT_EQ(std::signal(SIGTERM, earlier), handler);
+  sched_getaffinity(0, sizeof after, &after);
+  EXPECT_TRUE(CPU_EQUAL(&before, &after));
+}
+
+TEST_F(OfiTransport, InterfacesShareAnEndpointButNoMessages) {
+  Side second;
+  second.interface = target.transport->open_interface(second);
+  const Memory& for_second = send(origin, connect(origin, second), 300000);
+  const Memory& for_first = send(origin, connect(origin, target), 40);
+  ASSERT_TRUE(poll_until({&origin, &target, &second},
+                         [&] { return !second.heard.empty() && !target.heard.empty(); }));
+  expect_heard(target, {for_first});
+  expect_heard(second, {for_second});
+}
+
+TEST_F(OfiTransport, APollThatLeavesAMessageForASleeperWakesIt) {
+  Side sleeper;
+  sleeper.interface = target.transport->open_interface(sleeper);
+  Endpoint& endpoint = connect(origin, sleeper);
+  send(origin, endpoint, 40);
+  ASSERT_TRUE(poll_until({&origin, &sleeper}, [&] { return !sleeper.heard.empty(); }));
+  ASSERT_TRUE(poll_until({&origin, &sleeper}, [&] { return sleeper.interface->arm(); }));
+  send(origin, endpoint, 40);
+  ASSERT_TRUE(poll_until({&origin}, [&] { return target.interface->progress() > 0; }));
+  pollfd wake_up{sleeper.interface->descriptor(), POLLIN, 0};
+  EXPECT_EQ(poll(&wake_up, 1, 0), 1);
+  EXPECT_FALSE(sleeper.interface->arm());
+  EXPECT_EQ(sleeper.interface->progress(), 1);
+  EXPECT_EQ(sleeper.heard.size(), 2);
+  EXPECT_TRUE(settle());
+}
+
+TEST_F(OfiTransport, AStrangersAddressGivesAFailedEndpoint) {
+  for (const Memory& address : {Memory(), Memory(3), Memory(100)}) {
+    Endpoint& endpoint = origin.interface->connect(address, false);
+    EXPECT_NE(endpoint.failure().find("its address is not one"), std::string::npos);
+    EXPECT_EQ(endpoint.send({address}, origin.calls), Outcome::kFailed);
+  }
+}
+
+TEST_F(OfiTransport, TheNewsOfADeathEndsEveryCall) {
+  Memory exposed(300000);
+  Memory local(exposed.size());
+  const auto registration = target.transport->register_memory(exposed, AccessMethod::kRdma);
+  Endpoint& endpoint = connect(origin, target);
+  const auto key = endpoint.unpack(registration->key(), AccessMethod::kRdma);
+  const RemoteMemory remote{key.get(), reinterpret_cast<uint64_t>(exposed.data())};
+  std::array<Ending, 3> calls;
+  ASSERT_EQ(endpoint.put(local, remote, calls[0]), Outcome::kPending);
+  ASSERT_EQ(endpoint.flush(calls[1]), Outcome::kPending);
+  ASSERT_EQ(endpoint.get(local, remote, calls[2]), Outcome::kPending);
+  endpoint.note_death();
+  origin.interface->progress();
+  for (const Ending& call : calls) EXPECT_EQ(call.result, false);
+  EXPECT_NE(endpoint.failure(), "");
+}
+
+TEST_F(OfiTransport, OverTcpAProbeFindsAClosedPortButNotAnIdlePeer) {
+  Endpoint& idle = connect(origin, third);
+  if (!idle.transports().starts_with("tcp")) GTEST_SKIP() << "the provider does not run over TCP";
+  Endpoint& gone = connect(origin, target);
+  target.interface.reset();
+  target.transport.reset();
+  const Memory message(40);
+  Ending call;
+  ASSERT_EQ(gone.send({message}, call), Outcome::kPending);
+  EXPECT_TRUE(poll_until({&origin}, [&] {
+    idle.probe();
+    gone.probe();
+    return call.result.has_value();
+  }));
+  EXPECT_EQ(call.result, false);
+  EXPECT_EQ(gone.failure(), "its port is closed");
+  EXPECT_EQ(idle.failure(), "");
+}
+
+}  // namespace
+}  // namespace sluice
