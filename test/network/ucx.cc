@@ -99,6 +99,7 @@ TEST(UcxTransport, AUcxWithoutThatModeCarriesMessagesButEmulatesNothing) {
     EXPECT_EQ(endpoint.send({message}, link.deaf), Outcome::kDone);
     EXPECT_EQ(link.listener.heard, std::vector<Memory>{message});
 
+    EXPECT_EQ(link.transport->has_atomics(), !lacks);
     Memory cell(8);
     const auto registration = link.transport->register_memory(cell, AccessMethod::kRdma);
     const auto key = endpoint.unpack(registration->key(), AccessMethod::kRdma);
@@ -194,6 +195,27 @@ std::unique_ptr<Transport> open_on_loopback(Runtime& runtime) {
   auto transport = open_ucx_transport(runtime, {});
   EXPECT_EQ(unsetenv("UCX_NET_DEVICES"), 0);
   return transport;
+}
+
+// At the end of a job, a handshake that nothing waits for may find its peer gone.
+TEST(UcxTransport, APeerThatHasEndedIsAFailureOfItsEndpointAndPrintsNothing) {
+  Bystander bystander;
+  Deaf deaf;
+  const auto transport = open_on_loopback(bystander);
+  const auto origin = transport->open_interface(deaf);
+  for (const bool ends_first : {true, false}) {
+    auto target = transport->open_interface(deaf);
+    const Memory address = target->address();
+    testing::internal::CaptureStdout();
+    if (ends_first) target.reset();
+    const Endpoint& endpoint = origin->connect(address, false);
+    target.reset();
+    while (endpoint.failure().empty()) origin->progress();
+    EXPECT_EQ(testing::internal::GetCapturedStdout(), "");
+    if (ends_first) {
+      EXPECT_NE(endpoint.failure().find("connect"), std::string::npos) << endpoint.failure();
+    }
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Ucx, TransportSuite,

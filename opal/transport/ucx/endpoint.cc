@@ -47,7 +47,7 @@ Outcome outcome_of(bool succeeded) { return succeeded ? Outcome::kDone : Outcome
 
 }  // namespace
 
-UcxEndpoint::UcxEndpoint(const UcxWorker& worker, const Peer& peer, UcxConfig& config)
+UcxEndpoint::UcxEndpoint(ucp_worker_h worker, const Peer& peer, UcxConfig& config)
     : worker_(worker),
       address_(peer.address.begin(), peer.address.end()),
       link_kind_(peer.same_host ? LinkKind::kSameHost : LinkKind::kMessages),
@@ -67,15 +67,21 @@ ucp_ep_h UcxEndpoint::connect(ucp_err_handling_mode_t mode) {
   params.address = reinterpret_cast<const ucp_address_t*>(address_.data());
   params.err_mode = mode;
   params.err_handler.cb = [](void* self, ucp_ep_h /*handle*/, ucs_status_t status) {
-    static_cast<UcxEndpoint*>(self)->status_ = status;
+    static_cast<UcxEndpoint*>(self)->note_failure(status);
   };
   params.err_handler.arg = this;
+  const QuietUcx quiet(QuietUcx::About::kFailedConnections);
   ucp_ep_h handle = nullptr;
   const ucs_status_t created =
-      may_connect() ? ucp_ep_create(worker_.handle, &params, &handle) : UCS_ERR_NO_RESOURCE;
+      may_connect() ? ucp_ep_create(worker_, &params, &handle) : UCS_ERR_NO_RESOURCE;
   if (created == UCS_OK) return handle;
-  status_ = created;
+  note_failure(created);
   return nullptr;
+}
+
+void UcxEndpoint::note_failure(ucs_status_t status) {
+  status_ = status;
+  complaint_ = take_connection_complaint();
 }
 
 void UcxEndpoint::read_lanes() {
@@ -87,7 +93,7 @@ void UcxEndpoint::read_lanes() {
   }
   registers_ = std::ranges::any_of(names, is_rdma_adapter);
   if (link_kind_ != LinkKind::kSameHost) {
-    longest_whole_message_ = sends_datagrams(names)          ? worker_.datagram_bytes
+    longest_whole_message_ = sends_datagrams(names)          ? config_.datagram_bytes.load()
                              : link_kind_ == LinkKind::kRdma ? config_.context.rdma_segment()
                                                              : UINT32_MAX;
   }
@@ -100,7 +106,9 @@ std::string UcxEndpoint::failure() const {
     return text("its host has not answered for ", config_.context.keepalive().count(),
                 " s (UCX_KEEPALIVE_INTERVAL)");
   }
-  return status_ == UCS_OK ? "" : text("UCX reports: ", ucs_status_string(status_));
+  if (status_ == UCS_OK) return "";
+  return text("UCX reports: ", ucs_status_string(status_), complaint_.empty() ? "" : "; ",
+              complaint_);
 }
 
 // The other transports give up by themselves.
@@ -191,7 +199,7 @@ std::unique_ptr<RemoteKey> UcxEndpoint::unpack(Bytes key, AccessMethod method) {
 }
 
 bool UcxEndpoint::may_copy(size_t bytes) {
-  return status_ == UCS_OK && (link_kind_ == LinkKind::kRdma || worker_.may_emulate) &&
+  return status_ == UCS_OK && (link_kind_ == LinkKind::kRdma || config_.may_emulate) &&
          config_.pinning.worth_trying(bytes);
 }
 

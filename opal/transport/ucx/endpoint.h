@@ -14,15 +14,10 @@ struct UcxConfig {
   UcxContext& context;
   PinningFallback pinning;
   bool zero_copy = false;
-};
-
-// A worker, and what UCX has granted it.
-struct UcxWorker {
-  ucp_worker_h handle = nullptr;
   // UCX's own thread sets up incoming connections. It shares a count with emulated puts, gets and
   // atomics, which lock it only in a UCX that was built with --enable-mt.
-  bool may_emulate = false;
-  uint32_t datagram_bytes = 0;  // what the smallest receive buffer holds of a message
+  std::atomic<bool> may_emulate;
+  std::atomic<uint32_t> datagram_bytes{0};  // what the smallest receive buffer holds of a message
 };
 
 class UcxEndpoint final : public Endpoint {
@@ -35,7 +30,7 @@ class UcxEndpoint final : public Endpoint {
     bool same_host;
   };
 
-  UcxEndpoint(const UcxWorker& worker, const Peer& peer, UcxConfig& config);
+  UcxEndpoint(ucp_worker_h worker, const Peer& peer, UcxConfig& config);
 
   LinkKind link() const override { return link_kind_; }
   std::string transports() const override { return transports_; }
@@ -65,15 +60,17 @@ class UcxEndpoint final : public Endpoint {
   ucp_request_param_t call_params();
   Outcome track(ucs_status_ptr_t started, Completion& done, std::unique_ptr<Parts> parts = {});
   Outcome track_copy(ucs_status_ptr_t started, size_t bytes, Completion& done);
+  void note_failure(ucs_status_t status);
   void read_lanes();
   bool may_copy(size_t bytes);
 
-  UcxWorker worker_;
+  ucp_worker_h worker_;
   std::vector<std::byte> address_;
   ucp_ep_h handle_ = nullptr;
   // Made on first use. UCX 1.18 has no atomics on an endpoint that handles peer failure.
   ucp_ep_h atomics_handle_ = nullptr;
   ucs_status_t status_ = UCS_OK;
+  std::string complaint_;  // what UCX would have printed about that
   LinkKind link_kind_;
   std::string transports_;
   uint32_t longest_whole_message_ = 8 << 10;

@@ -26,12 +26,12 @@ void set_handler(ucp_worker_h worker, Receiver& receiver) {
 
 // A UCX that lacks the multi-threaded mode grants a lesser one, and says nothing. The longest
 // header is what fits the smallest receive buffer of any transport, beside UCX's own headers.
-UcxWorker ask_what_was_granted(ucp_worker_h worker) {
+void note_what_was_granted(ucp_worker_h worker, UcxConfig& config) {
   ucp_worker_attr_t granted{};
   granted.field_mask = UCP_WORKER_ATTR_FIELD_THREAD_MODE | UCP_WORKER_ATTR_FIELD_MAX_AM_HEADER;
   check_ucx(ucp_worker_query(worker, &granted), "asking about the worker");
-  return {worker, granted.thread_mode == UCS_THREAD_MODE_MULTI,
-          static_cast<uint32_t>(std::max<uint64_t>(granted.max_am_header, Pool::kSmallest))};
+  if (granted.thread_mode != UCS_THREAD_MODE_MULTI) config.may_emulate = false;
+  config.datagram_bytes = std::max<uint64_t>(granted.max_am_header, Pool::kSmallest);
 }
 
 }  // namespace
@@ -46,7 +46,7 @@ UcxInterface::UcxInterface(Receiver& receiver, UcxConfig& config)
   const QuietUcx quiet(QuietUcx::About::kUnusedSettings);
   check_ucx(ucp_worker_create(config.context.handle(), &params, &worker), "making a UCX worker");
   worker_.reset(worker);
-  granted_ = ask_what_was_granted(worker);
+  note_what_was_granted(worker, config);
 
   set_handler(worker, receiver);
   check_ucx(ucp_worker_get_efd(worker, &descriptor_), "getting the worker's descriptor");
@@ -89,6 +89,7 @@ bool UcxInterface::arm() {
 unsigned UcxInterface::progress() {
   const DefaultFloatEnvironment environment;
   config_.context.hooks().cache_is_right();  // before UCX registers new buffers of its own
+  const QuietUcx quiet(QuietUcx::About::kFailedConnections);
   unsigned events = ucp_worker_progress(worker_.get());
   if (events == 0 && arming_) [[unlikely]] {
     events = ucp_worker_progress(worker_.get());
@@ -104,7 +105,7 @@ Endpoint& UcxInterface::connect(Bytes address, bool same_host) {
     ip = load<IpAddress>(peer.address.data());
     peer.address = peer.address.subspan(sizeof ip);
   }
-  return *endpoints_.emplace_back(std::make_unique<UcxEndpoint>(granted_, peer, config_));
+  return *endpoints_.emplace_back(std::make_unique<UcxEndpoint>(worker_.get(), peer, config_));
 }
 
 }  // namespace sluice

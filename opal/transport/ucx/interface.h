@@ -20,7 +20,6 @@ class UcxInterface final : public Interface {
  private:
   std::vector<std::unique_ptr<UcxEndpoint>> endpoints_;  // outlive the worker, which calls them
   UcxHandle<ucp_worker, ucp_worker_destroy> worker_;
-  UcxWorker granted_;
   UcxConfig& config_;
   bool wakes_;
   int descriptor_ = -1;

@@ -2,7 +2,9 @@
 
 #include <ucs/debug/log_def.h>
 
+#include <array>
 #include <atomic>
+#include <cstdio>
 #include <mutex>
 #include <string_view>
 #include <utility>
@@ -13,16 +15,27 @@ namespace {
 using About = QuietUcx::About;
 
 thread_local About quiet = About::kNothing;
+thread_local std::array<char, 200> complaint{};
 std::atomic<Shortage> shortage{Shortage::kNone};
+
+bool is_about_connecting(std::string_view function) {
+  return function == "ucs_socket_connect" || function == "uct_tcp_cm_conn_progress" ||
+         function == "uct_tcp_cm_conn_start" || function == "uct_tcp_ep_handle_io_err";
+}
 
 ucs_log_func_rc_t filter(const char* /*file*/, unsigned /*line*/, const char* function,
                          ucs_log_level_t level, const ucs_log_component_config_t* /*component*/,
-                         const char* /*format*/, va_list /*arguments*/) {
+                         const char* format, va_list arguments) {
   if (level != UCS_LOG_LEVEL_ERROR && level != UCS_LOG_LEVEL_WARN) return UCS_LOG_FUNC_RC_CONTINUE;
   if (shortage != Shortage::kNone) return UCS_LOG_FUNC_RC_STOP;
   constexpr uint64_t kLargestRequest = uint64_t{16} << 20;
   if (level == UCS_LOG_LEVEL_ERROR && quiet != About::kAnything)
     shortage = find_shortage(1, kLargestRequest);
+  if (quiet == About::kFailedConnections && shortage == Shortage::kNone &&
+      is_about_connecting(function)) {
+    if (!complaint[0]) std::vsnprintf(complaint.data(), complaint.size(), format, arguments);
+    return UCS_LOG_FUNC_RC_STOP;
+  }
   const bool unused = std::string_view(function) == "ucp_warn_unused_uct_config";
   return quiet == About::kAnything || (quiet == About::kUnusedSettings && unused)
              ? UCS_LOG_FUNC_RC_STOP
@@ -38,6 +51,8 @@ void filter_ucx_log() {
 }
 
 Shortage ucx_shortage() { return shortage; }
+
+std::string take_connection_complaint() { return std::exchange(complaint, {}).data(); }
 
 bool may_connect() {
   constexpr uint32_t kWithIncoming = 4;

@@ -62,7 +62,8 @@ class UcxTransport final : public Transport {
  public:
   UcxTransport(Runtime& runtime, const NetworkPlan& plan)
       : context_(Contexts::instance().take(plan)),
-        config_{*context_, PinningFallback(runtime, context_->hooks()), plan.zero_copy} {}
+        config_{*context_, PinningFallback(runtime, context_->hooks()), plan.zero_copy,
+                ucx_is_multi_threaded()} {}
   ~UcxTransport() override { MemoryHooks::stop_vouching(); }
 
   std::unique_ptr<Interface> open_interface(Receiver& receiver) override {
@@ -93,6 +94,8 @@ class UcxTransport final : public Transport {
     }
   }
 
+  // UCX emulates them wherever the adapter has none, and does not tell.
+  bool has_atomics() const override { return config_.may_emulate; }
   Shortage shortage() const override { return ucx_shortage(); }
 
  private:

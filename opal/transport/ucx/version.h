@@ -22,6 +22,13 @@ inline UcxRelease ucx_release() {
   return loaded;
 }
 
+// Whether it was built with --enable-mt.
+inline bool ucx_is_multi_threaded() {
+  ucp_lib_attr_t library{};
+  library.field_mask = UCP_LIB_ATTR_FIELD_MAX_THREAD_LEVEL;
+  return ucp_lib_query(&library) == UCS_OK && library.max_thread_level == UCS_THREAD_MODE_MULTI;
+}
+
 inline bool ucx_since_1_17() { return ucx_release() >= UcxRelease{1, 17}; }
 
 // ucp_config_modify's name for a transport's setting.
