@@ -1,6 +1,7 @@
 /* What the MPI jobs of the sluice command share. */
 #pragma once
 
+#include <dlfcn.h>
 #include <mpi.h>
 #include <stdio.h>
 
@@ -41,4 +42,22 @@ static inline void tell_sluice_version(int rank, MPI_Win win) {
   MPI_Info_get(info, "sluice_version", MPI_MAX_INFO_VAL, version, &found);
   MPI_Info_free(&info);
   if (found) tell(rank, "sluice", version);
+}
+
+static inline void tell_of_network(const char* key, const char* value) {
+  int rank;
+  char name[32];
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  snprintf(name, sizeof name, "network_%s", key);
+  tell(rank, name, value);
+}
+
+/* After a window. These jobs run without Sluice too, so they do not link it. */
+static inline void tell_network(void) {
+  void* library = dlopen("libsluice.so", RTLD_LAZY | RTLD_NOLOAD);
+  if (!library) return;
+  void (*describe)(void (*)(const char*, const char*));
+  *(void**)&describe = dlsym(library, "sluice_describe_network");
+  if (describe) describe(tell_of_network);
+  dlclose(library);
 }

@@ -48,6 +48,7 @@ static void check(MPI_Win win, int target) {
   MPI_Fetch_and_op(NULL, &sum, MPI_INT, target, 0, MPI_NO_OP, win);
   MPI_Win_flush(target, win);
   tell(rank, "exchange", sum == 2 * addend ? "right" : "wrong");
+  tell_network();
   tell_ucx_version();
 }
 

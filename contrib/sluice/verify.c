@@ -266,6 +266,7 @@ int main(int argc, char** argv) {
     for (size_t i = 0; i < sizeof workloads / sizeof *workloads; i++) {
       if (strcmp(argv[word], workloads[i].name) == 0) run(&workloads[i], strtod(argv[1], NULL));
     }
+    if (word == 2 && rank == 0 && hosts > 1) tell_network();
   }
   MPI_Group_free(&from_origin);
   MPI_Group_free(&to_target);

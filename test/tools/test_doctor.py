@@ -12,7 +12,9 @@ from sluice_cli.launcher import Outcome
 
 HEALTHY = {"ompi": "4.1.6", "component": "1.2.3", "locked_bytes": "unlimited", "shm": "/dev/shm",
            "shm_space": "1000000 4096 tmpfs", "sluice": "1.2.3",
-           "exchange": "right", "ucx": "1.13.1", "cpus": "0"}
+           "exchange": "right", "ucx": "1.13.1", "cpus": "0", "network_transport": "ucx",
+           "network_device": "mlx5_0:1", "network_reason": "UCX drives it", "network_speed": "full"}
+NO_NETWORK = {"network_transport": "none", "network_reason": "no UCX", "network_remedy": "Get it"}
 
 
 def two_hosts(over="rc_verbs/mlx5_0:1", assist="1", **changes):
@@ -29,13 +31,13 @@ def two_hosts(over="rc_verbs/mlx5_0:1", assist="1", **changes):
 def troubles(**changes):
     host = two_hosts(**changes)[0]
     findings = {**checks.before_launch(host, INSTALLATION),
-                **checks.after_launch(host, INSTALLATION)}
+                **checks.after_launch(host, INSTALLATION, True)}
     return {topic: finding for topic, finding in findings.items() if finding.level is not Level.OK}
 
 
 class Checks(unittest.TestCase):
     def test_healthy_hosts_draw_no_complaint(self):
-        for changes in [{}, {"rdma_device": "mlx5_0"}, {"ucx": "1.100.0"},
+        for changes in [{}, {"rdma_device": "mlx5_0"}, {"ucx": None, "network_transport": "ofi"},
                         {"shm": None, "shm_space": None},
                         {"over": "rc_verbs/mlx5_0:1,tcp/eth0", "rdma_device": "mlx5_0"},
                         {"over": "tcp/eth0", "locked_bytes": "65536"},
@@ -61,8 +63,10 @@ class Checks(unittest.TestCase):
             ({"sluice": None}, "test window", fault, "another component", "--mca osc"),
             ({"sluice": "1.0.0"}, "test window", fault, "1.0.0", "Install 1.2.3"),
             ({"exchange": "wrong"}, "test window", fault, "wrong sum", "Report"),
-            ({"ucx": "1.9.0"}, "UCX", fault, "1.13 or later", "newer UCX"),
-            ({"over": "tcp/eth0", **rdma}, "transports", warning, "mlx5_0", "UCX_TLS"),
+            (NO_NETWORK, "network", fault, "no UCX", "Get it"),
+            ({"network_speed": "slow", "network_remedy": "Get cxi", "over": "tcp/eth0", **rdma},
+             "network", fault, "TCP beside a fast network", "Get cxi"),
+            ({"over": "tcp/eth0", **rdma}, "transports", fault, "mlx5_0", "UCX_TLS"),
             ({"assist": "0"}, "assist thread", warning, "keep busy", "one rank fewer"),
             ({"assist": ""}, "assist thread", warning, "not running", "to true"),
         ]:
@@ -71,6 +75,20 @@ class Checks(unittest.TestCase):
                 self.assertEqual({name: item.level for name, item in found.items()}, {topic: level})
                 self.assertIn(text, found[topic].text)
                 self.assertIn(mend, found[topic].mend)
+
+    def test_the_network_is_named_with_its_device_and_reason(self):
+        self.assertEqual(checks.network(two_hosts()[0], True).text,
+                         "ucx 1.13.1 on mlx5_0:1, as UCX drives it")
+
+    def test_one_host_needs_no_network(self):
+        self.assertIs(checks.network(two_hosts(**NO_NETWORK)[0], False).level, Level.OK)
+
+    def test_a_window_left_to_the_mpi_is_explained_on_every_host(self):
+        hosts = two_hosts(sluice=None)
+        add_probe(hosts, Outcome(None, "", "sluice: rank 1: MPI_Win_create: the MPI serves this "
+                                           "window, as the host has EFA\n"))
+        self.assertEqual(checks.window(hosts[0], INSTALLATION).quoted,
+                         ("on node1, the host has EFA",))
 
     def test_unbound_ranks_that_fill_the_host_leave_no_cpu(self):
         host = two_hosts(cpus="0-1", assist="0-1")[0]

@@ -13,6 +13,9 @@ JOB = """
 tell() { echo "sluice-fact 0 $*"; }
 [ "$FAULT" != start ] || { echo '<b>no such host</b>'; exit 1; }
 tell shape 4 2
+tell network_transport ofi
+tell network_device cxi/cxi0
+tell network_reason 'the host has <u>Slingshot'
 for name; do
   tell begins $name
   [ -z "$SERVED" ] || tell sluice 1.0
@@ -57,8 +60,9 @@ class Verify(InFolder):
     def test_messages_stay_text_on_the_page(self):
         path = self.folder / "page.html"
         path.write_text(table.page("<i>", contender(True), contender(False, FAULT="start")))
-        self.assert_says(Page(path).text, "<b>no such host</b>", "<i>", "did not start")
-        self.assertFalse(Page(path).tags() & {"b", "i"})
+        self.assert_says(Page(path).text, "<b>no such host</b>", "<i>", "did not start",
+                         "Transport: ofi on cxi/cxi0, as the host has <u>Slingshot.")
+        self.assertFalse(Page(path).tags() & {"b", "i", "u"})
 
 
 if __name__ == "__main__":

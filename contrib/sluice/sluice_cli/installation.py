@@ -18,8 +18,3 @@ class Installation:
 
     def library(self, name: str) -> Path:
         return self.components.parent / f"lib{name}.so"
-
-    @property
-    def ucx_library(self) -> Path:
-        """The part of Sluice that links UCX. It is loaded with a job's first window."""
-        return self.library("sluice-ucx")

@@ -9,7 +9,6 @@ from ..installation import Installation
 from ..text import plural, size, span_list, spans
 from .facts import Host
 
-OLDEST_UCX = (1, 13)
 AMPLE_LOCKED_BYTES = 1 << 30
 LEAST_SHM_BYTES = 16 << 20
 AMPLE_SHM_BYTES = 256 << 20
@@ -57,7 +56,7 @@ def component(host: Host, installation: Installation, preloaded: bool = False) -
     if host.fact("component"):
         return Finding(Level.OK, f"loads from {installation.components}")
     return Finding(Level.FAULT, "Open MPI does not load it",
-                   "Build Sluice again against the Open MPI and UCX of this host.",
+                   "Build Sluice again against the Open MPI of this host.",
                    tuple(host.facts["load_error"]))
 
 
@@ -96,6 +95,9 @@ def shared_memory(host: Host) -> Finding:
 
 def window(host: Host, installation: Installation) -> Finding:
     versions, ranks = host.facts["sluice"], len(host.rank_cpus)
+    if host.facts["left_to_mpi"]:
+        return Finding(Level.FAULT, "Sluice left it to the MPI", "Do as this message says.",
+                       (host.fact("left_to_mpi"),))
     if len(versions) < ranks:
         return Finding(Level.FAULT, "another component served the test window",
                        "Take `--mca osc` out of the arguments, the --tune file and "
@@ -110,17 +112,24 @@ def window(host: Host, installation: Installation) -> Finding:
     return Finding(Level.OK, f"Sluice {versions[0]} served {plural(ranks, 'rank')}")
 
 
-def ucx(host: Host) -> Finding:
-    version, oldest = host.fact("ucx"), ".".join(map(str, OLDEST_UCX))
-    if _release(version) < OLDEST_UCX:
-        return Finding(Level.FAULT, f"{version or 'not loaded'}, but {oldest} or later is needed",
-                       "Install a newer UCX, and check that LD_LIBRARY_PATH names no older one.")
-    return Finding(Level.OK, version)
+def network(host: Host, several_hosts: bool) -> Finding:
+    """What windows across hosts get, or would get if the job had several."""
+    transport, device, reason, remedy, speed = (
+        host.fact("network_" + key) for key in ("transport", "device", "reason", "remedy", "speed"))
+    if transport == "none":
+        if several_hosts:
+            return Finding(Level.FAULT, f"none, as {reason}", remedy)
+        return Finding(Level.OK, f"none, and one host needs none ({reason})")
+    version = f" {host.fact('ucx')}" if transport == "ucx" and host.fact("ucx") else ""
+    text = f"{transport}{version}{' on ' + device if device else ''}, as {reason}"
+    if speed == "slow":
+        return Finding(Level.FAULT, f"TCP beside a fast network: {text}", remedy)
+    return Finding(Level.OK, text)
 
 
 def _only_tcp(lanes: str) -> bool:
     """UCX may add a TCP lane beside faster ones, which does no harm."""
-    return all(lane.startswith("tcp/") for lane in lanes.split(","))
+    return all(re.match(r"tcp\b", lane) for lane in lanes.split(","))
 
 
 def transports(host: Host) -> Finding:
@@ -133,12 +142,14 @@ def transports(host: Host) -> Finding:
         return Finding(Level.WARNING, "no peer was contacted",
                        "Give mpirun 2 ranks or more, such as -np 2 --host node1,node2.")
     devices = host.facts["rdma_device"]
-    if devices and any(map(_only_tcp, beyond)):
-        return Finding(Level.WARNING, f"{text}, though {', '.join(devices)} could do RDMA",
-                       "Unset or widen UCX_TLS and UCX_NET_DEVICES, and check that `ucx_info -d` "
-                       "lists the device. If it does not, install a UCX built with verbs.")
+    # The library offers the device, or the network's finding would say so, but reaches no peer by it.
+    if devices and any(map(_only_tcp, beyond)) and host.fact("network_speed") != "slow":
+        return Finding(Level.FAULT, f"{text}, though {', '.join(devices)} could do RDMA",
+                       "Check that all hosts are on that network, and that UCX_TLS and "
+                       "UCX_NET_DEVICES allow it on each.")
     if any(map(_only_tcp, within)):
-        return Finding(Level.WARNING, text, "Add sm to UCX_TLS, for shared memory within a host.")
+        return Finding(Level.WARNING, text, "Set osc_sluice_shared_memory to true, and run a "
+                       "host's ranks in one container.")
     return Finding(Level.OK, text)
 
 
@@ -176,13 +187,15 @@ def before_launch(host: Host, installation: Installation,
     return {**found, "locked memory": locked_memory(host), "shared memory": shared_memory(host)}
 
 
-def after_launch(host: Host, installation: Installation) -> dict[str, Finding]:
+def after_launch(host: Host, installation: Installation, several_hosts: bool) -> dict[str, Finding]:
     served = {"test window": window(host, installation)}
+    if host.fact("network_transport"):
+        served["network"] = network(host, several_hosts)
     if not host.facts["sluice"]:
         return served
     # A rank with no peer starts no assist thread.
     assist = {"assist thread": assist_thread(host)} if host.transports else {}
-    return {**served, "UCX": ucx(host), "transports": transports(host), **assist}
+    return {**served, "transports": transports(host), **assist}
 
 
 def across_hosts(hosts: Sequence[Host]) -> Iterator[tuple[str, Finding]]:

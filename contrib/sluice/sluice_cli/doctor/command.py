@@ -31,7 +31,7 @@ def _examine(installation: Installation, launcher: Launcher,
     script = Path(__file__).with_name("host-facts.sh").read_text()
     ompi_info = str(launcher.ompi_info) if isinstance(launcher, ComponentLauncher) else "-"
     survey = launcher.capture(["/bin/sh", "-c", script, "sh", ompi_info, str(launcher.front_end),
-                               str(installation.ucx_library), str(installation.probe)], {}, limit)
+                               str(installation.probe)], {}, limit)
     hosts = [] if survey.problem else hosts_from(survey)
     if not hosts:
         name = "srun" if launcher.uses_srun else "mpirun"
@@ -44,7 +44,7 @@ def _examine(installation: Installation, launcher: Launcher,
     if any(finding.level is Level.FAULT and topic in ("Open MPI", "component", "library")
            for found in each.values() for topic, finding in found.items()):
         whole["test window"] = Finding(
-            Level.WARNING, "not tried, so UCX, transports and the assist thread are unchecked",
+            Level.WARNING, "not tried, so the network, transports and the assist thread are unchecked",
             "Mend the faults above, and run the doctor again.")
     else:
         probe = launcher.capture([str(installation.probe), "check"],
@@ -52,12 +52,12 @@ def _examine(installation: Installation, launcher: Launcher,
         if probe.problem:
             whole["test window"] = _failed(
                 "the test job", probe, "Correct what these messages name. If they name nothing, "
-                "check UCX_TLS, UCX_NET_DEVICES and any firewall between the hosts.")
+                "check UCX_TLS, UCX_NET_DEVICES, FI_PROVIDER and any firewall between the hosts.")
         else:
             add_probe(hosts, probe)
             whole.update(checks.own_warnings(probe.stderr))
             for host in hosts:
-                each[host.name].update(checks.after_launch(host, installation))
+                each[host.name].update(checks.after_launch(host, installation, len(hosts) > 1))
     return each, {**whole, **dict(checks.across_hosts(hosts))}
 
 

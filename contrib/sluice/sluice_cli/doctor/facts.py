@@ -48,5 +48,8 @@ def add_probe(hosts: list[Host], probe: Outcome) -> None:
         host = host_of[int(rank)]
         if peer := re.search(r"peer (\d+) over (.+)", line):
             host.transports[host_of[int(peer[1])].name].add(peer[2].strip())
+        if why := re.search(r"the MPI serves this window, as (.*)", line):
+            for each in hosts:
+                each.facts["left_to_mpi"].append(f"on {host.name}, {why[1]}")
         if assist := re.search(r"assist thread on CPUs ([\d,-]+)", line):
             host.assist_cpus[int(rank)] = parse_cpus(assist[1])

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Runs in place of each rank, as `sh -c TEXT sh OMPI_INFO FRONT_END UCX_PART PROBE`. It travels as
+# Runs in place of each rank, as `sh -c TEXT sh OMPI_INFO FRONT_END PROBE`. It travels as
 # text and uses no MPI, so it also works on a host that lacks Sluice or Python. With a preloaded
 # front end, OMPI_INFO is "-".
 rank=${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-$SLURM_PROCID}}
@@ -10,10 +10,10 @@ tell host "$(uname -n)"
 tell cpus "$(sed -n 's/^Cpus_allowed_list:[[:space:]]*//p' /proc/self/status)"
 [ "${OMPI_COMM_WORLD_LOCAL_RANK:-${MPI_LOCALRANKID:-$SLURM_LOCALID}}" = 0 ] || exit 0
 
-for file in "$2" "$3" "$4"; do
+for file in "$2" "$3"; do
   [ -r "$file" ] || tell missing "$file"
 done
-LC_ALL=C ldd "$2" "$3" 2>/dev/null | sed -n 's/ => not found//p' | sort -u | tell_lines unresolved
+LC_ALL=C ldd "$2" 2>/dev/null | sed -n 's/ => not found//p' | sort -u | tell_lines unresolved
 
 if [ "$1" = - ]; then
   shm=${OMPI_MCA_osc_sluice_backing_directory:-}

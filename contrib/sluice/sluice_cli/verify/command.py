@@ -56,7 +56,8 @@ def verify(installation: Installation, arguments: Sequence[str], seconds: float,
                f"sluice verify {shlex.join(arguments)}")
     if html:
         html.write_text(table.page(heading, sluice, site), encoding="utf-8")
-    print(printable(heading) + "\n")
+    print(printable(heading))
+    print(textwrap.fill(table.transport(sluice), 100) + "\n")
     for name, *figures in table.HEADINGS, *table.rows(sluice, site):
         print(f"{name:20}{figures[0]:>22}{figures[1]:>22}{figures[2]:>10}".rstrip())
     print(f"\n{table.NOTE}\n")

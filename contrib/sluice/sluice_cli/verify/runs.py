@@ -43,6 +43,7 @@ class Contender:
     is_sluice: bool
     results: dict[str, Result] = field(default_factory=dict)
     shape: Optional[tuple[int, int]] = None  # ranks and hosts
+    network: dict[str, str] = field(default_factory=dict)  # as rank 0 of several hosts has it
     late_problem: Optional[Result] = None  # after the last workload
 
 
@@ -93,6 +94,8 @@ def _launch(contender: Contender, workloads: Sequence[str], limit: float,
             launch.patience = limit
             if key == "shape":
                 contender.shape = int(value.split()[0]), int(value.split()[1])
+            elif key.startswith("network_"):
+                contender.network[key.partition("_")[2]] = value
             elif key == "begins":
                 running, served = value, False
                 show(value)

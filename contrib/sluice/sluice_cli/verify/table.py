@@ -4,7 +4,7 @@ from statistics import geometric_mean
 from typing import Iterator, Optional
 
 from ..report.page import frame, tag
-from ..text import duration, plural
+from ..text import duration, plural, printable
 from .runs import WORKLOADS, Contender, Result
 
 NOISE = 1.2
@@ -44,6 +44,16 @@ def explanations(sluice: Contender, site: Contender) -> Iterator[tuple[str, tupl
             yield f"{contender.name}, {which}: {problem}", next(iter(results.values())).messages
 
 
+def transport(sluice: Contender) -> str:
+    told = sluice.network
+    if "reason" not in told:
+        one_host = sluice.shape and sluice.shape[1] == 1
+        return "Transport: shm, as all ranks share a host." if one_host else "Transport: unknown."
+    device = f" on {told['device']}" if told["device"] else ""
+    return printable(f"Transport: {told['transport']}{device}, as {told['reason']}. "
+                     f"{told.get('remedy', '')}".strip())
+
+
 def verdict(sluice: Contender, site: Contender) -> str:
     if failures(sluice):
         return ("FAILED: do not use Sluice on these hosts yet. `sluice doctor` with the same "
@@ -74,6 +84,7 @@ def page(heading: str, sluice: Contender, site: Contender) -> str:
         return "<tr>" + "".join(tag(cell, text) for text in texts) + "</tr>"
     return frame("Sluice verification", [
         tag("p", verdict(sluice, site), "problem" if failures(sluice) else "advice"),
+        tag("p", transport(sluice)),
         tag("p", heading, "note"), '<table class="figures">', row("th", (*HEADINGS, "")),
         *(row("td", (*texts, WORKLOADS[texts[0]])) for texts in rows(sluice, site)), "</table>",
         tag("p", NOTE, "note"),
