@@ -22,4 +22,4 @@ ucx_SOURCES = ucx.cc
 ucx_LDADD = ../../opal/libucx.la ../../opal/libengine.la $(GTEST_LIBS)
 ucx_LDFLAGS = -Wl,--wrap=ucp_init_version,--wrap=ucp_config_modify,--wrap=ucp_worker_create
 
-EXTRA_DIST = beside preloading network.list
+EXTRA_DIST = beside preloading tools network.list

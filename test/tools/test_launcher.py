@@ -42,6 +42,13 @@ class Launching(InFolder):
         (self.folder / "mca_spml_sluice.so").touch()
         self.assertEqual(self.launcher().environment["OMPI_MCA_spml"], "sluice")
 
+    def test_the_sites_components_stay_behind_sluice(self):
+        for site, kept in ("^ucx,sluice", "^ucx"), ("^sluice", "^none"), ("rdma", "sluice,rdma"):
+            launcher = self.launcher(OMPI_MCA_osc=site)
+            launcher.keep_sites_components()
+            self.assertEqual(launcher.environment["OMPI_MCA_osc"], kept)
+            self.assertEqual(launcher.environment["OMPI_MCA_osc_sluice_priority"], "1000")
+
     def test_other_arguments_pass_unchanged(self):
         arguments = ["--mca", "osc_x", "1", "-x", "OMPI_MCA_osc_x=2", "app", "", "--mca", "osc"]
         self.assertEqual(take_setting(arguments, "osc"), (None, arguments))

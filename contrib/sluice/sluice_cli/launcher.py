@@ -184,6 +184,16 @@ class ComponentLauncher(Launcher):
                             "all"], self._site_environment, 120)
         return parse_parameters(outcome.stdout).get("osc", Parameter("", True)).value
 
+    def keep_sites_components(self) -> None:
+        """Sluice then outranks them, and can hand them a window that it should not serve."""
+        selection = self.site_selection()
+        names = [name for name in selection.lstrip("^").split(",") if name not in ("", "sluice")]
+        if selection.startswith("^") or not selection:
+            self.set("osc", "^" + ",".join(names or ["none"]))
+        else:
+            self.set("osc", ",".join(["sluice", *names]))
+        self.set(PREFIX + "priority", "1000")
+
     def parameters(self, framework: str, component: str) -> dict[str, Parameter]:
         command = [str(self.ompi_info), "--parsable", "--level", "9",
                    "--param", framework, component]

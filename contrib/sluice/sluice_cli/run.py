@@ -16,6 +16,8 @@ def run(installation: Installation, arguments: Sequence[str]) -> NoReturn:
     if not launcher.front_end.exists():
         raise Failure(f"{launcher.front_end} is missing. Install Sluice again.")
     selection, _ = take_setting(arguments, "osc")
+    if selection is None and isinstance(launcher, ComponentLauncher):
+        launcher.keep_sites_components()
     if selection not in (None, "sluice") and isinstance(launcher, ComponentLauncher):
         print(f"sluice: your arguments set osc to {selection!r}, so Sluice may not serve this job",
               file=sys.stderr)

@@ -3,6 +3,8 @@
 
 #include "sluice_version.h"
 
+enum { HIGHEST_PRIORITY = 1000 };
+
 static bool holds_engine;
 static int priority;
 
@@ -15,6 +17,7 @@ static int component_register(void) {
 static int component_init(bool progress_threads, bool mpi_threads) {
   (void)progress_threads;
   priority = sluice_common_priority();
+  if (priority == HIGHEST_PRIORITY) osc_sluice_put_off_other_queries();
   sluice_common_warn_of_misspellings();
   osc_sluice_allow_any_hint();
   if (mpi_threads) sluice_common_expect_threads();

@@ -44,7 +44,10 @@ struct osc_sluice_creation {
   int flavor;
 };
 
-/* selection.c. Collective. Sets `*other` on all ranks, or on none, if Sluice is not to serve. */
+/* selection.c. During Open MPI's start-up, if Sluice outranks all others. Their queries start UCX
+ * or look up every peer, and are then made only for a window that Sluice hands over. */
+void osc_sluice_put_off_other_queries(void);
+/* Collective. Sets `*other` on all ranks, or on none, if Sluice is not to serve. */
 int osc_sluice_select(const struct osc_sluice_creation* wanted, const struct sluice_group* group,
                       ompi_osc_base_component_t** other);
 

@@ -9,25 +9,68 @@
 #include "ompi/mca/osc/base/base.h"
 #include "opal/api/selection.h"
 
+enum { MOST_COMPONENTS = 16 };
+
+/* The queries that osc_sluice_put_off_other_queries has taken from their components. */
+static struct put_off {
+  const ompi_osc_base_component_t* component;
+  ompi_osc_base_component_query_fn_t query;
+} put_off[MOST_COMPONENTS];
+
+/* The component's entry, or else a free one, or else the last. */
+static struct put_off* entry_for(const ompi_osc_base_component_t* component) {
+  struct put_off* entry = put_off;
+  while (entry < put_off + MOST_COMPONENTS - 1 && entry->component && entry->component != component)
+    entry++;
+  return entry;
+}
+
+static int decline(ompi_win_t* win, void** base, size_t size, osc_unit disp_unit, MPI_Comm comm,
+                   opal_info_t* info, int flavor) {
+  (void)win, (void)base, (void)size, (void)disp_unit, (void)comm, (void)info, (void)flavor;
+  return -1;
+}
+
+/* Null for Sluice, and for the monitoring component, which would only wrap Sluice again. */
+static ompi_osc_base_component_t* other_in(const mca_base_component_list_item_t* item) {
+  const char* name = item->cli_component->mca_component_name;
+  if (strcmp(name, "sluice") == 0 || strcmp(name, "monitoring") == 0) return NULL;
+  return (ompi_osc_base_component_t*)item->cli_component;
+}
+
+#define FOR_EACH_COMPONENT(item)                                         \
+  OPAL_LIST_FOREACH(item, &ompi_osc_base_framework.framework_components, \
+                    mca_base_component_list_item_t)
+
+void osc_sluice_put_off_other_queries(void) {
+  mca_base_component_list_item_t* item = NULL;
+  FOR_EACH_COMPONENT(item) {
+    ompi_osc_base_component_t* other = other_in(item);
+    if (!other || other->osc_query == decline) continue;
+    struct put_off* entry = entry_for(other);
+    if (entry->component && entry->component != other) return;
+    *entry = (struct put_off){other, other->osc_query};
+    other->osc_query = decline;
+  }
+}
+
 struct search {
   const struct osc_sluice_creation* wanted;
   ompi_osc_base_component_t* best;
 };
 
-/* The monitoring component only wraps the best of the others, which would be Sluice again. */
 static bool find_other(void* context) {
   struct search* search = context;
   const struct osc_sluice_creation* wanted = search->wanted;
   int highest = -1;
   mca_base_component_list_item_t* item = NULL;
-  OPAL_LIST_FOREACH(item, &ompi_osc_base_framework.framework_components,
-                    mca_base_component_list_item_t) {
-    const char* name = item->cli_component->mca_component_name;
-    if (strcmp(name, "sluice") == 0 || strcmp(name, "monitoring") == 0) continue;
-    ompi_osc_base_component_t* other = (ompi_osc_base_component_t*)item->cli_component;
-    const int priority =
-        other->osc_query(wanted->win, wanted->base, wanted->size, wanted->disp_unit, wanted->comm,
-                         wanted->info, wanted->flavor);
+  FOR_EACH_COMPONENT(item) {
+    ompi_osc_base_component_t* other = other_in(item);
+    if (!other) continue;
+    const ompi_osc_base_component_query_fn_t query =
+        other->osc_query == decline ? entry_for(other)->query : other->osc_query;
+    const int priority = query(wanted->win, wanted->base, wanted->size, wanted->disp_unit,
+                               wanted->comm, wanted->info, wanted->flavor);
     if (priority <= highest) continue;
     highest = priority;
     search->best = other;
