@@ -63,8 +63,16 @@ static void polled_flags(void) {
 }
 
 static void hot_target(void) {
+  static long sums[CELLS];
   MPI_Win_lock_all(0, win);
-  for (long i = 0; i < 2000000; i++) add(mended ? (int)(i % ranks) : 0, i);
+  for (long i = 0; i < 2000000; i++) {
+    if (mended) {
+      sums[i % CELLS]++;
+    } else {
+      add(0, i);
+    }
+  }
+  if (mended) MPI_Accumulate(sums, CELLS, MPI_LONG, 0, 0, CELLS, MPI_LONG, MPI_SUM, win);
   MPI_Win_unlock_all(win);
 }
 
@@ -98,16 +106,16 @@ static void late_to_free(void) {
   compute(0.4 * (rank == 0));
 }
 
-/* Rank 1 computes while rank 0 reads from it, and waits for each read or not. */
+/* Both ranks compute, but rank 0 must first read from rank 1. Without an assist thread there, the
+ * two compute one after the other. */
 static void busy_target(void) {
   MPI_Win_lock_all(MPI_MODE_NOCHECK, win);
   MPI_Barrier(MPI_COMM_WORLD);
-  if (rank == 1) compute(0.5);
-  for (int i = 0; rank == 0 && i < 10 * ROUNDS; i++) {
-    MPI_Get(got, 8, MPI_LONG, 1, 0, 8, MPI_LONG, win);
-    MPI_Get(got + 8, 8, MPI_LONG, 1, 8, 8, MPI_LONG, win);
-    if (!mended) MPI_Win_flush(1, win);
+  for (int i = 0; rank == 0 && i < 10; i++) {
+    MPI_Get(&got[i], 1, MPI_LONG, 1, i, 1, MPI_LONG, win);
+    MPI_Win_flush(1, win);
   }
+  compute(0.3);
   MPI_Win_unlock_all(win);
 }
 

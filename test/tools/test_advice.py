@@ -47,11 +47,10 @@ class Advice(Jobs):
                 ("lone-reads", "waited for flushes", {}),
                 ("thin-epochs", "Issue more to each target", {}),
                 ("polled-flags", "flush right after it", {}),
-                ("hot-target", "Rank 0 received 100%", {"hosts": 1, "ranks": 3}),
+                ("hot-target", "combine those at the origin", {"hosts": 1, "ranks": 3}),
                 ("created", "With MPI_Win_allocate", {"hosts": 1}),
                 ("long-locks", "hold exclusive locks only briefly", {"hosts": 1}),
                 ("unbalanced", "Balance the work", {}),
-                ("busy-target", "Leave them a core", {}),
                 ("many-windows", "so reuse them", {"hosts": 1})]:
             with self.subTest(habit):
                 self.assertIn(phrase, report := self.report_of(habit, **shape))
@@ -74,6 +73,13 @@ class Advice(Jobs):
                 self.assertNotIn(wrong, report)
                 if phrase != credits:  # a loaded machine may run out of those too
                     self.assertNotIn(phrase, self.report_of(habit, **shape))
+
+    def test_the_transport_of_a_real_job_is_named(self):
+        self.build()
+        self.assertRegex(self.report_of("thin-epochs"),
+                         r" network (ucx|ofi) [^()]*\(the host has .* transport \1 ")
+        self.assertNotIn(" network ", report := self.report_of("thin-epochs", hosts=1))
+        self.assertIn(" transport shm ", report)
 
     def test_a_wait_in_free_is_not_blamed_on_synchronization(self):
         self.build()

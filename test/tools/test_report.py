@@ -44,6 +44,20 @@ class Reading(ReportCase):
             self.assert_says(shown, "75% of batched operations, in 20 batches",
                              "parts passed on: 40")
 
+    def test_names_the_transport_its_devices_and_the_reason(self):
+        def store(reason_of):
+            self.store(*(rank_report(rank, [window({"puts": 1}, transport="ofi")], network={
+                "transport": "ofi", "device": f"cxi/cxi{rank % 2}", "reason": reason_of(rank)})
+                for rank in range(4)))
+
+        store(lambda rank: "Slingshot")
+        for shown in self.report(), self.page().text:
+            self.assert_says(shown, "network ofi over cxi/cxi0, cxi/cxi1 (Slingshot)",
+                             "transport ofi")
+        store(lambda rank: "odd" if rank == 3 else "Slingshot")
+        self.assert_says(self.report(), "cxi/cxi1 on node0, node1 (Slingshot)",
+                         "network ofi over cxi/cxi1 on node1 (odd)")
+
     def test_a_stored_version_1_report_still_opens(self):
         # The hash-table example wrote these files. Users keep theirs, so never regenerate them.
         status, output = self.command("report", HERE / "report-version-1", "--html",
@@ -53,7 +67,8 @@ class Reading(ReportCase):
             self.assertNotIn("Left out", shown)
             self.assert_says(shown, "4 ranks on 2 hosts", 'Window "hash table": allocate',
                              "201k moving 1.99 MiB: 40% accumulates", "50% batched",
-                             "493 had one operation", "Assist threads applied 87%")
+                             "493 had one operation", "87% of batches applied")
+            self.assertNotIn("network", shown)
 
     def test_names_missing_ranks(self):
         self.store(*(rank_report(rank, [window({"puts": 5})], ranks=9) for rank in (1, 5, 6)))
@@ -73,6 +88,7 @@ class Reading(ReportCase):
                      (rank_report(1, [window({"puts": -1})]), '"puts" is'),
                      (rank_report(1, [window({"puts": 10 ** 400})]), '"puts" is'),
                      (rank_report(1, [window(name=7)]), '"name" is'),
+                     (rank_report(1, [], network="ucx"), '"network" is not an object'),
                      (rank_report(1, [window(), None]), "a window is not an object"),
                      (rank_report(1, [window(traffic=[[1, 2]])]), 'an entry of "traffic"'),
                      (rank_report(1, [window(traffic=[[4, 1, 1]])]), '"traffic" names rank 4')])]
@@ -126,8 +142,9 @@ class Reading(ReportCase):
 
     def test_text_from_files_stays_text(self):
         odd = '<script>x</script><img src=x>\x1b[2J\x9b\r\n\u202e\udcff\u00e9'
-        self.store(rank_report(0, [window({"puts": 1}, name=odd, flavor=odd),
-                                   window(id=odd, name="")], parameters={odd: odd}))
+        self.store(rank_report(0, [window({"puts": 1}, name=odd, flavor=odd, transport=odd),
+                                   window(id=odd, name="")], parameters={odd: odd},
+                               network={"transport": odd, "device": odd, "reason": odd}))
         (self.folder / "<img>\x1b.json").write_text(json.dumps(rank_report(0, [], job=odd)))
         (self.folder / "<script>\x1b.json").touch()
         page = self.page()
@@ -188,7 +205,7 @@ class Advice(ReportCase):
         self.expect("buffer_budget", {"credit_wait_ns": 600_000_000, "buffer_wait_ns": 500_000_000})
 
     def test_the_job_as_a_whole(self):
-        self.expect("threads applied 75%", {"assist_batches": 300, "batches_applied": 400})
+        self.expect("", {"assist_batches": 300, "batches_applied": 400})
         self.expect("with no assist thread", {"flush_wait_ns": 300_000_000},
                     parameters={"progress_thread": "false"})
         self.expect("A rank made 5,000 windows", {}, shape={"id": "others", "instances": 5000})

@@ -49,7 +49,7 @@ def _hot_target(window: Window, _: Job) -> Optional[Advice]:
     for _origin, flows in window.traffic():
         for target, operations, _bytes in flows:
             received[target] += operations
-    # Only the ranks that reported can be expected to spread their operations.
+    # Counting the ranks that left no file would make the others' few targets look hot.
     total, origins = sum(received.values()), len(window.members)
     if origins < 3 or total < LEAST_EVENTS:
         return None
@@ -57,8 +57,9 @@ def _hot_target(window: Window, _: Job) -> Optional[Advice]:
     if operations < LEAST_EVENTS or operations / total < min(0.6, 10 / origins):
         return None
     return Advice(f"Rank {target} received {percent(operations / total)} of all operations, where "
-                  f"an even share is {100 / origins:.2g}%.", "One owner applies them all. Spread "
-                  "the busy data over more ranks, or combine updates at the origin first.")
+                  f"an even share is {100 / origins:.2g}%.", "If many of them update the same "
+                  "elements, combine those at the origin and send each result once. If many read "
+                  "the same elements, read them once and keep a copy.")
 
 
 def _unmapped_memory(window: Window, job: Job) -> Optional[Advice]:
@@ -112,7 +113,7 @@ _WINDOW_RULES: list[Rule] = [
     _long_wait("credit_wait_ns", "credits", 0.2, "Targets acknowledge batches more slowly than "
                "they are issued. `sluice tune` shows whether more credits or larger batches help.",
                but="buffer_wait_ns"),
-    _long_wait("buffer_wait_ns", "buffers", 0.2, "Their own ran out. Raise "
+    _long_wait("buffer_wait_ns", "buffers", 0.2, "Sluice's buffers ran out. Raise "
                "osc_sluice_buffer_budget if memory allows."),
     _waits_for_peers,
 ]
@@ -124,11 +125,6 @@ def for_window(window: Window, job: Job) -> list[Advice]:
 
 def for_job(job: Job) -> list[Advice]:
     advice, totals = [], job.totals
-    assisted = totals.ratio("assist_batches", "batches_applied")
-    if assisted >= 0.5 and totals.counters["assist_batches"] >= LEAST_EVENTS:
-        advice.append(Advice(
-            f"Assist threads applied {percent(assisted)} of all batches.",
-            "Leave them a core: `sluice doctor` with the job's arguments shows if they have one."))
     if job.parameters.get("progress_thread") == "false" and totals.waited("flush_wait_ns") >= 0.2:
         advice.append(Advice(
             f"Flushes took {percent(totals.waited('flush_wait_ns'))} of the time, with no assist "

@@ -36,6 +36,15 @@ class SiteRecord:
 
 
 @dataclass(frozen=True)
+class Network:
+    """What a rank chose to reach other hosts with."""
+
+    transport: str
+    device: str  # may be empty
+    reason: str
+
+
+@dataclass(frozen=True)
 class WindowRecord:
     id: str
     name: str
@@ -49,6 +58,7 @@ class WindowRecord:
     unshared: str  # why ranks on one host could not map each other; empty if they could
     made_at: Optional[Place]
     sites: list[SiteRecord]
+    transport: str  # empty in the files of releases before 1.2
 
 
 @dataclass(frozen=True)
@@ -67,6 +77,7 @@ class RankRecord:
     command: list[str]
     finished: bool
     trouble: str
+    network: Optional[Network]  # None if the rank chose none, or its release did not say
 
 
 def _is_count(value: object) -> bool:
@@ -133,7 +144,13 @@ def _window(value: object, job_ranks: int) -> WindowRecord:
         fields.count("ranks"), fields.count("bytes"), fields.count("instances"), fields.seconds(),
         fields.counters(), [_flow(entry, job_ranks) for entry in fields.get("traffic", list)],
         fields.optional("unshared", ""), _Fields(made_at, "").place() if made_at else None,
-        [_site(entry) for entry in sites])
+        [_site(entry) for entry in sites], fields.optional("transport", ""))
+
+
+def _network(value: object) -> Network:
+    fields = _Fields(value, '"network"')
+    return Network(fields.get("transport", str), fields.optional("device", ""),
+                   fields.optional("reason", ""))
 
 
 def _document(path: Path) -> object:
@@ -169,4 +186,5 @@ def read_rank(path: Path) -> RankRecord:
         fields.counters(), [_window(entry, ranks) for entry in fields.get("windows", list)],
         fields.optional("run", ""), started, fields.optional("scheduler_job", ""),
         [str(word) for word in command], fields.optional("finished", True),
-        fields.optional("trouble", ""))
+        fields.optional("trouble", ""),
+        _network(document["network"]) if "network" in document else None)

@@ -2,10 +2,11 @@
 
 import shlex
 from datetime import datetime, timezone
-from typing import Mapping
+from typing import Iterable, Mapping
 
 from ..text import amount, duration, percent, plural, printable, size, span_list, spans
 from . import advice, sites
+from .files import RankRecord
 from .job import KINDS, PATHS, WAITS, Job, Totals, Window, share
 from .symbols import describe
 
@@ -76,13 +77,37 @@ def window_title(window: Window) -> str:
             f"{plural(window.first.ranks, 'rank')}, {size(exposed)}")
 
 
+def _first_few(names: Iterable[str]) -> str:
+    """Lists the distinct names that are not empty."""
+    distinct = list(dict.fromkeys(filter(None, names)))
+    more = f" and {len(distinct) - 8:,} more" if len(distinct) > 8 else ""
+    return ", ".join(distinct[:8]) + more
+
+
+def _network_rows(job: Job) -> Rows:
+    """One row for each choice. Ranks that differ only in their device share a row."""
+    choices: dict[tuple[str, str], list[tuple[RankRecord, str]]] = {}
+    for rank in job.ranks:
+        if network := rank.network:
+            choices.setdefault((network.transport, network.reason), []).append(
+                (rank, network.device))
+    rows = []
+    for (transport, reason), members in list(choices.items())[:4]:
+        devices = _first_few(device for _, device in members)
+        hosts = _first_few(rank.host for rank, _ in members) if len(choices) > 1 else ""
+        rows.append(("network", transport + (devices and f" over {devices}")
+                     + (hosts and f" on {hosts}") + (reason and f" ({reason})")))
+    if len(choices) > 4:
+        rows.append(("and", plural(len(choices) - 4, "more choice") + " of network"))
+    return rows
+
+
 def _origin_rows(job: Job) -> Rows:
     first = job.ranks[0]
-    hosts = list(dict.fromkeys(rank.host for rank in job.ranks))
     started = datetime.fromtimestamp(first.started_ns // 10**9, timezone.utc)
     rows = [("started", f"{started:%Y-%m-%d %H:%M:%S} UTC" if first.started_ns else ""),
             ("command", shlex.join(first.command)), ("batch job", first.scheduler_job),
-            ("hosts", ", ".join(hosts[:8]) + (f" and {len(hosts) - 8:,} more" * (len(hosts) > 8)))]
+            ("hosts", _first_few(rank.host for rank in job.ranks)), *_network_rows(job)]
     return [(label, printable(text)) for label, text in rows if text]
 
 
@@ -102,6 +127,7 @@ def window_rows(window: Window) -> Rows:
     totals, counters = window.totals, window.totals.counters
     rows = [("operations", f"{amount(totals.operations)} moving {size(totals.bytes)}: "
              f"{_mix(totals, KINDS)}" if totals.operations else "none"),
+            ("transport", printable(_first_few(record.transport for _, record in window.members))),
             ("paths", _mix(totals, PATHS))]
     if counters["batches_sent"]:
         rows.append(("batches", f"{amount(counters['batches_sent'])}, on average "
