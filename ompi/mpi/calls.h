@@ -62,9 +62,11 @@ struct sluice_preload {
   /* The MPI's own function or variable of that name, or null. */
   void* (*find)(const char* name);
   /* Drops the read cache, if that is on. */
-  void (*note_news)(void); /* NOLINT(modernize-redundant-void-arg): C includes this too */
+  void (*note_news)(void);
   /* Adds to the number of open sessions, and returns it. */
   int (*count_sessions)(int change);
+  /* See preload/wait_loop.h. */
+  void (*poll_in_wait_loop)(void (*poll)(void));
 };
 
 #ifdef __cplusplus

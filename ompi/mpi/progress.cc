@@ -5,7 +5,6 @@
 #include <utility>
 #include "ompi/mpi/requests.h"
 #include "ompi/mpi/runtime.h"
-#include "ompi/mpi/wait_loop.h"
 #include "ompi/mpi/window.h"
 
 namespace sluice::mpi {
@@ -58,7 +57,7 @@ void add_hook() {
     open_mpi_hook()(poll_engine);
   } else if (!mpich_hook()) {
     static std::once_flag once;
-    std::call_once(once, poll_in_wait_loop, poll_if_joined);
+    std::call_once(once, preload.poll_in_wait_loop, poll_if_joined);
   } else if (!finalizing && !std::exchange(polled_by_mpich, true)) {
     mpich_hook()(poll_for_mpich, nullptr, kNullStream);
   }

@@ -1,5 +1,6 @@
 // Progress in both directions: the engine's waits drive the MPI, and the MPI's waits drive the
-// engine. Open MPI, and MPICH from 4.3, have a hook for that. For the others see wait_loop.h.
+// engine. Open MPI, and MPICH from 4.3, have a hook for that. For the others see
+// preload/wait_loop.h.
 #pragma once
 
 #include "ompi/mpi/calls.h"

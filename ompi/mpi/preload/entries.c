@@ -14,8 +14,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "ompi/mpi/imports.h"
+#include "ompi/mpi/preload/imports.h"
 #include "ompi/mpi/preload/libraries.h"
+#include "ompi/mpi/preload/wait_loop.h"
 
 /* No call has more arguments, and each is an integer or a pointer. So one signature passes on any
  * call unchanged, also one of another ABI. */
@@ -116,7 +117,8 @@ static bool makes_window(int entry) {
 
 static void start_serving(void) {
   static struct sluice_calls served;
-  static const struct sluice_preload given = {find_next, note_news, count_sessions};
+  static const struct sluice_preload given = {find_next, note_news, count_sessions,
+                                              poll_in_wait_loop};
   if (!load_front_end(&served, &given)) return;
   front_end = &served;
   choose_again();
@@ -126,7 +128,7 @@ static void start_serving(void) {
  * to the MPI. So it gets only the calls that Sluice does not serve. */
 static bool is_profiler(int entry, const void* next) {
   const char* pmpi_name = entries[entry | 1].symbol;
-  return next != find_next(pmpi_name) && sluice_imports(next, pmpi_name);
+  return next != find_next(pmpi_name) && imports(next, pmpi_name);
 }
 
 /* With threads, returns are noted from the start: one of them may be waiting in a call already

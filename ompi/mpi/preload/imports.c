@@ -1,6 +1,6 @@
 /* A library calls another's function through a slot that the dynamic linker fills. Its relocations
  * say which slot belongs to which name. */
-#include "ompi/mpi/imports.h"
+#include "ompi/mpi/preload/imports.h"
 
 #include <link.h>
 #include <stdint.h>
@@ -77,12 +77,10 @@ static int search_library(struct dl_phdr_info* library, size_t size, void* data)
   return 1;
 }
 
-bool sluice_redirect_import(const void* inside, const char* name, void* replacement) {
+bool redirect_import(const void* inside, const char* name, void* replacement) {
   struct search search = {(uintptr_t)inside, name, replacement, false};
   dl_iterate_phdr(search_library, &search);
   return search.found;
 }
 
-bool sluice_imports(const void* inside, const char* name) {
-  return sluice_redirect_import(inside, name, NULL);
-}
+bool imports(const void* inside, const char* name) { return redirect_import(inside, name, NULL); }

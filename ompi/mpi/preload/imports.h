@@ -4,14 +4,6 @@
 
 #include <stdbool.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
-bool sluice_imports(const void* inside, const char* name);
+bool imports(const void* inside, const char* name);
 /* Makes that library alone call `replacement` instead. Returns whether it will. */
-bool sluice_redirect_import(const void* inside, const char* name, void* replacement);
-
-#ifdef __cplusplus
-}
-#endif
+bool redirect_import(const void* inside, const char* name, void* replacement);
