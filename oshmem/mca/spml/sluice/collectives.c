@@ -154,7 +154,11 @@ static int reduce(shmem_team_t team, void* into, const void* from, size_t count,
   return error;
 }
 
+#endif
+
+/* Before Open MPI 5 there are no teams. */
 void spml_sluice_offer_collectives(mca_spml_base_module_t* module) {
+#if OMPI_MAJOR_VERSION >= 5
   module->spml_team_sync = sync_team;
   module->spml_team_broadcast = broadcast;
   module->spml_team_fcollect = collect_evenly;
@@ -162,6 +166,7 @@ void spml_sluice_offer_collectives(mca_spml_base_module_t* module) {
   module->spml_team_alltoall = all_to_all;
   module->spml_team_alltoalls = all_to_all_strided;
   module->spml_team_reduce = reduce;
-}
-
+#else
+  (void)module;
 #endif
+}

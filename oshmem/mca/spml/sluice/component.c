@@ -53,6 +53,7 @@ static mca_spml_base_module_t* component_init(int* priority, bool progress_threa
   spml_sluice_offer_communication(&module);
   spml_sluice_offer_waits(&module);
   spml_sluice_offer_teams(&module);
+  spml_sluice_offer_collectives(&module);
   return &module;
 }
 

@@ -8,10 +8,9 @@ void spml_sluice_offer_memory(mca_spml_base_module_t* module);
 void spml_sluice_offer_communication(mca_spml_base_module_t* module);
 void spml_sluice_offer_waits(mca_spml_base_module_t* module);
 void spml_sluice_offer_teams(mca_spml_base_module_t* module);
-
-#if OMPI_MAJOR_VERSION >= 5
 void spml_sluice_offer_collectives(mca_spml_base_module_t* module);
 
+#if OMPI_MAJOR_VERSION >= 5
 /* The predefined teams last as long as the symmetric memory. */
 void spml_sluice_open_teams(void);
 void spml_sluice_close_teams(void);

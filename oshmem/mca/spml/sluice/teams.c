@@ -213,6 +213,5 @@ void spml_sluice_offer_teams(mca_spml_base_module_t* module) {
   module->spml_team_destroy = destroy;
   module->spml_team_create_ctx = create_team_context;
   module->spml_team_get = team_of_context;
-  spml_sluice_offer_collectives(module);
 #endif
 }
