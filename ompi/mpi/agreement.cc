@@ -5,7 +5,6 @@
 #include <cinttypes>
 #include <condition_variable>
 #include <cstdio>
-#include <cstring>
 #include <random>
 
 #include "ompi/mpi/properties.h"
@@ -16,20 +15,18 @@
 namespace sluice::mpi {
 namespace {
 
-bool asserts_device_memory(MPI_Info info) {
+bool expects_gpu_memory(Wanted wanted) {
   std::array<char, MPI_MAX_INFO_VAL> kinds{};
-  if (!find_hint(&info, "mpi_assert_memory_alloc_kinds", kinds.data(), kinds.size())) return false;
-  return std::strstr(kinds.data(), "cuda") || std::strstr(kinds.data(), "rocm") ||
-         std::strstr(kinds.data(), "level_zero");
+  find_hint(&wanted.info, "mpi_assert_memory_alloc_kinds", kinds.data(), kinds.size());
+  return sluice_expects_gpu_memory(wanted.flavor, kinds.data());
 }
 
 // Null if this rank can serve the window.
 const char* why_not(const Wanted& wanted, MPI_Win handle) {
   if (component_has_engine()) return "one of Sluice's components is in use too";
   if (handle == MPI_WIN_NULL) return "it gives no handle for a window of one rank";
-  const bool device =
-      asserts_device_memory(wanted.info) || !sluice_can_serve(wanted.base, wanted.bytes);
-  return device ? "its memory is not the CPU's" : nullptr;
+  if (!sluice_can_serve(wanted.base, wanted.bytes)) return "its memory is not the CPU's";
+  return expects_gpu_memory(wanted) ? "its memory may be a GPU's" : nullptr;
 }
 
 // A blocking call of the MPI's might keep the CPU from a rank that it waits for.

@@ -85,8 +85,11 @@ struct sluice_window_plan {
   bool (*find_hint)(void* info, const char* key, char* value, size_t room);
 };
 
-/* False for memory that the CPU cannot read, such as a GPU's. */
+/* False for a GPU's device or managed memory, and for any that is unmapped or protected. */
 bool sluice_can_serve(const void* base, uint64_t bytes);
+/* Whether a window is better left to the MPI, as its memory may yet be a GPU's. `asserted_kinds` is
+ * the value of mpi_assert_memory_alloc_kinds, or empty. */
+bool sluice_expects_gpu_memory(enum sluice_flavor flavor, const char* asserted_kinds);
 
 size_t sluice_window_bytes(void);
 /* Makes the window in `place`, which has that many bytes and the alignment of malloc. A caller that

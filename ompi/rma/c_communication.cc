@@ -1,4 +1,5 @@
 // Puts, gets and atomics, from C.
+#include "ompi/rma/buffers.h"
 #include "ompi/rma/c_handles.h"
 
 using namespace sluice;
@@ -22,7 +23,7 @@ constexpr const char* name_of(Action action) {
   return kCalls[static_cast<size_t>(action)];
 }
 
-// Out of line, so that communicate() needs no stack frame.
+// Out of line, so that communicate_from_host() needs no stack frame.
 template <Action kAction, class OpOrConstant>
 [[gnu::noinline]] int communicate_guarded(const void* origin, int64_t count,
                                           const sluice_type* type, int rank, int64_t displacement,
@@ -36,16 +37,68 @@ template <Action kAction, class OpOrConstant>
       });
 }
 
-template <Action kAction, class OpOrConstant = Constant<Op::kNone>>
-[[gnu::always_inline]] inline int communicate(const void* origin, int64_t count,
-                                              const sluice_type* type, int rank,
-                                              int64_t displacement, sluice_window* window,
-                                              OpOrConstant op = {}, void* result = nullptr) {
+template <Action kAction, class OpOrConstant>
+[[gnu::always_inline]] inline int communicate_from_host(const void* origin, int64_t count,
+                                                        const sluice_type* type, int rank,
+                                                        int64_t displacement, sluice_window* window,
+                                                        OpOrConstant op, void* result) {
   if (window->try_communicate({kAction, op, origin, result, count, *type, rank, displacement}))
       [[likely]] {
     return 0;
   }
   return communicate_guarded<kAction>(origin, count, type, rank, displacement, window, op, result);
+}
+
+// As Window::communicate(), for buffers that may be a GPU's.
+Channel* communicate_staged(sluice_window* window, const Call& call) {
+  const auto [target, operation] = window->admit(call);
+  if (operation.bytes == 0) return nullptr;
+  Channel* const unfinished =
+      window->staging.issue(window->engine(), target, operation, call.with_request);
+  order_mapped_accesses();  // a request may be complete as it is
+  return unfinished;
+}
+
+[[gnu::noinline]] int communicate_staged(sluice_window* window, const UniformCall& call) {
+  return serve(name_of(call.action), window,
+               [&] { communicate_staged(window, sluice_window::as_call(call)); });
+}
+
+int forget_buffers_on(int error) {
+  if (error != 0) [[unlikely]] {
+    Buffers::forget();
+  }
+  return error;
+}
+
+// For a process that may have a GPU runtime.
+template <Action kAction, class OpOrConstant>
+[[gnu::noinline]] int communicate_from_anywhere(const void* origin, int64_t count,
+                                                const sluice_type* type, int rank,
+                                                int64_t displacement, sluice_window* window,
+                                                OpOrConstant op, void* result) {
+  const OpKind kind{kAction, Element::kUint8, op};
+  const uint64_t bytes = static_cast<uint64_t>(count) * type->plain_bytes;
+  const bool on_host = bytes > 0 && (!kind.has_operand() || Buffers::on_host(origin, bytes)) &&
+                       (!kind.fetches() || Buffers::on_host(result, bytes));
+  return forget_buffers_on(
+      on_host ? communicate_from_host<kAction>(origin, count, type, rank, displacement, window, op,
+                                               result)
+              : communicate_staged(window, UniformCall{kAction, op, origin, result, count, *type,
+                                                       rank, displacement}));
+}
+
+template <Action kAction, class OpOrConstant = Constant<Op::kNone>>
+[[gnu::always_inline]] inline int communicate(const void* origin, int64_t count,
+                                              const sluice_type* type, int rank,
+                                              int64_t displacement, sluice_window* window,
+                                              OpOrConstant op = {}, void* result = nullptr) {
+  if (device::may_be_loaded()) [[unlikely]] {
+    return communicate_from_anywhere<kAction>(origin, count, type, rank, displacement, window, op,
+                                              result);
+  }
+  return communicate_from_host<kAction>(origin, count, type, rank, displacement, window, op,
+                                        result);
 }
 
 int refuse_null_type(const char* call, sluice_window* window) {
@@ -58,8 +111,11 @@ int refuse_null_type(const char* call, sluice_window* window) {
   if (!type) return refuse_null_type("MPI_Compare_and_swap", window);
   Operands both;
   const size_t bytes = type->swappable ? type->layout.bytes() : 0;
-  std::copy_n(static_cast<const std::byte*>(origin), bytes, both.data());
-  std::copy_n(static_cast<const std::byte*>(expected), bytes, both.data() + bytes);
+  const int error = serve("MPI_Compare_and_swap", window, [&] {
+    Buffers::read("origin", both.data(), origin, bytes);
+    Buffers::read("compare", both.data() + bytes, expected, bytes);
+  });
+  if (error != 0) return forget_buffers_on(error);
   return communicate<Action::kCompareSwap>(both.data(), 1, type, rank, displacement, window,
                                            Constant<Op::kNone>{}, result);
 }
@@ -80,9 +136,12 @@ template <class Word>
                                      int64_t displacement, sluice_window* window, Op op) {
   Operands copy;
   const bool read = op != Op::kNone && type->one_element;
-  const void* origin = read ? std::memcpy(copy.data(), buffer, footprint(type->element)) : buffer;
-  return communicate<Action::kFetchAccumulate>(origin, 1, type, rank, displacement, window, op,
-                                               buffer);
+  const int error = serve("MPI_Fetch_and_op", window, [&] {
+    if (read) Buffers::read("origin", copy.data(), buffer, footprint(type->element));
+  });
+  if (error != 0) return forget_buffers_on(error);
+  return communicate<Action::kFetchAccumulate>(read ? copy.data() : buffer, 1, type, rank,
+                                               displacement, window, op, buffer);
 }
 
 Side side_of(const sluice_side& side) { return {side.address, side.count, side.type}; }
@@ -126,7 +185,7 @@ int sluice_fetch_and_op(const void* origin, void* result, const sluice_type* typ
 int sluice_compare_and_swap(const void* origin, const void* expected, void* result,
                             const sluice_type* type, int rank, int64_t displacement,
                             sluice_window* window) {
-  const uint32_t bytes = type ? type->plain_bytes : 0;
+  const uint32_t bytes = type && !device::may_be_loaded() ? type->plain_bytes : 0;
   const bool done =
       bytes == sizeof(uint32_t)
           ? try_swap<uint32_t>(origin, expected, result, *type, rank, displacement, window)
@@ -136,17 +195,25 @@ int sluice_compare_and_swap(const void* origin, const void* expected, void* resu
 }
 
 int sluice_communicate(sluice_window* window, const sluice_call* call, void** pending) {
-  return serve(call->name, window, [=] {
+  return forget_buffers_on(serve(call->name, window, [=] {
+    const Call wanted{static_cast<Action>(call->action),
+                      static_cast<Op>(call->op),
+                      side_of(call->origin),
+                      side_of(call->result),
+                      call->rank,
+                      call->displacement,
+                      side_of(call->target),
+                      pending != nullptr};
     Channel* const unfinished =
-        window->communicate({static_cast<Action>(call->action), static_cast<Op>(call->op),
-                             side_of(call->origin), side_of(call->result), call->rank,
-                             call->displacement, side_of(call->target), pending != nullptr});
+        device::may_be_loaded() ? communicate_staged(window, wanted) : window->communicate(wanted);
     if (pending) *pending = unfinished;
-  });
+  }));
 }
 
 int sluice_notify(sluice_window* window, void* pending, void* request) {
   return serve(current_call, window, [=] {
-    notify_when_done(*static_cast<Channel*>(pending), static_cast<Request*>(request));
+    notify_when_done(
+        *static_cast<Channel*>(pending), static_cast<Request*>(request),
+        device::may_be_loaded() ? window->staging.last_step(the_process().runtime) : LastStep{});
   });
 }

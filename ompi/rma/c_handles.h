@@ -2,11 +2,14 @@
 #pragma once
 
 #include "ompi/rma/c_api.h"
+#include "ompi/rma/staging.h"
 #include "ompi/rma/window.h"
 #include "opal/api/runtime.h"
 
 struct sluice_window : sluice::rma::Window {
   using Window::Window;
+
+  sluice::rma::Staging staging;
 };
 
 struct sluice_type : sluice::rma::Datatype {

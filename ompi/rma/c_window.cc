@@ -1,5 +1,7 @@
 // A window's life and its epochs, from C.
+#include "ompi/rma/buffers.h"
 #include "ompi/rma/c_handles.h"
+#include "ompi/rma/gpu_windows.h"
 
 using namespace sluice;
 using namespace sluice::rma;
@@ -26,9 +28,36 @@ Group ranks_of(sluice_window* window, const sluice_members* members) {
           [=](size_t i) { return window->active().rank_of(members->name(members->context, i)); }};
 }
 
+template <class Body>
+[[gnu::noinline]] void complete_with_staged(sluice_window* window, std::optional<Rank> rank,
+                                            Body body) {
+  Buffers::forget();
+  const std::optional<Failure> failure = window->staging.finish(window->engine(), rank);
+  body();
+  if (failure) throw Failure(*failure);
+}
+
+// Serves a call that completes the operations on that rank, or on all.
+template <class Body>
+[[gnu::always_inline]] inline int complete(const char* call, sluice_window* window,
+                                           std::optional<Rank> rank, Body body) {
+  return serve(call, window, [=] {
+    if (device::may_be_loaded()) [[unlikely]] {
+      return complete_with_staged(window, rank, body);
+    }
+    body();
+  });
+}
+
 }  // namespace
 
-bool sluice_can_serve(const void* base, uint64_t bytes) { return touchable(base, bytes); }
+bool sluice_can_serve(const void* base, uint64_t bytes) {
+  return kind_of_window(base, bytes) == device::MemoryKind::kHost && touchable(base, bytes);
+}
+
+bool sluice_expects_gpu_memory(sluice_flavor flavor, const char* asserted_kinds) {
+  return expects_gpu_memory(flavor == SLUICE_DYNAMIC, asserted_kinds);
+}
 
 size_t sluice_window_bytes() {
   static_assert(alignof(sluice_window) <= alignof(std::max_align_t));
@@ -47,6 +76,7 @@ int sluice_make_window(const sluice_group* group, const sluice_window_plan* plan
     wanted.unit = plan->unit;
     wanted.label.name = plan->name;
     wanted.refusal = settings_refusal();
+    if (!wanted.refusal) wanted.refusal = refusal_of_window(plan->base, plan->bytes);
     if (!place) wanted.refusal.emplace(Cause::kMemory, "out of memory");
     RuntimeGroup collectives(*group);
     alignas(sluice_window) std::byte until_refused[sizeof(sluice_window)];
@@ -59,10 +89,13 @@ int sluice_make_window(const sluice_group* group, const sluice_window_plan* plan
 }
 
 int sluice_close_window(sluice_window* window) {
-  return serve("MPI_Win_free", window, [=] { window->close(); });
+  return complete("MPI_Win_free", window, {}, [=] { window->close(); });
 }
 
-void sluice_end_window(sluice_window* window) { std::destroy_at(window); }
+void sluice_end_window(sluice_window* window) {
+  const Staging::Chunks in_use = window->staging.release();
+  std::destroy_at(window);
+}
 
 const char* sluice_hint_key(size_t index) {
   return index < Hints::table().size() ? Hints::table()[index].key : nullptr;
@@ -76,7 +109,10 @@ const char* sluice_hint(sluice_window* window, const char* key, const char* type
 }
 
 int sluice_attach(sluice_window* window, void* base, uint64_t bytes) {
-  return serve("MPI_Win_attach", window, [=] { window->attach(base, bytes); });
+  return serve("MPI_Win_attach", window, [=] {
+    require_attachable(base, bytes);
+    window->attach(base, bytes);
+  });
 }
 
 int sluice_detach(sluice_window* window, const void* base) {
@@ -99,7 +135,7 @@ int sluice_lock(sluice_window* window, int rank, bool exclusive, bool unchecked)
 }
 
 int sluice_unlock(sluice_window* window, int rank) {
-  return serve("MPI_Win_unlock", window, [=] { window->passive().unlock(rank); });
+  return complete("MPI_Win_unlock", window, rank, [=] { window->passive().unlock(rank); });
 }
 
 int sluice_lock_all(sluice_window* window, bool unchecked) {
@@ -107,23 +143,25 @@ int sluice_lock_all(sluice_window* window, bool unchecked) {
 }
 
 int sluice_unlock_all(sluice_window* window) {
-  return serve("MPI_Win_unlock_all", window, [=] { window->passive().unlock_all(); });
+  return complete("MPI_Win_unlock_all", window, {}, [=] { window->passive().unlock_all(); });
 }
 
 int sluice_flush(sluice_window* window, int rank) {
-  return serve("MPI_Win_flush", window, [=] { window->passive().flush(rank); });
+  return complete("MPI_Win_flush", window, rank, [=] { window->passive().flush(rank); });
 }
 
 int sluice_flush_all(sluice_window* window) {
-  return serve("MPI_Win_flush_all", window, [=] { window->passive().flush_all(); });
+  return complete("MPI_Win_flush_all", window, {}, [=] { window->passive().flush_all(); });
 }
 
 int sluice_flush_local(sluice_window* window, int rank) {
-  return serve("MPI_Win_flush_local", window, [=] { window->passive().flush_local(rank); });
+  return complete("MPI_Win_flush_local", window, rank,
+                  [=] { window->passive().flush_local(rank); });
 }
 
 int sluice_flush_local_all(sluice_window* window) {
-  return serve("MPI_Win_flush_local_all", window, [=] { window->passive().flush_local_all(); });
+  return complete("MPI_Win_flush_local_all", window, {},
+                  [=] { window->passive().flush_local_all(); });
 }
 
 int sluice_sync(sluice_window* window) {
@@ -131,7 +169,8 @@ int sluice_sync(sluice_window* window) {
 }
 
 int sluice_fence(sluice_window* window, bool no_precede, bool no_succeed) {
-  return serve("MPI_Win_fence", window, [=] { window->active().fence(no_precede, no_succeed); });
+  return complete("MPI_Win_fence", window, {},
+                  [=] { window->active().fence(no_precede, no_succeed); });
 }
 
 int sluice_start_access(sluice_window* window, const sluice_members* targets) {
@@ -139,7 +178,7 @@ int sluice_start_access(sluice_window* window, const sluice_members* targets) {
 }
 
 int sluice_complete(sluice_window* window) {
-  return serve("MPI_Win_complete", window, [=] { window->active().complete(); });
+  return complete("MPI_Win_complete", window, {}, [=] { window->active().complete(); });
 }
 
 int sluice_post(sluice_window* window, const sluice_members* origins) {

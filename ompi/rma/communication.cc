@@ -80,7 +80,7 @@ uint64_t offset_in(sluice::Window& window, Rank rank, int64_t displacement, Shap
 
 }  // namespace
 
-Channel* Window::communicate(const Call& call) {
+Admitted Window::admit(const Call& call) {
   access_.require_rank(call.rank);
   Operation operation{{call.action, Element::kUint8, call.op}};
   OpKind& kind = operation.kind;
@@ -105,7 +105,11 @@ Channel* Window::communicate(const Call& call) {
   if (operation.bytes > 0) {
     operation.offset = offset_in(*engine_, call.rank, call.displacement, operation.target_shape);
   }
-  Target& target = call.with_request ? access_.locked(call.rank) : access_.opened(call.rank);
+  return {call.with_request ? access_.locked(call.rank) : access_.opened(call.rank), operation};
+}
+
+Channel* Window::communicate(const Call& call) {
+  const auto [target, operation] = admit(call);
   Channel* const unfinished = operation.bytes > 0 ? issue(*engine_, target, operation) : nullptr;
   if (call.with_request) order_mapped_accesses();  // the request may be complete as it is
   return unfinished;

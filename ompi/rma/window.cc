@@ -11,9 +11,10 @@ const char* flavor_name(Flavor flavor) {
 
 std::optional<Failure> untouchable(Cause cause, const void* base, uint64_t bytes) {
   if (touchable(base, bytes)) return {};
-  return Failure(cause,
-                 text("the CPU cannot read the ", bytes, " bytes at ", base,
-                      "; Sluice serves no GPU memory, nor any that is unmapped or protected"));
+  return Failure(
+      cause,
+      text("the CPU cannot read the ", bytes, " bytes at ", base,
+           "; Sluice serves no window in GPU memory, nor in any that is unmapped or protected"));
 }
 
 std::unique_ptr<sluice::Window> make_engine(Process& process, Collectives& group, WindowPlan& plan,

@@ -41,13 +41,20 @@ struct UniformCall {
   int64_t displacement;
 };
 
+// A call that has passed its checks. It may have no bytes.
+struct Admitted {
+  Target& target;
+  Operation operation;
+};
+
 struct Segment {
   std::byte* base;
   uint64_t bytes;
   uint64_t unit;
 };
 
-// Operations are applied by the owner's CPU. MPI_BOTTOM stands for all addresses, and is not tried.
+// False for memory that is unmapped or protected. MPI_BOTTOM stands for all addresses, and is not
+// tried.
 bool touchable(const void* base, uint64_t bytes);
 
 class Window {
@@ -67,8 +74,10 @@ class Window {
   // Without a rank, the first segment that is not empty.
   Segment shared_query(std::optional<int> rank);
 
-  // Checks a call, and issues it. Returns the channel on which a request for it is still to end, if
-  // any.
+  // Checks a call, and opens its target in the epoch.
+  Admitted admit(const Call& call);
+  // Admits a call whose buffers are in host memory, and issues it. Returns the channel on which a
+  // request for it is still to end, if any.
   Channel* communicate(const Call& call);
   // The same with fewer checks, as long as the call passes them.
   [[gnu::always_inline]] void communicate(const UniformCall& call) {
@@ -100,6 +109,7 @@ class Window {
     return is_short(operation.bytes) && try_fast_path(false, false, *engine_, *target, operation);
   }
 
+  sluice::Window& engine() const { return *engine_; }
   const Access& access() const { return access_; }
   PassiveTarget& passive() { return passive_; }
   ActiveTarget& active() { return active_; }
@@ -131,7 +141,6 @@ class Window {
     return true;
   }
 
- private:
   [[gnu::always_inline]] static Call as_call(const UniformCall& call) {
     if (!call.type.one_element) fail(Cause::kType, "the datatype must be a predefined one");
     return {call.action,
@@ -142,6 +151,8 @@ class Window {
             call.displacement,
             {nullptr, call.count, &call.type}};
   }
+
+ private:
   void require_flavor(Flavor flavor) const;
 
   const std::shared_ptr<sluice::Window> engine_;  // LockOrder shares it for the length of a wait

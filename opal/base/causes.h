@@ -6,6 +6,7 @@
   X(kNone, MPI_SUCCESS)            \
   X(kArgument, MPI_ERR_ARG)        \
   X(kAttach, MPI_ERR_RMA_ATTACH)   \
+  X(kBuffer, MPI_ERR_BUFFER)       \
   X(kCount, MPI_ERR_COUNT)         \
   X(kDisplacement, MPI_ERR_DISP)   \
   X(kFlavor, MPI_ERR_RMA_FLAVOR)   \

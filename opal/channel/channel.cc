@@ -57,9 +57,9 @@ Ticket Channel::close_epoch(wire::Flags flags) {
   return flush_local();
 }
 
-void Channel::notify(Request* request) {
+void Channel::notify(Request* request, LastStep last_step) {
   outbox_.release_payloads();
-  requests_.add(request, local_ticket(), rdma_.copies_deferred());
+  requests_.add(request, std::move(last_step), local_ticket(), rdma_.copies_deferred());
   if (outbox_.writer().reply_bytes() > 0) batcher_.send_soon();
   context_.queues.due.add(*this);
   context_.queues.wake_assist_if_needed();

@@ -49,7 +49,7 @@ class Channel final : public Queued {
   // The transfers have been flushed and have retired.
   Ticket close_epoch(wire::Flags flags);
   // The request ends when everything issued so far has completed locally.
-  void notify(Request* request);
+  void notify(Request* request, LastStep last_step);
 
   // For the worker. The first may run inside the interface's callback.
   void receive(const wire::Header& header, Bytes body);

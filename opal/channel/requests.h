@@ -27,9 +27,9 @@ class Requests {
   }
 
   // It waits for `ticket`, and for the channel's deferred copies up to the number `last_deferred`.
-  void add(Request* request, Ticket ticket, uint64_t last_deferred) {
+  void add(Request* request, LastStep last_step, Ticket ticket, uint64_t last_deferred) {
     if (empty()) since_ = context_.runtime.now();
-    pending_.push_back({request, ticket, last_deferred});
+    pending_.push_back({request, std::move(last_step), ticket, last_deferred});
     context_.queues.requests.fetch_add(1, std::memory_order_relaxed);
   }
 
@@ -50,11 +50,12 @@ class Requests {
   void finish(Reached reached, bool fail_rest) {
     const size_t before = pending_.size();
     for (; !empty(); pending_.pop_front()) {
-      const Pending& oldest = pending_.front();
+      Pending& oldest = pending_.front();
       const bool done = oldest.last_deferred <= started_ && reached(oldest.ticket);
       if (!done && !fail_rest) break;
-      context_.queues.finished.push_back(
-          {oldest.request, done ? Cause::kNone : Cause::kPeer, since_, state_.sites});
+      context_.queues.finished.push_back({oldest.request, std::move(oldest.last_step),
+                                          done ? Cause::kNone : Cause::kPeer, since_,
+                                          state_.sites});
     }
     if (pending_.size() != before) since_ = context_.runtime.now();
   }
@@ -62,6 +63,7 @@ class Requests {
  private:
   struct Pending {
     Request* request;
+    LastStep last_step;
     Ticket ticket;
     uint64_t last_deferred;
   };

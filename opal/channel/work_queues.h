@@ -3,6 +3,7 @@
 #pragma once
 
 #include <sys/eventfd.h>
+#include <functional>
 #include <utility>
 #include <vector>
 #include "opal/base/list.h"
@@ -25,8 +26,13 @@ class Queued {
   ~Queued() = default;
 };
 
+// What a front end has left to do between a request's success in the engine and its end. It runs
+// on an application thread, under no lock, and gives the outcome. It may be empty.
+using LastStep = std::function<Cause()>;
+
 struct Finished {
   Request* request;
+  LastStep last_step;
   Cause outcome;
   Nanos since;                       // when it became its channel's oldest
   std::shared_ptr<CallSites> sites;  // its window's, which may have been freed

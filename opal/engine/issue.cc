@@ -105,9 +105,9 @@ Channel* detail::choose_and_issue(Window& window, Target& target, Operation oper
   return busy;
 }
 
-void notify_when_done(Channel& channel, Request* request) {
+void notify_when_done(Channel& channel, Request* request, LastStep last_step) {
   const Guard guard(channel.mutex());
-  channel.notify(request);
+  channel.notify(request, std::move(last_step));
 }
 
 }  // namespace sluice

@@ -25,6 +25,6 @@ Channel* choose_and_issue(Window& window, Target& target, Operation operation, O
 }
 
 // Ends `request` through the runtime once all issued on the channel has completed locally.
-void notify_when_done(Channel& channel, Request* request);
+void notify_when_done(Channel& channel, Request* request, LastStep last_step = {});
 
 }  // namespace sluice

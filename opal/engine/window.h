@@ -96,6 +96,7 @@ class Window {
   }
 
   Tally& timer(Counter counter) { return timers_[counter]; }
+  void count(Counter counter, uint64_t amount) { timers_[counter].add_concurrently(amount); }
   Totals totals() const;
   WindowSummary summary() const;
 

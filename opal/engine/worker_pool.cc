@@ -137,9 +137,9 @@ unsigned WorkerPool::poll(bool for_runtime) {
     const std::vector<Finished> finished = std::exchange(queues.finished, {});
     queues.requests.fetch_sub(finished.size(), std::memory_order_relaxed);
     events += finished.size() + worker->unlock_and_register(lock);
-    for (const auto& [request, outcome, since, sites] : finished) {
+    for (const auto& [request, last_step, outcome, since, sites] : finished) {
       if (sites && for_runtime) sites->note_request_wait(since);
-      runtime_.complete(request, outcome);
+      runtime_.complete(request, last_step && outcome == Cause::kNone ? last_step() : outcome);
     }
   }
   return events;

@@ -29,6 +29,8 @@ namespace sluice {
   X(kRdmaOperations, rdma_operations, kCount,                                                     \
     "Operations done by RDMA, UCP's atomics or a long copy within the host")                      \
   X(kRdmaBytes, rdma_bytes, kCount, "Bytes of those operations")                                  \
+  X(kStagedBytes, staged_bytes, kCount,                                                           \
+    "Bytes of operations that went through host memory, as a buffer was a GPU's")                 \
   X(kBatchesSent, batches_sent, kCount, "Batches sent with at least one record")                  \
   X(kBatchBytesSent, batch_bytes_sent, kCount, "Bytes of those batches")                          \
   X(kBatchBytesOffered, batch_bytes_offered, kCount,                                              \
