@@ -1,5 +1,5 @@
 m4_define([sluice_major], [1])
-m4_define([sluice_minor], [0])
+m4_define([sluice_minor], [2])
 m4_define([sluice_release], [0])
 AC_INIT([Sluice], [sluice_major.sluice_minor.sluice_release], [], [sluice])
 AC_CONFIG_AUX_DIR([config])
