@@ -65,7 +65,8 @@ NetworkLibrary::NetworkLibrary(Network network) : network_(network) {
   if (find_shortage(0, uint64_t{256} << 20) != Shortage::kNone) mallopt(M_ARENA_MAX, 1);
   const HandlersKept kept;
   const DefaultFloatEnvironment environment;
-  handle_ = dlopen(path_of(network).c_str(), RTLD_NOW);
+  // Binding all of UCX at once takes milliseconds. One that lacks a function is refused below.
+  handle_ = dlopen(path_of(network).c_str(), RTLD_LAZY);
   if (!handle_) fail(Cause::kSystem, "loading ", library_of(network), " failed: ", dlerror());
   if (network == Network::kUcx) entry<void()>("sluice_require_fit_ucx")();
 }

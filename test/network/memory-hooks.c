@@ -61,6 +61,11 @@ static void hear_opal(void* start, size_t bytes, void* unused, bool from_malloc)
 
 /* Starts Open MPI's hooks, unless they run already. */
 static void opal_hears(void) {
+  if (!dlsym(RTLD_DEFAULT, "opal_mem_hooks_register_release")) {
+    if (rank == 0) puts("skipped: this MPI has no OPAL");
+    MPI_Finalize();
+    exit(0);
+  }
   int (*open_framework)(void*, int) = find(RTLD_DEFAULT, "mca_base_framework_open");
   int (*listen)(OpalListener*, void*) = find(RTLD_DEFAULT, "opal_mem_hooks_register_release");
   int (*stop_listening)(OpalListener*) = find(RTLD_DEFAULT, "opal_mem_hooks_unregister_release");
