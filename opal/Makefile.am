@@ -40,6 +40,7 @@ base_unit = \
   base/list.h \
   base/mutex.cc \
   base/mutex.h \
+  base/news.h \
   base/progression.h \
   base/rank_table.h \
   base/settings.cc \
@@ -133,6 +134,8 @@ engine_unit = \
   engine/barrier.h \
   engine/batching.cc \
   engine/batching.h \
+  engine/cached_reads.cc \
+  engine/cached_reads.h \
   engine/collectives.h \
   engine/completion.cc \
   engine/completion.h \
@@ -182,10 +185,13 @@ engine_unit = \
 
 system_unit = \
   api/c_api.h \
+  api/news.cc \
+  api/news.h \
   api/runtime.cc \
   api/runtime.h \
   api/tables.cc
 
+include cache/Makefile.include
 include network/Makefile.include
 include progress/Makefile.include
 include transport/Makefile.include

@@ -18,16 +18,24 @@ mcadir = $(libdir)/openmpi
 if HAVE_OSHMEM
 mca_LTLIBRARIES = mca_spml_sluice.la mca_atomic_sluice.la
 lib_LTLIBRARIES = libsluice-shmem.la
+BUILT_SOURCES = news-calls.h
 endif
 
-libsluice_shmem_la_CPPFLAGS = -I$(top_srcdir) -D_GNU_SOURCE
+libsluice_shmem_la_CPPFLAGS = -I$(top_srcdir) -I$(top_builddir) -D_GNU_SOURCE
 libsluice_shmem_la_LDFLAGS = -avoid-version -Wl,-Bsymbolic-functions
 libsluice_shmem_la_LIBADD = -ldl
-libsluice_shmem_la_SOURCES = shmem/preload.c
+libsluice_shmem_la_SOURCES = shmem/news.c shmem/news.h shmem/preload.c
+
+# The calls of this OpenSHMEM that can bring news.
+CLEANFILES += news-calls.h
+news-calls.h: shmem/list-news Makefile
+	$(AM_V_GEN)for folder in `$(MPICC) --showme:libdirs`; do \
+	  $(NM) --dynamic --defined-only "$$folder/liboshmem.so" 2>/dev/null && break; \
+	done | $(srcdir)/shmem/list-news >$@.new && mv $@.new $@
 
 mca_spml_sluice_la_LIBADD = ../ompi/libsluice-ompi.la ../ompi/libsluice.la -loshmem $(MPI_LIBS)
 nodist_mca_spml_sluice_la_SOURCES = unit-symmetric.cc
-EXTRA_DIST = $(symmetric_unit)
+EXTRA_DIST = $(symmetric_unit) shmem/list-news
 symmetric_unit = \
   symmetric/c_api.cc \
   symmetric/c_api.h \

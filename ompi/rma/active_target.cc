@@ -1,6 +1,7 @@
 #include "ompi/rma/active_target.h"
 
 #include "opal/engine/barrier.h"
+#include "opal/engine/cached_reads.h"
 #include "opal/engine/completion.h"
 
 namespace sluice::rma {
@@ -48,6 +49,7 @@ void ActiveTarget::fence_with_markers(uint32_t number) {
 }
 
 void ActiveTarget::fence(bool no_precede, bool no_succeed) {
+  const NewsOnReturn news(engine_);
   bool used = false;
   {
     const GuardIf guard = access_.guard();
@@ -98,6 +100,7 @@ uint64_t ActiveTarget::rank_of(ProcessName name) {
 }
 
 void ActiveTarget::start(Group targets) {
+  const NewsOnReturn news(engine_);
   for (size_t i = 0; i < targets.size(); ++i) engine_.targets()[targets[i]];
   {
     const GuardIf guard = access_.guard();
@@ -117,6 +120,7 @@ void ActiveTarget::start(Group targets) {
 }
 
 void ActiveTarget::complete() {
+  const NewsOnReturn news(engine_);
   {
     const GuardIf guard = access_.guard();
     epochs_.complete();
@@ -144,6 +148,7 @@ Handshake ActiveTarget::handshake_with(Rank origin) {
 }
 
 void ActiveTarget::post(Group origins) {
+  const NewsOnReturn news(engine_);
   {
     const GuardIf guard = access_.guard();
     epochs_.post();
@@ -155,6 +160,7 @@ void ActiveTarget::post(Group origins) {
 }
 
 void ActiveTarget::wait() {
+  const NewsOnReturn news(engine_);
   {
     const GuardIf guard = access_.guard();
     epochs_.require_posted();
@@ -170,6 +176,7 @@ void ActiveTarget::wait() {
 }
 
 bool ActiveTarget::test() {
+  const NewsOnReturn news(engine_);
   engine_.maybe_poll(0);
   Rank missing = 0;
   {

@@ -30,6 +30,8 @@ constexpr std::array kTable{
              "The alignment of allocated memory. Read at creation"},
     HintInfo{"mpi_accumulate_granularity", "a size",
              "Only reported: one lock covers a rank's memory"},
+    HintInfo{"sluice_read_cache", "true, false or check",
+             "Serve small gets from other hosts out of the read cache. Read at creation"},
     HintInfo{"sluice_transport", "read only",
              "shm if the window lies within one host, and else the network's library: ucx or ofi"},
     HintInfo{"sluice_version", "read only", "Present if, and only if, Sluice serves the window"},
@@ -65,7 +67,8 @@ std::span<const HintInfo> Hints::table() { return kTable; }
 Hints::Hints(const Settings& settings)
     : no_locks(settings.no_locks != 0),
       ordering((1U << kOrders.size()) - 1),
-      acc_single_intrinsic(settings.acc_single_intrinsic != 0) {}
+      acc_single_intrinsic(settings.acc_single_intrinsic != 0),
+      read_cache(settings.read_cache) {}
 
 bool* Hints::flag(std::string_view key) {
   if (key == "no_locks") return &no_locks;
@@ -82,6 +85,8 @@ bool Hints::assign(std::string_view key, const std::string& word) {
   };
   if (bool* chosen = flag(key)) return take(*chosen, parse_flag(word));
   if (key == "accumulate_ordering") return take(ordering, parse_ordering(word));
+  if (key == "sluice_read_cache")
+    return take(read_cache, find_parameter("read_cache")->choice_of(word));
   if (key == "accumulate_ops") {
     return (word == "same_op" || word == "same_op_no_op") &&
            take(same_op, std::optional(word == "same_op"));
@@ -100,7 +105,7 @@ void Hints::set(std::string_view key, std::string_view typed) {
                  text("it takes ", std::ranges::find(kTable, key, &HintInfo::key)->values));
   } else if (frozen_ && (changed.alloc_shared_noncontig != alloc_shared_noncontig ||
                          changed.acc_single_intrinsic != acc_single_intrinsic ||
-                         changed.alignment != alignment)) {
+                         changed.alignment != alignment || changed.read_cache != read_cache)) {
     note_ignored(key, typed, "only the window's creation reads it");
   } else {
     *this = std::move(changed);
@@ -118,6 +123,7 @@ const char* Hints::get(std::string_view key) {
   if (key == "accumulate_ordering") return (shown_ = show_ordering(ordering)).c_str();
   if (key == "mpi_minimum_memory_alignment") return (shown_ = std::to_string(alignment)).c_str();
   if (key == "mpi_accumulate_granularity") return (shown_ = std::to_string(granularity)).c_str();
+  if (key == "sluice_read_cache") return find_parameter("read_cache")->choices[read_cache].data();
   if (key == "sluice_transport") return transport;
   return key == "sluice_version" ? SLUICE_VERSION : nullptr;
 }

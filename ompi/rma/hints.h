@@ -34,6 +34,7 @@ class Hints {
   unsigned ordering;  // zero: none
   bool alloc_shared_noncontig = false;
   bool acc_single_intrinsic;
+  int64_t read_cache;  // as in Settings
   uint64_t alignment = 1;
   uint64_t granularity = 0;
   const char* transport = "";

@@ -1,5 +1,6 @@
 #include "ompi/rma/passive_target.h"
 
+#include "opal/engine/cached_reads.h"
 #include "opal/engine/wait.h"
 
 namespace sluice::rma {
@@ -102,6 +103,8 @@ void PassiveTarget::lock(int rank, LockMode mode, bool unchecked) {
     throw;
   }
   target.open_in.store(epochs_.number(), std::memory_order_release);
+  if (mode != LockMode::kShared || unchecked || !begin_cached_epoch(target))
+    engine_.process().news.note();
 }
 
 void PassiveTarget::unlock(int rank) {
@@ -117,6 +120,7 @@ void PassiveTarget::unlock(int rank) {
   Peer& peer = peers_[rank];
   const LockMode mode = peer.mode;
   const bool unchecked = peer.stage == LockStage::kAsserted;
+  bool from_cache = false;
   try {
     if (target->direct()) {
       release_directly(*target, mode, unchecked);
@@ -124,17 +128,20 @@ void PassiveTarget::unlock(int rank) {
       sluice::flush(engine_, *target, rank);
     } else {
       lock_order_.forget(*target->channel);
-      close_epoch(engine_, {&target->channel, 1}, kUnlock | wire::kWantAck);
+      from_cache = close_cached_epoch(engine_, *target, kUnlock | wire::kWantAck);
+      if (!from_cache) close_epoch(engine_, {&target->channel, 1}, kUnlock | wire::kWantAck);
     }
   } catch (const Failure&) {
     end_lock(peer);  // even if its target is lost
     throw;
   }
+  if (!from_cache) engine_.process().news.note();
   end_lock(peer);
   engine_.raise_errors();
 }
 
 void PassiveTarget::lock_all(bool unchecked) {
+  const NewsOnReturn news(engine_);
   engine_.require_peers();
   if (!unchecked) lock_order_.settle(engine_);
   std::atomic<LockStage>& stage = peers_.lock_all_stage();
@@ -157,6 +164,7 @@ void PassiveTarget::lock_all(bool unchecked) {
 }
 
 void PassiveTarget::unlock_all() {
+  const NewsOnReturn news(engine_);
   const bool held = [this] {
     const GuardIf guard = access_.guard();
     epochs_.unlock_all();
@@ -188,6 +196,7 @@ void PassiveTarget::flush_local_all() {
 
 // Allowed outside an epoch too, where programs that share memory commonly call it.
 void PassiveTarget::sync() {
+  const NewsOnReturn news(engine_);
   engine_.maybe_poll();
   std::atomic_thread_fence(std::memory_order_seq_cst);
   engine_.require_peers();

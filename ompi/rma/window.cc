@@ -1,6 +1,8 @@
 // A window's life, its memory and its hints.
 #include "ompi/rma/window.h"
 
+#include "opal/engine/cached_reads.h"
+
 namespace sluice::rma {
 namespace {
 
@@ -45,6 +47,8 @@ Window::Window(Process& process, LockOrder& lock_order, Collectives& group, Wind
       passive_(engine_, access_, lock_order, hints_) {
   hints_.alloc_shared_noncontig = engine_->group().scattered;
   hints_.acc_single_intrinsic = engine_->group().single_intrinsic;
+  hints_.read_cache = start_read_cache(*engine_, hints_.read_cache);
+  process.news.note();
   hints_.transport = engine_->group().transport;
   hints_.freeze();
   engine_->order_atomics(hints_.ordering != 0);
@@ -52,6 +56,7 @@ Window::Window(Process& process, LockOrder& lock_order, Collectives& group, Wind
 
 // Programs leave MPI_Win_lock_all open to the end, and osc/ucx lets them.
 void Window::close() {
+  const NewsOnReturn news(*engine_);
   if (!engine_->lost()) {
     if (passive_.in_lock_all()) passive_.unlock_all();
     const GuardIf guard = access_.guard();

@@ -7,6 +7,7 @@
 #include <climits>
 #include <cstdio>
 
+#include "opal/api/news.h"
 #include "opal/network/network.h"
 
 namespace sluice {
@@ -28,6 +29,7 @@ class FrontEndRuntime final : public Runtime {
     given_.complete(request, code_of(outcome));
   }
   void abort_job() override { given_.abort_job(); }
+  const char* report_news(News& news) override { return listen_for_news(news); }
   std::vector<uint32_t> spare_cpus() override {
     std::vector<uint32_t> cpus(CPU_SETSIZE);
     cpus.resize(given_.find_spare_cpus(cpus.data(), cpus.size()));
@@ -155,7 +157,10 @@ bool sluice_start(const sluice_runtime* runtime) {
   }
 }
 
-void sluice_stop() { delete engine.exchange(nullptr); }
+void sluice_stop() {
+  stop_listening_for_news();
+  delete engine.exchange(nullptr);
+}
 
 int sluice_poll(bool threads) {
   Engine* running = engine.load(std::memory_order_acquire);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "opal/base/failure.h"
+#include "opal/base/news.h"
 #include "opal/base/values.h"
 
 namespace sluice {
@@ -37,6 +38,9 @@ class Runtime {
   virtual void yield() = 0;
   virtual void complete(Request* request, Cause outcome) = 0;
   virtual void abort_job() = 0;
+  // Has the calls of the MPI and of OpenSHMEM note their news from now on. Returns null, or why
+  // they cannot.
+  virtual const char* report_news(News& /*news*/) { return nullptr; }
   // The CPUs nearest to this rank that the job may use and no rank is bound to.
   virtual std::vector<uint32_t> spare_cpus() { return {}; }
 };

@@ -48,7 +48,8 @@ constexpr Range kFlag{Kind::kFlag};
 #define FIELD(name) #name, &Settings::name
 constexpr std::array kParameters{
     number(FIELD(priority), "1", {Kind::kCount, 0, 1000},
-           "Rank among the osc components. The default is below every stock component's"),
+           "Sluice's priority among Open MPI's osc components. The default is below that of all "
+           "the others, so a job must ask for Sluice"),
     number(FIELD(enable_nonblocking_accumulate), "true", kFlag,
            "When false, an accumulate has been applied at its target when the call returns. "
            "Unset, it follows osc_ucx_enable_nonblocking_accumulate"),
@@ -56,28 +57,30 @@ constexpr std::array kParameters{
            "Flush a window once more than this many accumulates are outstanding; 0 leaves the "
            "bound to credits. Unset, it follows osc_ucx_outstanding_ops_flush_threshold"),
     number(FIELD(batch_bytes), "auto", {Kind::kSize, 256, 16 * kMi, true},
-           "The most bytes in one batch. auto is 120k over TCP, and one segment of UCX's (8k) "
-           "on RDMA hardware. Within a host it is at most 8k. "
-           "A small buffer_budget lowers it"),
+           "The most bytes in one batch. auto suits the transport: 120k over TCP, and 8k with UCX "
+           "or 16k with libfabric on RDMA hardware. A small buffer_budget lowers it"),
     number(FIELD(max_outstanding_batches), "16", {Kind::kCount, 1, 4096},
-           "Credits: how many batches for one target of one window may be unacknowledged"),
+           "How many batches for one target of one window may be unacknowledged. These are called "
+           "credits"),
     number(FIELD(buffer_budget), "64M", {Kind::kSize, 16 * kKi, 64 * kGi},
            "The cap on all batch and reply buffers of a process"),
     number(
         FIELD(batch_age_us), "200", {Kind::kMicroseconds, 0, 10'000'000},
         "Microseconds without a new operation after which partial batches leave without a flush. "
         "While operations keep coming, a batch may fill for 50 times as long"),
-    number(FIELD(batch_by_host), "true", kFlag,
-           "Keep one batch for each other host, and send it to one rank there. It takes effect if "
-           "all ranks of a window have it, progress_thread and shared_memory on"),
+    number(
+        FIELD(batch_by_host), "true", kFlag,
+        "Keep one batch for each other host, and send it to one rank there. It takes effect only "
+        "if this parameter, progress_thread and shared_memory are true on all ranks of a window"),
     number(FIELD(progress_thread), "true", kFlag,
            "Run the assist thread, which serves peers while the application is outside MPI"),
     number(FIELD(progress_thread_cpu), "auto", {Kind::kCount, 0, 65535, true},
            "The operating system's number of the CPU for the assist thread. auto prefers CPUs "
            "that the job may use and no rank is bound to"),
     number(FIELD(workers), "auto", {Kind::kCount, 1, 16, true},
-           "UCX workers in a process. auto is 4 under MPI_THREAD_MULTIPLE, if 256 descriptors and "
-           "1G of address space are left, and else 1"),
+           "How many workers a process has. Threads that use different workers do not wait for "
+           "each other. auto is 4 under MPI_THREAD_MULTIPLE, if 256 descriptors and 1G of address "
+           "space are left, and else 1"),
     choice(
         FIELD(transport), {"auto", "ucx", "ofi"},
         "The library that joins hosts: UCX or libfabric (ofi). auto takes the one that drives "
@@ -141,13 +144,8 @@ size_t edit_distance(std::string_view from, std::string_view to) {
 
 Quantity parse_number(const Parameter& parameter, std::string_view typed) {
   if (parameter.kind == Kind::kFlag) return {parse_flag(typed)};
-  std::string word = plain_word(typed);
-  if (parameter.kind == Kind::kChoice) {
-    if (const auto flag = parse_flag(word)) word = *flag ? "true" : "false";
-    const auto* found = std::ranges::find(parameter.choices, word);
-    return found == parameter.choices.end() ? Quantity{}
-                                            : Quantity{found - parameter.choices.begin()};
-  }
+  if (parameter.kind == Kind::kChoice) return {parameter.choice_of(typed)};
+  const std::string word = plain_word(typed);
   if (parameter.takes_auto && word == "auto") return {Settings::kAuto};
   if (parameter.takes_never && word == "never") return {Settings::kNever};
   constexpr std::array kUnits{Unit::kNone, Unit::kBytes, Unit::kMicroseconds, Unit::kSeconds};
@@ -189,6 +187,14 @@ std::string Parameter::range() const {
   };
   return text(show(least), " to ", show(most), takes_auto ? ", or auto" : "",
               takes_never ? ", or never" : "");
+}
+
+std::optional<int64_t> Parameter::choice_of(std::string_view typed) const {
+  const auto flag = parse_flag(typed);
+  const auto* found = std::ranges::find(choices, !flag   ? plain_word(typed)
+                                                 : *flag ? "true"
+                                                         : "false");
+  return found == choices.end() ? std::nullopt : std::optional(found - choices.begin());
 }
 
 void Parameter::assign(Settings& settings, std::string_view typed) const {

@@ -70,6 +70,8 @@ struct Parameter {
   std::array<std::string_view, 3> choices{};  // the words for the values 0, 1 and 2
 
   std::string range() const;
+  // For a choice: the value of a word. Any way to write a flag means true or false.
+  std::optional<int64_t> choice_of(std::string_view typed) const;
   // Fails with a message that names the range.
   void assign(Settings& settings, std::string_view typed) const;
   // SLUICE_NAME, or else OMPI_MCA_osc_sluice_name, or null.

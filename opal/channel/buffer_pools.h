@@ -25,7 +25,9 @@ struct Message final : Completion {
   uint32_t holders = 1;  // its maker, and each send that has not ended
   Bytes payload;     // the application's memory, which stands in for the last bytes of the message
   Bytes deliveries;  // not empty while a reply is due
-  bool dropped = false;         // a held batch whose body there was no room for
+  bool dropped = false;      // a held batch whose body there was no room for
+  bool brings_news = false;  // by its end: a grant, or the result of an atomic
+  bool writes = false;
   std::shared_ptr<void> owner;  // of a buffer that is from no pool
   Sender* sender = nullptr;
   Link<Message> link;

@@ -12,7 +12,7 @@ Channel::Channel(WorkerContext& context, WindowState& state, Tallies& tallies, R
       outbox_(context.pools, sender_, state, tallies),
       batcher_(context, state, outbox_, *this),
       inbox_(context, sender_, state, peer, tallies),
-      transfers_(context, sender_, *this),
+      transfers_(context, state, sender_, *this),
       rdma_(context, outbox_, batcher_, transfers_, *this),
       requests_(context, state),
       heard_applied_(state.config.first_sequence) {}

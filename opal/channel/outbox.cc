@@ -108,6 +108,8 @@ void Outbox::seal(wire::Flags flags) {
     batch.bytes = writer_.finish();
     batch.deliveries = writer_.deliveries();
     header.reply_bytes = writer_.reply_bytes();
+    batch.brings_news = writer_.has(Action::kFetchAccumulate) || writer_.has(Action::kCompareSwap);
+    batch.writes = writer_.has(Action::kPut) || writer_.has(Action::kAccumulate);
     last_size_ = writer_.capacity() - writer_.room();
     tallies_[Counter::kBatchesSent].add(1);
     tallies_[Counter::kBatchBytesSent].add(batch.bytes);
@@ -122,6 +124,7 @@ void Outbox::seal(wire::Flags flags) {
     flags |= wire::kWantAck;
   }
   if (flags & wire::kWantAck) asked_ = sealed_;
+  batch.brings_news |= open_flags_ != 0 && !std::exchange(grant_is_old_news_, false);
   header.flags = flags | std::exchange(open_flags_, 0);
   header.phase = phase_ = state_.phase();
   sent_.add(batch);
@@ -183,7 +186,10 @@ void Outbox::resend(uint32_t sequence) {
 void Outbox::retire() {
   uint32_t last = retired();
   while (last != acknowledged_ && !sent_.empty() && sent_.front()->deliveries.empty()) {
-    pools_.release(*sent_.pop());
+    Message& batch = *sent_.pop();
+    if (state_.news && batch.brings_news) state_.news->note();
+    if (state_.news && batch.writes) state_.news->note_write(state_.own_memory);
+    pools_.release(batch);
     ++last;
   }
   for (uint32_t* mark : {&asked_, &last_grant_, &user_buffer_}) {

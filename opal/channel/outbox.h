@@ -58,6 +58,10 @@ class Outbox {
 
   // The next batch asks for the epoch. It waits at its owner for the grant, and so do all after it.
   void open_epoch(wire::Flags flags) { open_flags_ |= flags; }
+  // The epoch that has not been asked for yet ends without a message.
+  void cancel_epoch() { open_flags_ = 0; }
+  // The grant of that epoch will not count as news, as the caller has noted that already.
+  void discount_grant() { grant_is_old_news_ = true; }
   // Sends the open batch, or else one without records. The latter needs no credit.
   void seal(wire::Flags flags);
   // Makes sure that an acknowledgement of everything sent is on its way.
@@ -88,7 +92,8 @@ class Outbox {
     return writer_.reply_bytes() > 0 ? sealed_ + 1 : user_buffer_;
   }
   uint32_t last_sealed_with_user_buffer() const { return user_buffer_; }
-  // Needs no lock.
+  // These need no lock.
+  const std::atomic<uint32_t>& retired_count() const { return retired_; }
   uint32_t retired() const { return retired_.load(std::memory_order_acquire); }
 
   wire::Writer& writer() { return writer_; }
@@ -117,6 +122,7 @@ class Outbox {
   size_t last_size_ = 0;     // the next batch starts as large as the last one became
   uint64_t operations_ = 0;  // less those that the writer counts, so it may wrap
   wire::Flags open_flags_ = 0;
+  bool grant_is_old_news_ = false;
   bool any_payload_ = false;  // since release_payloads()
   uint32_t phase_ = 0;        // as the last batch said
 

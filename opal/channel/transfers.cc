@@ -79,6 +79,8 @@ void Transfers::retire() {
     const Transfer& transfer = queue_.front();
     if (transfer.batch) context_.pools.release(*transfer.batch);
     if (failed_) continue;
+    // An atomic, or the flush that ends puts which a line of the read cache may have overtaken.
+    if (!transfer.copies && state_.news) state_.news->note();
     if (transfer.result) {
       std::memcpy(transfer.result, &transfer.atomic.fetched,
                   packed_bytes(transfer.atomic.kind.element));

@@ -26,8 +26,8 @@ class Transfers {
   static constexpr uint64_t kMostInFlight = 256;
 
   // Whenever one ends, `channel` is queued to be served, and must then call retire().
-  Transfers(WorkerContext& context, Sender& sender, Queued& channel)
-      : context_(context), sender_(sender), channel_(channel) {}
+  Transfers(WorkerContext& context, const WindowState& state, Sender& sender, Queued& channel)
+      : context_(context), state_(state), sender_(sender), channel_(channel) {}
 
   // `answer` has room for so many bytes of key. The region has none if the owner gave none, or if
   // the endpoint cannot use it.
@@ -75,6 +75,7 @@ class Transfers {
   void begun(Outcome outcome);
 
   WorkerContext& context_;
+  const WindowState& state_;
   Sender& sender_;
   Queued& channel_;
   std::list<Transfer> queue_;

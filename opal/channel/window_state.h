@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "opal/base/news.h"
 #include "opal/channel/epoch_rules.h"
 #include "opal/channel/loss.h"
 #include "opal/channel/work_queues.h"
@@ -104,6 +105,8 @@ struct WindowState {
   Forwarder* forwarder = nullptr;
   std::atomic<uint32_t> relays{0};     // routed batches that are being applied
   std::shared_ptr<CallSites> sites{};  // null unless there is to be a report
+  News* news = nullptr;                // of the process
+  bool own_memory = false;             // as in News::note_write
 
   uint32_t phase() const { return control->phase.load(std::memory_order_acquire); }
 };

@@ -40,7 +40,7 @@ namespace detail {
     return false;
   }
   if (target.traffic) [[unlikely]] {
-    target.traffic[operation.rank].add(operation.bytes);
+    target.traffic[operation.rank].add(threads, operation.bytes);
   }
   return true;
 }
@@ -60,6 +60,7 @@ namespace detail {
   target.count(threads, kind.action, bytes);
   std::byte* cells = target.base + operation.offset;
   if (kind.fetches()) copy_bytes(operation.results, cells, bytes);
+  if (kind.fetches() && kind.atomic()) window.process().news.note();
   if (kind.action == Action::kPut) {
     copy_bytes(cells, operands, bytes);
   } else if (kind.action == Action::kCompareSwap) {

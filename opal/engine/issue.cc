@@ -1,6 +1,7 @@
 #include "opal/engine/issue.h"
 
 #include "opal/engine/batching.h"
+#include "opal/engine/cached_reads.h"
 #include "opal/engine/completion.h"
 #include "opal/engine/load_store.h"
 #include "opal/engine/native_atomics.h"
@@ -49,8 +50,11 @@ Extent extent_of(const Target& target, const Operation& operation) {
   return Extent::kLongBlocks;
 }
 
+// The cache has been asked already.
 Path path_to(const Target& target, const Operation& operation, Outstanding outstanding = {}) {
-  return choose_path(target.route, operation.kind, operation.bytes, extent_of(target, operation),
+  Route route = target.route;
+  route.cached = false;
+  return choose_path(route, operation.kind, operation.bytes, extent_of(target, operation),
                      outstanding);
 }
 
@@ -65,6 +69,7 @@ bool take_path(Path path, Window& window, Target& target, const Operation& opera
   }
   if (target.direct()) {
     load_and_store(window, target, operation);
+    if (kind.fetches() && kind.atomic()) window.process().news.note();
     if (kind.fetches())
       window.maybe_poll(target.operations[Target::counter_of(kind.action)].read());
     return false;
@@ -86,16 +91,10 @@ Channel* issue_by(Path path, Window& window, Target& target, const Operation& op
   return take_path(path, window, target, operation) ? target.channel : nullptr;
 }
 
-}  // namespace
-
-Channel* detail::choose_and_issue(Window& window, Target& target, Operation operation,
-                                  Ordering* ordering) {
-  if (!is_padded(operation.kind.element)) flatten(operation.target_shape, operation.offset);
-  flatten(operation.operand_shape, operation.operands);
-  flatten(operation.result_shape, operation.results);
+Channel* issue_to_target(Window& window, Target& target, const Operation& operation,
+                         Ordering* ordering) {
   if (!target.routed)
     return issue_by(path_to(target, operation), window, target, operation, ordering);
-
   auto& routed = static_cast<RoutedTarget&>(target);
   if (path_to(routed, operation, outstanding_to(routed, operation.rank)) == Path::kRoutedBatch)
     return issue_by(Path::kRoutedBatch, window, routed, operation, ordering);
@@ -103,6 +102,33 @@ Channel* detail::choose_and_issue(Window& window, Target& target, Operation oper
   Channel* const busy = issue_by(path_to(own, operation), window, own, operation, ordering);
   note_straight(routed, own, operation);
   return busy;
+}
+
+Channel* issue_with_cache(Window& window, Target& target, const Operation& operation,
+                          Ordering* ordering) {
+  if (choose_path(target.route, operation.kind, operation.bytes, extent_of(target, operation)) ==
+      Path::kReadCache) {
+    CachedGet get(window, target, operation);
+    if (get.served()) return nullptr;
+    Channel* const busy = issue_to_target(window, target, operation, ordering);
+    get.ask_for_lines();
+    get.check();
+    return busy;
+  }
+  Channel* const busy = issue_to_target(window, target, operation, ordering);
+  if (operation.kind.has_operand()) note_cached_write(window, target, operation);
+  return busy;
+}
+
+}  // namespace
+
+Channel* detail::choose_and_issue(Window& window, Target& target, Operation operation,
+                                  Ordering* ordering) {
+  if (!is_padded(operation.kind.element)) flatten(operation.target_shape, operation.offset);
+  flatten(operation.operand_shape, operation.operands);
+  flatten(operation.result_shape, operation.results);
+  return target.route.cached ? issue_with_cache(window, target, operation, ordering)
+                             : issue_to_target(window, target, operation, ordering);
 }
 
 void notify_when_done(Channel& channel, Request* request, LastStep last_step) {

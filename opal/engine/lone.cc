@@ -39,7 +39,7 @@ void unroute_lone(Window& window, RoutedTarget& routed, FlushKind flush) {
   routed.channel->batcher().drop_open();
   lock.unlock();
 
-  routed.moved_straight.add(operation.bytes);
+  routed.moved_straight.add(false, operation.bytes);
   if (append_in_batches(window, *own->channel, operation)) flush_channel(window, *own->channel);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "opal/base/settings.h"
+#include "opal/cache/read_cache.h"
 #include "opal/reduce/op_kind.h"
 
 namespace sluice {
@@ -11,6 +12,7 @@ enum class Path : uint8_t {
   kSingleCopy,  // by the kernel, to another process of this host
   kRdma,
   kNativeAtomic,
+  kReadCache,    // and after a miss, the path that it would take without
   kBatch,        // in a batch for the target rank
   kRoutedBatch,  // in a batch for all ranks of the target's host
 };
@@ -33,6 +35,7 @@ struct Route {
   // worth a message of its own, and goes straight to its rank.
   uint64_t least_straight = 0;
   bool threads = false;
+  bool cached = false;  // the target is on another host, and its window has the read cache on
 };
 
 // What has been issued towards a rank whose host has a routed batch, and may not have completed.
@@ -79,6 +82,10 @@ constexpr bool stays_routed(const Route& route, OpKind kind, uint64_t bytes, Ext
 // A path that needs a key falls back on batches, or on load and store, if none can be had.
 constexpr Path choose_path(const Route& route, OpKind kind, uint64_t bytes, Extent extent,
                            Outstanding outstanding = {}) {
+  if (route.cached && kind.action == Action::kGet && extent == Extent::kContiguous &&
+      bytes <= cache::kLongestRead) {
+    return Path::kReadCache;
+  }
   if (detail::stays_routed(route, kind, bytes, extent, outstanding)) return Path::kRoutedBatch;
   const uint32_t width = packed_bytes(kind.element);
   if (kind.atomic() && route.native_atomics && (width == 4 || width == 8))
@@ -92,7 +99,9 @@ constexpr Path choose_path(const Route& route, OpKind kind, uint64_t bytes, Exte
   const bool keeps_key = route.locality == Locality::kRdmaNetwork && !route.dynamic;
   const bool is_long = bytes >= detail::least_one_sided(route);
   if (extent == Extent::kLongBlocks) return keeps_key && is_long ? Path::kRdma : Path::kBatch;
-  if (extent == Extent::kLone) return keeps_key ? Path::kRdma : Path::kBatch;
+  // The end of an RDMA put would drop the whole cache.
+  const bool drops_cache = route.cached && kind.action == Action::kPut;
+  if (extent == Extent::kLone) return keeps_key && !drops_cache ? Path::kRdma : Path::kBatch;
   if (!is_long) return Path::kBatch;
   // A channel keeps one key, and native atomics need that of RDMA.
   const bool by_kernel = route.locality == Locality::kSameHost && !route.native_atomics;

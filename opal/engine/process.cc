@@ -16,6 +16,13 @@ Process::Process(Runtime& loader, Identity who, Settings chosen, TransportPlan t
 
 Process::~Process() {
   workers.stop_assist();
+  if (settings.read_cache == Settings::kCacheCheck && settings.report.empty() &&
+      job_rank(identity.name) == 0) {
+    const Totals all = totals();
+    runtime.log(text("the read cache would have served ", all[Counter::kCacheHits],
+                     " of this rank's ", all[Counter::kGets], " gets, ",
+                     all[Counter::kCacheStaleReads], " of them with an old value"));
+  }
   reporter_.reset();
 }
 

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "opal/cache/read_cache.h"
 #include "opal/engine/window_list.h"
 #include "opal/engine/worker_pool.h"
 #include "opal/stats/reporter.h"
@@ -64,6 +65,8 @@ class Process {
   // Jobs in containers share their numbers. So the first window over all ranks agrees on this too.
   std::atomic<uint64_t> run{0};
   Deaths deaths;
+  News news;
+  cache::ReadCache read_cache{news, static_cast<uint64_t>(settings.read_cache_bytes)};
   WindowList windows;
   WorkerPool workers;
   // Some rank could not connect to all others, and would be unable to tell them if it ran out.

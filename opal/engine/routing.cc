@@ -21,9 +21,8 @@ auto find_straight(RoutedTarget& routed, Rank rank) {
 // The fast path cannot tell one rank from another, so it takes no atomics while any have gone
 // straight. That happens only in a window without threads, so nobody reads the limit meanwhile.
 void update_fast_path(RoutedTarget& routed) {
-  if (routed.threads) return;
-  const bool any = std::ranges::any_of(routed.straight, &Straight::atomics);
-  routed.for_atomics.most_bytes = any ? 0 : routed.most_fast_atomic;
+  if (!routed.threads)
+    routed.hold_atomics(std::ranges::any_of(routed.straight, &Straight::atomics));
 }
 
 }  // namespace
@@ -35,7 +34,7 @@ bool fits_routed_record(const Operation& operation) {
 }
 
 bool append_routed(Window& window, RoutedTarget& target, const Operation& operation) {
-  if (target.traffic) target.traffic[operation.rank].add(operation.bytes);
+  if (target.traffic) target.traffic[operation.rank].add(target.threads, operation.bytes);
   target.last_rank.store(operation.rank, std::memory_order_relaxed);
   Operation tagged = operation;
   tagged.offset += window.group().tag_of(operation.rank);

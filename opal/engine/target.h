@@ -24,7 +24,22 @@ struct Target {
   // Whether this rank loads and stores the target's memory.
   bool direct() const { return control != nullptr; }
   [[gnu::always_inline]] const FastPath& fast_path(OpKind kind) const {
-    return kind.atomic() ? for_atomics : for_copies;
+    return kind.atomic() ? for_atomics : kind.action == Action::kPut ? for_puts : for_gets;
+  }
+  // The fast path tells nobody of a write, so it takes none while the read cache may have lines to
+  // update. With threads it never does, as one could be in it when another asks for a line.
+  void watch_writes(bool watched) {
+    if (!threads) limit_fast_paths(watched, atomics_held_);
+  }
+  // For a routed target without threads, while atomics have gone straight to one of its ranks.
+  void hold_atomics(bool held) { limit_fast_paths(writes_watched_, held); }
+  void set_fast_paths(FastPath gets, FastPath puts, FastPath atomics) {
+    for_gets = gets;
+    for_puts = puts;
+    for_atomics = atomics;
+    most_put_ = puts.most_bytes;
+    most_atomic_ = atomics.most_bytes;
+    limit_fast_paths(threads && route.cached, false);
   }
   [[gnu::always_inline]] void count(bool concurrently, Action action, uint64_t more) {
     const size_t counter = counter_of(action);
@@ -34,7 +49,8 @@ struct Target {
 
   // For the front end: a number that tells it when operations need no further check of their order.
   std::atomic<uint64_t> open_in{0};
-  FastPath for_copies;
+  FastPath for_gets;
+  FastPath for_puts;
   FastPath for_atomics;
   bool threads = false;  // as the window's
   bool routed = false;   // it is a RoutedTarget
@@ -52,13 +68,29 @@ struct Target {
 
   std::array<Tally, kCounted> operations;
   std::array<Tally, kCounted> moved;
+
+  // For the read cache: how far a lock epoch has come that it might serve whole.
+  enum class Epoch : uint8_t { kOther, kEmpty, kOneGet } epoch = Epoch::kOther;
+
+ private:
+  void limit_fast_paths(bool writes_watched, bool atomics_held) {
+    writes_watched_ = writes_watched;
+    atomics_held_ = atomics_held;
+    for_puts.most_bytes = writes_watched ? 0 : most_put_;
+    for_atomics.most_bytes = writes_watched || atomics_held ? 0 : most_atomic_;
+  }
+
+  uint64_t most_put_ = 0;
+  uint64_t most_atomic_ = 0;
+  bool writes_watched_ = false;
+  bool atomics_held_ = false;
 };
 
 // Operations and their bytes, for the report.
 struct TrafficTally {
-  void add(uint64_t more) {
-    operations.add_concurrently(1);
-    bytes.add_concurrently(more);
+  void add(bool concurrently, uint64_t more) {
+    concurrently ? operations.add_concurrently(1) : operations.add(1);
+    concurrently ? bytes.add_concurrently(more) : bytes.add(more);
   }
 
   Tally operations;
@@ -73,7 +105,6 @@ struct RoutedTarget : Target {
     bool atomics;
   };
 
-  uint64_t most_fast_atomic = 0;    // while no atomics have gone straight
   TrafficTally* traffic = nullptr;  // by rank, if there is to be a report
   // The rank of the last record that did not take the fast path, as the first of a batch never
   // does.

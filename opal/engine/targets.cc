@@ -66,7 +66,6 @@ Target& Targets::make_routed(uint32_t host) {
     target->routed = true;
     target->traffic = routed_traffic_.empty() ? nullptr : routed_traffic_.data();
     prepare(*target, group_.hosts[host].partner);
-    target->most_fast_atomic = target->for_atomics.most_bytes;
     return target;
   });
   by_host_[host].store(&made, std::memory_order_release);
@@ -93,8 +92,9 @@ void Targets::prepare(Target& target, Rank rank) {
                                         : 0,
                   .threads = threads_};
   if (group_.native_atomics || !target.direct()) connect(target);
-  target.for_copies = fast_path_to(target, {Action::kPut});
-  target.for_atomics = fast_path_to(target, {Action::kAccumulate, Element::kUint64});
+  target.route.cached = cached_ && target.route.locality >= Locality::kRdmaNetwork;
+  target.set_fast_paths(fast_path_to(target, {Action::kGet}), fast_path_to(target, {Action::kPut}),
+                        fast_path_to(target, {Action::kAccumulate, Element::kUint64}));
 }
 
 void Targets::connect(Target& target) {

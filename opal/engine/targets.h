@@ -15,6 +15,9 @@ class Targets {
   Targets(const Settings& settings, const WindowGroup& group, const HostMemory& mapped,
           ChannelSet& channels, bool threads);
 
+  // Before the first target is made.
+  void cache_reads() { cached_ = true; }
+
   // The rank's own target.
   Target* find(Rank rank) const { return straight_.find(rank); }
   Target& operator[](Rank rank) {
@@ -55,6 +58,7 @@ class Targets {
   const HostMemory& mapped_;
   ChannelSet& channels_;
   const bool threads_;
+  bool cached_ = false;
   RankTable<Target> straight_{LockLevel::kTargetTable};
   RankTable<RoutedTarget> routed_{LockLevel::kTargetTable};
   std::vector<std::atomic<RoutedTarget*>> by_host_;  // the same, found by one load

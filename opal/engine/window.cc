@@ -47,6 +47,8 @@ Window::Window(Process& process, WindowGroup group, HostMemory mapped, Label lab
       targets_(process.settings, group_, mapped_, *channels_, threads_),
       made_at_(process.runtime.now()),
       next_watch_(made_at_ + kWatchInterval) {
+  state().news = &process.news;
+  if (group_.flavor == Flavor::kAllocate) note_own_memory();
   if (group_.routes) state().local = list_local_ranks(group_, mapped_);
 }
 
@@ -56,7 +58,9 @@ Window::~Window() {
     const Guard guard(worker->mutex());
     worker->remove_window(*channels_);
   }
-  if (!channels_->close()) process_.workers.keep(std::move(channels_));
+  const bool released = channels_->close();
+  if (cache_reader_) process_.read_cache.forget(*cache_reader_);
+  if (!released) process_.workers.keep(std::move(channels_));
   process_.workers.transports().forget_unmapped();
 }
 
@@ -107,6 +111,11 @@ StallWatch& Window::request_watch(Nanos since) {
   return request_watch_;
 }
 
+void Window::cache_reads(bool checks) {
+  cache_reader_ = std::make_unique<cache::Reader>(state().own_memory, checks);
+  targets_.cache_reads();
+}
+
 void Window::attach(std::span<std::byte> memory) {
   const Guard guard(control().atomicity);
   state().regions.attach(memory);
@@ -135,6 +144,11 @@ Totals Window::totals() const {
   totals += timers_;
   channels_->add_tallies(totals);
   targets_.add_totals(totals);
+  if (cache_reader_) totals += cache_reader_->tallies();
+  totals[Counter::kGets] += cached_gets_.operations.read();
+  totals[Counter::kGetBytes] += cached_gets_.bytes.read();
+  totals[Counter::kBatchedOperations] -= unbatched_gets_.operations.read();
+  totals[Counter::kBatchedBytes] -= unbatched_gets_.bytes.read();
   return totals;
 }
 

@@ -45,6 +45,17 @@ class Window {
   void attach(std::span<std::byte> memory);
   void detach(const std::byte* start);
 
+  // No other window that allocated its memory lies over this one's. That is so by default for a
+  // window that allocated its own.
+  void note_own_memory() const { state().own_memory = true; }
+  // Before the first operation. With `checks`, every read still goes to its target.
+  void cache_reads(bool checks);
+  cache::Reader& cache_reader() { return *cache_reader_; }
+  // `counted` says that it has been counted as a batched get already.
+  void count_cached_get(uint64_t bytes, bool counted) {
+    (counted ? unbatched_gets_ : cached_gets_).add(threads_, bytes);
+  }
+
   // Whether native atomics must keep their order. Batches always do.
   bool atomics_ordered() const { return atomics_ordered_; }
   void order_atomics(bool ordered) { atomics_ordered_ = ordered; }
@@ -115,6 +126,9 @@ class Window {
   std::unique_ptr<ChannelSet> channels_;
   Targets targets_;
   std::unique_ptr<EpochRules> rules_;
+  std::unique_ptr<cache::Reader> cache_reader_;
+  TrafficTally cached_gets_;
+  TrafficTally unbatched_gets_;
   std::atomic<bool> atomics_ordered_{true};
   std::atomic<int64_t> accumulates_{0};
   uint32_t barriers_ = 0;

@@ -66,11 +66,15 @@ void CallSites::note_wait(const char* call, Counter timer, Nanos waited) {
     if (static_cast<Nanos>(random_() % kAlwaysTaken) >= waited) return;
     weight = static_cast<double>(kAlwaysTaken) / static_cast<double>(waited);
   }
+  add(call, timer, {weight, weight * static_cast<double>(waited)});
+}
+
+void CallSites::add(const char* call, Counter timer, SiteCost more) {
   try {
     CallSite site{find_caller(), call, timer};
     const Guard guard(mutex_);
     SiteCost& cost = costs_[std::move(site)];
-    cost = {cost.waits + weight, cost.nanos + weight * static_cast<double>(waited)};
+    cost = {cost.waits + more.waits, cost.nanos + more.nanos};
   } catch (const std::bad_alloc&) {
     // One sample less.
   }

@@ -47,11 +47,15 @@ class CallSites {
   void note_wait(const char* call, Counter timer, Nanos waited);
   // From the runtime's poll that completes a request, which had been pending since that time.
   void note_request_wait(Nanos since);
+  // Counts a read that the read cache would have served with an old value.
+  void note_stale_read(const char* call) { add(call, Counter::kCacheStaleReads, {1, 0}); }
   SiteCosts costs() const;
 
   const CodePlace made_at = find_caller();
 
  private:
+  void add(const char* call, Counter timer, SiteCost more);
+
   mutable Mutex mutex_;
   uint64_t waits_ = 0;
   std::minstd_rand random_;

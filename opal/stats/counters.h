@@ -31,6 +31,14 @@ namespace sluice {
   X(kRdmaBytes, rdma_bytes, kCount, "Bytes of those operations")                                  \
   X(kStagedBytes, staged_bytes, kCount,                                                           \
     "Bytes of operations that went through host memory, as a buffer was a GPU's")                 \
+  X(kCacheHits, cache_hits, kCount,                                                               \
+    "Gets that the read cache served, or in its check mode would have")                           \
+  X(kCacheMisses, cache_misses, kCount, "Gets that it could have served, but had no line for")    \
+  X(kCacheLines, cache_lines, kCount, "Lines that it fetched")                                    \
+  X(kCacheDrops, cache_drops, kCount,                                                             \
+    "Times that it dropped its lines, as a call might have told of a write")                      \
+  X(kCacheStaleReads, cache_stale_reads, kCount,                                                  \
+    "Hits that its check mode found to hold an old value")                                        \
   X(kBatchesSent, batches_sent, kCount, "Batches sent with at least one record")                  \
   X(kBatchBytesSent, batch_bytes_sent, kCount, "Bytes of those batches")                          \
   X(kBatchBytesOffered, batch_bytes_offered, kCount,                                              \

@@ -1,4 +1,4 @@
-// The JSON file that a rank leaves for `sluice report`. docs/tools.md defines the format.
+// The JSON file that a rank leaves for `sluice report`. docs/behaviour.md defines the format.
 #pragma once
 
 #include <map>

@@ -9,7 +9,7 @@
 
 namespace sluice::wire {
 
-inline constexpr uint32_t kVersion = 7;
+inline constexpr uint32_t kVersion = 8;
 
 enum class Kind : uint8_t {
   kBatch,
@@ -75,11 +75,24 @@ enum class Form : uint8_t {
   kStrided,
   kSingleCopyKey,  // fetches a RegionInfo of the region around the offset
   kRdmaKey,
+  // Fetches a LineExtent, and then the aligned line around the offset. The line's size is a power
+  // of two, and the rest of the block. A line is never refused: it may only be empty.
+  kLine,
   // A write that is cut into several records must not land in part, and only its owner knows the
   // bounds of a dynamic window. So all its runs go ahead as checks, with a Stride and no operands.
   kFirstCheck,
   kCheck,
   kChecked,  // strided, and refused if a check has failed since the last kFirstCheck
+};
+
+// The part of a line that lies in the same region as the byte that was asked for.
+struct LineExtent {
+  uint32_t start;
+  uint32_t end;
+
+  bool covers(uint64_t offset, uint64_t bytes) const {
+    return offset >= start && offset + bytes <= end;
+  }
 };
 
 inline constexpr uint64_t kLongestCheck = uint64_t{64} * 1024;  // bytes

@@ -1,6 +1,7 @@
 #include "opal/wire/reader.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "opal/memory/apply_run.h"
 
@@ -11,6 +12,10 @@ bool well_formed(const Pattern& pattern) {
   const auto [action, element, op] = pattern.kind;
   if (action > Action::kCompareSwap || pattern.form > Form::kChecked || pattern.block == 0 ||
       static_cast<size_t>(element) >= kElements || static_cast<size_t>(op) >= kOps) {
+    return false;
+  }
+  if (pattern.form == Form::kLine &&
+      (action != Action::kGet || !std::has_single_bit(pattern.block - sizeof(LineExtent)))) {
     return false;
   }
   if (!pattern.kind.atomic()) return element == Element::kUint8;
@@ -70,11 +75,19 @@ class Reader {
     malformed_ = !well_formed(pattern);
     if (malformed_) return false;
     if (pattern.form == Form::kPlain) return read_plain(pattern, group.records);
-    const bool keys = pattern.form == Form::kSingleCopyKey || pattern.form == Form::kRdmaKey;
     for (uint32_t i = 0; i < group.records; ++i) {
-      if (!(keys ? read_key(pattern.form, pattern.block) : read_strided(pattern))) return false;
+      if (!read_record(pattern)) return false;
     }
     return true;
+  }
+
+  bool read_record(const Pattern& pattern) {
+    switch (pattern.form) {
+      case Form::kSingleCopyKey:
+      case Form::kRdmaKey: return read_key(pattern.form, pattern.block);
+      case Form::kLine: return read_line(pattern.block - sizeof(LineExtent));
+      default: return read_strided(pattern);
+    }
   }
 
   bool read_plain(const Pattern& pattern, uint32_t records) {
@@ -162,6 +175,26 @@ class Reader {
     } else {
       (registration ? registration->info() : RegionInfo{}).write_to(answer);
     }
+    return true;
+  }
+
+  bool read_line(uint64_t bytes) {
+    Claim claimed{};
+    if (!claim(kOffsetBytes, sizeof(LineExtent) + bytes, claimed)) return false;
+    const auto wanted = load<uint64_t>(claimed.records);
+    const uint64_t first = wanted & ~(bytes - 1);
+    std::byte* const line = claimed.results + sizeof(LineExtent);
+    LineExtent extent{};
+    if (regions_.covers(wanted, 1)) {
+      const auto [start, size] = regions_.likely_starts(1);  // the region that was just found
+      extent = {static_cast<uint32_t>(std::max(start, first) - first),
+                static_cast<uint32_t>(std::min(start + size - first, bytes))};
+      std::memcpy(line + extent.start, displaced(regions_.base(), first + extent.start),
+                  extent.end - extent.start);
+    }
+    std::fill(line, line + extent.start, std::byte{});
+    std::fill(line + extent.end, line + bytes, std::byte{});
+    store(claimed.results, extent);
     return true;
   }
 

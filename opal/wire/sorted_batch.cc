@@ -25,12 +25,13 @@ bool for_each_record(Bytes body, uint32_t places, Visit visit) {
     const auto [kind, form, block] = Pattern::of(group.pattern);
     if (form == Form::kSingleCopyKey || form == Form::kRdmaKey) return false;
     const bool checks = form == Form::kFirstCheck || form == Form::kCheck;
-    const size_t fixed = kOffsetBytes + (form == Form::kPlain ? 0 : sizeof(Stride));
+    const bool strided = form != Form::kPlain && form != Form::kLine;
+    const size_t fixed = kOffsetBytes + (strided ? sizeof(Stride) : 0);
     body = body.subspan(sizeof group);
     for (uint32_t left = group.records; left > 0; --left) {
       if (body.size() < fixed) return false;
       uint64_t moved = checks ? 0 : block;
-      if (form != Form::kPlain) moved *= load<Stride>(&body[kOffsetBytes]).blocks;
+      if (strided) moved *= load<Stride>(&body[kOffsetBytes]).blocks;
       const uint64_t bytes = fixed + kind.operand_bytes(moved);
       const auto place = static_cast<uint32_t>(load<uint64_t>(body.data()) >> kPlaceShift);
       if (moved > UINT32_MAX || bytes > body.size() || place >= places) return false;

@@ -68,6 +68,7 @@ class Writer {
   uint32_t reply_bytes() const { return reply_limit_ - reply_room_; }
   // The records that add() wrote from a pattern, each of which is an operation in itself.
   uint32_t whole_operations() const { return records_ - parts_; }
+  bool has(Action action) const { return (actions_ >> static_cast<int>(action) & 1) != 0; }
   Bytes deliveries() const { return {back_, buffer_.data() + buffer_.size()}; }
 
   struct Lone {
@@ -99,6 +100,7 @@ class Writer {
     if (word != pattern_) [[unlikely]] {
       close_group();
       pattern_ = word;
+      actions_ |= 1 << static_cast<int>(pattern.kind.action);
       group_ = record;
       before_group_ = records_;
       store(record, word);
@@ -120,6 +122,7 @@ class Writer {
   uint32_t parts_ = 0;
   uint32_t reply_room_ = 0;
   uint32_t reply_limit_ = 0;
+  uint8_t actions_ = 0;  // a bit for each
   bool has_piece_ = false;
   std::span<std::byte> buffer_;
 };

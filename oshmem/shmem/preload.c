@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "oshmem/shmem/news.h"
 #include "oshmem/shmem/team_queries.h"
 
 /* Python loads a library outside the global scope, where RTLD_NEXT does not look. */
@@ -28,6 +29,11 @@ static void* find(const char* name) {
   abort();
 }
 
+void* sluice_find_next(const char* name) {
+  void* found = dlsym(RTLD_NEXT, name);
+  return found ? found : find(name);
+}
+
 /* The library's own shmem_NAME, which returns RESULT and takes the other types. */
 #define OWN(NAME, RESULT, ...)                 \
   ({                                           \
@@ -36,15 +42,32 @@ static void* find(const char* name) {
     (RESULT(*)(__VA_ARGS__))(void*) found;     \
   })
 
+/* The pointer that a collective call gives. Such a call is news. */
+#define COLLECTIVE(CALL) \
+  ({                     \
+    sluice_enter_call(); \
+    void* result = CALL; \
+    sluice_leave_call(); \
+    result;              \
+  })
+
+static void barrier(void) {
+  sluice_enter_call();
+  OWN(barrier_all, void, void)();
+  sluice_leave_call();
+}
+
 /* No bytes give a null pointer, and no barrier. */
-void* shmem_malloc(size_t bytes) { return bytes ? OWN(malloc, void*, size_t)(bytes) : NULL; }
+void* shmem_malloc(size_t bytes) {
+  return bytes ? COLLECTIVE(OWN(malloc, void*, size_t)(bytes)) : NULL;
+}
 
 void* shmem_align(size_t alignment, size_t bytes) {
-  return bytes ? OWN(align, void*, size_t, size_t)(alignment, bytes) : NULL;
+  return bytes ? COLLECTIVE(OWN(align, void*, size_t, size_t)(alignment, bytes)) : NULL;
 }
 
 void* shmem_malloc_with_hints(size_t bytes, long hints) {
-  return bytes ? OWN(malloc_with_hints, void*, size_t, long)(bytes, hints) : NULL;
+  return bytes ? COLLECTIVE(OWN(malloc_with_hints, void*, size_t, long)(bytes, hints)) : NULL;
 }
 
 /* Open MPI zeroes after its barrier, and so wipes a put that follows the call. */
@@ -53,15 +76,15 @@ void* shmem_calloc(size_t count, size_t size) {
   void* block = __builtin_mul_overflow(count, size, &bytes) ? NULL : shmem_malloc(bytes);
   if (!block) return NULL;
   memset(block, 0, bytes);
-  OWN(barrier_all, void, void)();
+  barrier();
   return block;
 }
 
 /* Open MPI moves the block before its barrier, and so loses a put that is still on its way. */
 void* shmem_realloc(void* block, size_t bytes) {
   if (!block) return shmem_malloc(bytes);
-  OWN(barrier_all, void, void)();
-  return OWN(realloc, void*, void*, size_t)(block, bytes);
+  barrier();
+  return COLLECTIVE(OWN(realloc, void*, void*, size_t)(block, bytes));
 }
 
 void* shmalloc(size_t bytes) { return shmem_malloc(bytes); }

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "opal/engine/cached_reads.h"
 #include "opal/engine/routing.h"
 
 namespace sluice::shmem {
@@ -62,6 +63,9 @@ void Space::add_segment(Collectives& pes, Pages pages, const char* name, WindowP
   plan.bytes = pages.size();
   plan.label = {name, "symmetric"};
   segments_.push_back({pages, make_window(process_, pes, plan)});
+  Window& window = *segments_.back().window;
+  window.note_own_memory();
+  start_read_cache(window, process_.settings.read_cache);
 }
 
 void Space::close() {
@@ -105,6 +109,7 @@ void Space::quiet() {
 
 // A program that tests between its updates keeps its batches. One that only tests is waiting.
 void Space::missed() {
+  process_.news.note();
   if (tests_.running()) process_.workers.send_open_batches();
   process_.workers.poll();
   heap().maybe_poll();
@@ -112,6 +117,7 @@ void Space::missed() {
 }
 
 void Space::found() {
+  process_.news.note();
   tests_.restart();
   for (const Segment& segment : segments_) {
     Window& window = *segment.window;

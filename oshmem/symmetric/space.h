@@ -34,9 +34,13 @@ class Space final : Ordering {
                                          .results = static_cast<std::byte*>(results),
                                          .rank = static_cast<Rank>(pe)},
                                         this);
-    // A get that was done at once is flushed too, since that polls, and programs spin on gets.
-    if (blocking && (busy || kind.action == Action::kGet))
-      flush_local(window, !busy || busy == target.channel ? target : window.targets()[pe], pe);
+    if (!blocking) return;
+    if (busy) {
+      flush_local(window, target, pe);
+    } else if (kind.action == Action::kGet) {
+      order_mapped_accesses();
+      window.maybe_poll();  // programs spin on gets
+    }
   }
 
   // Waits for nothing: the next operation to each PE does, if it could overtake an earlier one.
