@@ -18,6 +18,7 @@ nobase_dist_pkgdata_DATA = \
 	sluice_cli/main.py \
 	sluice_cli/parameters.py \
 	sluice_cli/preload.py \
+	sluice_cli/read_cache.py \
 	sluice_cli/run.py \
 	sluice_cli/text.py \
 	sluice_cli/doctor/__init__.py \
@@ -27,6 +28,7 @@ nobase_dist_pkgdata_DATA = \
 	sluice_cli/doctor/host-facts.sh \
 	sluice_cli/report/__init__.py \
 	sluice_cli/report/advice.py \
+	sluice_cli/report/cache.py \
 	sluice_cli/report/charts.py \
 	sluice_cli/report/command.py \
 	sluice_cli/report/files.py \

@@ -16,7 +16,7 @@ sim_unit = billing.h cells.h conditions.cc conditions.h fiber.cc fiber.h holders
 
 check_PROGRAMS = simulate scale hosts
 nodist_simulate_SOURCES = unit-programs.cc
-programs_unit = guarded.h locks.cc locks.h plain_locks.h \
+programs_unit = cached_reads.cc cached_reads.h guarded.h locks.cc locks.h plain_locks.h \
   random_programs.cc random_programs.h routing.cc routing.h \
   scenarios.cc scenarios.h simulate.cc
 scale_SOURCES = scale.cc heap.cc heap.h

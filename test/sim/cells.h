@@ -28,6 +28,15 @@ class Cells {
     thread.barrier();
   }
 
+  // Collective. Another window over memory that is in one already.
+  Cells(Thread& thread, Results memory) : own(memory) {
+    sluice::WindowPlan plan;
+    plan.base = reinterpret_cast<std::byte*>(memory.data());
+    plan.unit = sizeof(int64_t);
+    plan.bytes = memory.size_bytes();
+    window_ = thread.make_window(plan);
+  }
+
   // The calls of one thread on the window.
   class View {
    public:
@@ -45,6 +54,9 @@ class Cells {
     void swap(int rank, int64_t cell, Values values, Results results) {
       issue("MPI_Get_accumulate", Action::kFetchAccumulate, Op::kReplace, rank, cell, values,
             results);
+    }
+    void fetch(int rank, int64_t cell, Results results) {
+      issue("MPI_Get_accumulate", Action::kFetchAccumulate, Op::kNone, rank, cell, {}, results);
     }
 
     void lock(int rank, sluice::rma::LockMode mode) {

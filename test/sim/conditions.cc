@@ -67,6 +67,13 @@ void crowd_hosts(Random& random, Conditions& conditions) {
 
 }  // namespace
 
+void turn_cache_on(Random& random, Settings& settings) {
+  settings.read_cache = random.one_in(8) ? Settings::kCacheCheck : Settings::kCacheOn;
+  settings.read_cache_bytes = random.among<int64_t>({64 * kKi, 256 * kKi});
+  settings.batch_bytes = random.among<int64_t>({5 * kKi, 32 * kKi});
+  settings.buffer_budget = 4 * kKi * kKi;
+}
+
 bool Conditions::one_host() const {
   return std::ranges::all_of(processes, [&](auto& one) { return one.host == processes[0].host; });
 }

@@ -31,6 +31,9 @@ struct Conditions {
 // If set, each job that has the ranks for it is on several hosts, and batches by host.
 inline bool always_by_host = false;
 
+// With batches that have room for a line, and now and then a cache of a single set.
+void turn_cache_on(model::Random& random, sluice::Settings& settings);
+
 // The defaults, a host for each rank, and a network without surprises.
 Conditions plain_conditions(int ranks);
 

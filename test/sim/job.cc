@@ -100,6 +100,7 @@ void Thread::allreduce_or(std::span<std::byte> bytes) {
 
 void Thread::barrier() {
   call("MPI_Barrier", [&] { allreduce_or({}); });
+  member.engine.news.note();
 }
 
 void Thread::poll_for(Nanos time) {

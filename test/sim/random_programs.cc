@@ -229,7 +229,11 @@ class Backend final : public model::Backend {
 }  // namespace
 
 uint64_t run_random_programs(model::Random& random) {
-  Job job(draw_conditions(random, draw_rank_count(random, 1)));
+  Conditions conditions = draw_conditions(random, draw_rank_count(random, 1));
+  if (random.one_in(4)) {
+    for (ProcessConditions& process : conditions.processes) turn_cache_on(random, process.settings);
+  }
+  Job job(std::move(conditions));
   const model::Options options{job.conditions.ranks(), random.one_in(32) ? 8 : 1,
                                job.conditions.one_host()};
   const int windows = random.one_in(8) ? random.between(2, 3) : 1;

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <optional>
 
+#include "test/sim/cached_reads.h"
 #include "test/sim/job.h"
 #include "test/sim/locks.h"
 #include "test/sim/random_programs.h"
@@ -39,6 +40,7 @@ constexpr std::array kScenarios{
     Scenario{"changing-routes", run_changing_routes, 2},
     Scenario{"routed-refusals", run_routed_refusals, 1},
     Scenario{"lost-partner", run_lost_partner, 1},
+    Scenario{"cached-reads", run_cached_reads, 1},
     Scenario{"absent-target", run_absent_target, 0},
     Scenario{"filling", run_filling, 0},
     Scenario{"overlapping-puts", run_overlapping_puts, 0},
@@ -101,6 +103,11 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): an exce
     model::Random random(seed);
     const uint64_t digest = scenario.run(random);
     if (seed - *first == *count - 1) std::printf("ok, last history %016" PRIx64 "\n", digest);
+  }
+  if (std::string_view(argv[1]) == "cached-reads") {
+    const uint64_t hits = Job::totals[sluice::Counter::kCacheHits];
+    std::printf("%" PRIu64 " gets hit the cache\n", hits);
+    require(*count < 100 || hits > 0, "the cache was not used");
   }
   if (!always_by_host) return 0;
   const uint64_t routed = Job::totals[sluice::Counter::kRoutedOperations];

@@ -59,8 +59,11 @@ def _parser(version: str) -> argparse.ArgumentParser:
         added.add_argument("--help", action="help", help="show this help and exit")
         return added
 
-    command("run", "MPIRUN-ARGUMENTS", "launch a job with Sluice found and selected",
-            "-np 4 ./app")
+    runs = command("run", "[--read-cache[=check]] MPIRUN-ARGUMENTS",
+                   "launch a job with Sluice found and selected", "-np 4 ./app")
+    runs.add_argument("--read-cache", action="store_true",
+                      help="serve small gets from a cache; with =check, only report whether that "
+                           "would be safe and how often it would hit")
     checks = command("doctor", "[OPTIONS] [MPIRUN-ARGUMENTS]",
                      "check the installation on each host, and say how to mend each fault",
                      "-np 2 --host node1,node2")

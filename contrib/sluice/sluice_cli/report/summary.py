@@ -5,7 +5,7 @@ from datetime import datetime, timezone
 from typing import Iterable, Mapping
 
 from ..text import amount, duration, percent, plural, printable, size, span_list, spans
-from . import advice, sites
+from . import advice, cache, sites
 from .files import RankRecord
 from .job import KINDS, PATHS, WAITS, Job, Totals, Window, share
 from .symbols import describe
@@ -46,7 +46,8 @@ def problems(job: Job) -> Rows:
 def findings(job: Job) -> list[tuple[str, advice.Advice]]:
     """All that the reader should act on, each with its label: first the lines that cost most."""
     found = [("slow line", item) for item in sites.costliest(job)]
-    found += [("advice", item) for item in advice.for_job(job)]
+    found += [("old value", item) for item in cache.stale_reads(job)]
+    found += [("advice", item) for item in advice.for_job(job) + cache.advice(job)]
     windows: dict[advice.Advice, list[Window]] = {}
     for window in job.windows:
         for item in advice.for_window(window, job):
@@ -142,7 +143,7 @@ def window_rows(window: Window) -> Rows:
         rows.append(("flushes", f"{amount(counters['flushes'])}, of which "
                      f"{amount(counters['single_operation_flushes'])} had one operation; "
                      f"round trips: {amount(counters['round_trips'])}"))
-    rows.append(("waiting", _waiting(totals)))
+    rows += [("read cache", cache.row(totals)), ("waiting", _waiting(totals))]
     return [row for row in rows if row[1]]
 
 
