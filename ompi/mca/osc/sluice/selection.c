@@ -78,18 +78,26 @@ static bool find_other(void* context) {
   return search->best != NULL;
 }
 
+static const char* obstacle_to(const struct osc_sluice_creation* wanted) {
+  if (wanted->flavor == MPI_WIN_FLAVOR_CREATE && !sluice_can_serve(*wanted->base, wanted->size))
+    return "its memory is not the CPU's";
+  char kinds[MPI_MAX_INFO_VAL] = "";
+  if (wanted->info) find_info(wanted->info, "mpi_assert_memory_alloc_kinds", kinds, sizeof kinds);
+  const bool dynamic = wanted->flavor == MPI_WIN_FLAVOR_DYNAMIC;
+  const bool expects = sluice_expects_gpu_memory(dynamic ? SLUICE_DYNAMIC : SLUICE_CREATE, kinds);
+  return expects ? "its memory may be a GPU's" : NULL;
+}
+
 int osc_sluice_select(const struct osc_sluice_creation* wanted, const struct sluice_group* group,
                       ompi_osc_base_component_t** other) {
   *other = NULL;
   if (wanted->flavor == MPI_WIN_FLAVOR_SHARED) return MPI_SUCCESS;
-  const bool creates = wanted->flavor == MPI_WIN_FLAVOR_CREATE;
-  const bool foreign = creates && !sluice_can_serve(*wanted->base, wanted->size);
   struct search search = {wanted, NULL};
   const struct sluice_candidate window = {
-      .call = creates                                     ? "MPI_Win_create"
+      .call = wanted->flavor == MPI_WIN_FLAVOR_CREATE     ? "MPI_Win_create"
               : wanted->flavor == MPI_WIN_FLAVOR_ALLOCATE ? "MPI_Win_allocate"
                                                           : "MPI_Win_create_dynamic",
-      .obstacle = foreign ? "its memory is not the CPU's" : NULL,
+      .obstacle = obstacle_to(wanted),
       .mpi_can_serve = find_other,
       .context = &search,
   };
