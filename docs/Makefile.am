@@ -1,9 +1,8 @@
 AM_CPPFLAGS = -I$(top_srcdir)
 AM_CXXFLAGS = $(WARNINGS)
 
-dist_doc_DATA = any-mpi.md architecture.md compatibility.md contributing.md fast-rma.md installing.md \
-  openshmem.md performance.md reference.md reliability.md slurm.md switching.md tools.md \
-  troubleshooting.md
+dist_doc_DATA = architecture.md behaviour.md contributing.md faster.md installing.md performance.md \
+  reference.md troubleshooting.md trying.md
 chartsdir = $(docdir)/charts
 dist_charts_DATA = charts/crowd-packets-by-ranks-four-hosts.svg \
   charts/crowd-time-by-ranks-four-hosts.svg charts/yardstick-two-hosts.svg

@@ -10,17 +10,22 @@ void print_parameters() {
   std::puts(R"(
 ## Parameters
 
-Set one with `mpirun --mca osc_sluice_NAME VALUE`, as `OMPI_MCA_osc_sluice_NAME` in the environment,
-or in a parameter file. They govern OpenSHMEM too. The
-[glossary](architecture.md#glossary) explains the terms.
+The defaults suit most jobs. To change a parameter, put its name in capitals after `SLUICE_`:
 
-- A size or a count takes `k`, `M` or `G`, which are powers of 1024, as in `1.5M`. A time takes `us`,
-  `ms`, `s`, `min` or `h`. Any number may be hexadecimal, and none may have a comma.
-- A `# comment` may follow any value but a folder.
-- A bad value makes window creation fail on all ranks, with a message that names the cause.
-- A misspelt name gets a warning with the nearest name, wherever it is set.
+```sh
+SLUICE_BATCH_BYTES=64k sluice run -n 2 ./app
+```
 
-| `osc_sluice_…` | Default | Range | Meaning |
+Open MPI's own `mpirun` does not pass such variables to other hosts. There, and in Open MPI's
+parameter files, put `osc_sluice_` before the name, as in `--mca osc_sluice_batch_bytes 64k`. The
+variable `OMPI_MCA_osc_sluice_batch_bytes` works under every MPI. Parameters govern OpenSHMEM too.
+[Architecture](architecture.md) explains batches, credits and workers.
+
+A size or a count may end in `k`, `M` or `G`, which are powers of 1024, and a time in `us`, `ms`,
+`s`, `min` or `h`. A `# comment` may follow any value but a folder. A bad value makes the creation
+of a window fail with a message that names the cause, and a misspelt name gets a warning.
+
+| Parameter | Default | Range | Meaning |
 |---|---|---|---|)");
   for (const sluice::Parameter& row : sluice::parameters()) {
     std::printf("| `%s` | %s | %s | %s |\n", row.name, *row.fallback ? row.fallback : "none",
@@ -32,10 +37,11 @@ void print_hints() {
   std::puts(R"(
 ## Hints
 
-These are the info keys of a window. Case and spaces in a value do not matter, and a value that makes
-no sense is ignored, with one warning. So is a hint that all ranks must set, if only some do.
-`MPI_Win_get_info` reports the values in force. Open MPI 4.1 leaves the
-alignment out of that report, and after `MPI_Win_set_info` it repeats the text as it was typed.
+A hint is an info key of a window. Case and spaces in its value do not matter. Sluice warns once of
+a value that makes no sense, and of a hint that all ranks must set if only some do, and ignores it.
+
+`MPI_Win_get_info` reports the values in force. Open MPI 4.1 leaves the alignment out, and after
+`MPI_Win_set_info` it repeats the text as it was typed.
 
 | Key | Values | Effect |
 |---|---|---|)");
@@ -49,11 +55,11 @@ void print_counters() {
   std::puts(R"(
 ## Counters
 
-Each is a continuous MPI_T performance variable of type `MPI_UNSIGNED_LONG_LONG`, bound to no object,
-that covers all windows of its process. `ompi_info --param osc sluice --level 4` lists them, and
-[`sluice report`](tools.md#sluice-report) shows them for each window.
+[Reports](behaviour.md#the-format-of-reports) hold these counters for each rank and each window.
+With Open MPI's components, each is also an MPI_T performance variable, whose name has `osc_sluice_`
+in front. It is continuous, has the type `MPI_UNSIGNED_LONG_LONG`, and covers the whole process.
 
-| `osc_sluice_…` | Class | Meaning |
+| Counter | Class | Meaning |
 |---|---|---|)");
   for (const auto& [name, kind, help] : sluice::kCounterTable) {
     std::printf("| `%s` | %s | %s |\n", name, kClasses[kind], help);
@@ -63,9 +69,10 @@ that covers all windows of its process. `ompi_info --param osc sluice --level 4`
 }  // namespace
 
 int main() {
-  std::puts(R"(# Parameters, hints and counters
+  std::puts(R"(# Reference
 
-`make -C build/default/docs reference` writes this page from the tables in the code.)");
+This page lists Sluice's [parameters](#parameters), [hints](#hints) and [counters](#counters), and
+is generated from the code. For the options of the `sluice` command, see `man sluice`.)");
   print_parameters();
   print_hints();
   print_counters();

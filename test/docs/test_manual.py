@@ -8,7 +8,8 @@ from pathlib import Path
 
 SOURCE = Path(os.environ["SLUICE_SOURCE"])
 REFERENCE = SOURCE / "docs/reference.md"
-PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]
+MANUAL = sorted(SOURCE.glob("docs/*.md"))
+PAGES = [SOURCE / "README.md", SOURCE / "CHANGELOG.md", *MANUAL]
 
 
 def anchors(page):
@@ -26,6 +27,22 @@ class Manual(unittest.TestCase):
         for page in PAGES:
             for name in re.findall(r"\bosc_sluice_([a-z]\w+)", page.read_text()):
                 self.assertIn(name, known, page)
+            for name in re.findall(r"\bSLUICE_([A-Z_]+)=", page.read_text()):
+                self.assertIn(name.lower(), [*known, "front_end"], page)
+
+    def test_every_file_that_is_named_exists(self):
+        for page in PAGES:
+            for path in re.findall(r"`((?:opal|ompi|oshmem|contrib|test)/[\w./-]*)",
+                                   page.read_text()):
+                self.assertTrue((SOURCE / path).exists(), f"{page}: {path}")
+
+    def test_the_changelog_and_the_spack_recipe_have_this_version(self):
+        parts = re.findall(r"m4_define\(\[sluice_\w+\], \[(\d+)\]\)",
+                           (SOURCE / "configure.ac").read_text())
+        version = ".".join(parts)
+        self.assertIn(f"\n## {version}\n", (SOURCE / "CHANGELOG.md").read_text())
+        [recipe] = SOURCE.glob("contrib/spack/**/package.py")
+        self.assertIn(f'version("{version}")', recipe.read_text())
 
     def test_links_lead_to_a_file_and_a_heading(self):
         for page in PAGES:
@@ -36,7 +53,7 @@ class Manual(unittest.TestCase):
                     self.assertIn(anchor, anchors(target), page)
 
     def test_the_readme_lists_every_page(self):
-        for page in PAGES[1:]:
+        for page in MANUAL:
             self.assertIn(f"(docs/{page.name})", PAGES[0].read_text())
 
 
