@@ -18,7 +18,9 @@ check_PROGRAMS = simulate scale hosts
 nodist_simulate_SOURCES = unit-programs.cc
 programs_unit = cached_reads.cc cached_reads.h guarded.h locks.cc locks.h plain_locks.h \
   random_programs.cc random_programs.h routing.cc routing.h \
-  scenarios.cc scenarios.h simulate.cc
+  scenarios.cc scenarios.h shmem_fence.cc shmem_fence.h simulate.cc
+# The component that has it is not always built.
+simulate_SOURCES = space.cc
 scale_SOURCES = scale.cc heap.cc heap.h
 hosts_SOURCES = hosts.cc heap.cc heap.h
 

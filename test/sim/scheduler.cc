@@ -64,6 +64,7 @@ Fiber& Scheduler::advance() {
     const Event event = std::move(events_.back());
     events_.pop_back();
     if (event.task && event.task->ticket != event.ticket) continue;
+    if (watch_) watch_();
     now_ = event.at;
     if (!event.task) {
       moved_at_ = now_;

@@ -43,6 +43,9 @@ class Scheduler {
   // Until all tasks have ended and all actions have run.
   void run();
 
+  // `check` runs before every event.
+  void watch(Action check) { watch_ = std::move(check); }
+
   Nanos now() const { return now_; }
   Nanos quiet_for() const { return now_ - moved_at_; }
   void after(Nanos delay, Action action);
@@ -78,6 +81,7 @@ class Scheduler {
   [[noreturn]] void give_up(const char* verdict);
 
   std::function<std::string()> describe_;
+  Action watch_;
   Fiber home_;
   std::deque<Task> tasks_;
   Task* running_ = nullptr;

@@ -13,6 +13,7 @@
 #include "test/sim/routing.h"
 #include "test/sim/scenarios.h"
 #include "test/sim/scheduler.h"
+#include "test/sim/shmem_fence.h"
 #include "test/sim/verdict.h"
 
 namespace {
@@ -41,6 +42,7 @@ constexpr std::array kScenarios{
     Scenario{"routed-refusals", run_routed_refusals, 1},
     Scenario{"lost-partner", run_lost_partner, 1},
     Scenario{"cached-reads", run_cached_reads, 1},
+    Scenario{"shmem-fence", run_shmem_fence, 1},
     Scenario{"absent-target", run_absent_target, 0},
     Scenario{"filling", run_filling, 0},
     Scenario{"overlapping-puts", run_overlapping_puts, 0},
