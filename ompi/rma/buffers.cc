@@ -7,15 +7,16 @@ namespace sluice::rma {
 constinit device::HostPages Buffers::host_pages_;
 
 device::Gpu* Buffers::gpu_at(const void* address, bool remember) {
-  if (host_pages_.contains(address)) return nullptr;
+  if (host_pages_.contains(address, 1)) return nullptr;
   device::Gpu* const gpu = device::memory_at(address).gpu;
   if (!gpu && remember) host_pages_.add(address);
   return gpu;
 }
 
 // Without a runtime nothing is remembered, as nothing would forget it.
-bool Buffers::ask(const void* first, const void* last) {
-  return !device::any_loaded() || (!gpu_at(first, true) && !gpu_at(last, true));
+bool Buffers::on_host(const void* buffer, uint64_t bytes) {
+  if (!device::any_loaded()) return true;
+  return bytes > 0 && !gpu_at(buffer, true) && !gpu_at(displaced(buffer, bytes - 1), true);
 }
 
 // The ends of the whole are looked at, and those of each run where a type may well name several

@@ -13,10 +13,11 @@ namespace sluice::rma {
 // Any application thread may call anything.
 class Buffers {
  public:
-  // For a contiguous buffer of a call without a request.
-  [[gnu::always_inline]] static bool on_host(const void* buffer, uint64_t bytes) {
-    const void* last = displaced(buffer, bytes - 1);
-    return (host_pages_.contains(buffer) && host_pages_.contains(last)) || ask(buffer, last);
+  // These two are for a contiguous buffer of a call without a request. A size of zero is unknown.
+  static bool on_host(const void* buffer, uint64_t bytes);
+  // Without asking.
+  static bool known_on_host(const void* buffer, uint64_t bytes) {
+    return host_pages_.contains(buffer, bytes);
   }
   // Null for host memory. It fails for a buffer that is of both kinds. `side` names it then.
   static device::Gpu* gpu_of(const char* side, const void* base, Shape shape, bool with_request);
@@ -32,7 +33,6 @@ class Buffers {
 
  private:
   static device::Gpu* gpu_at(const void* address, bool remember);
-  static bool ask(const void* first, const void* last);
   static void read_from_gpu(const char* side, std::byte* into, const void* element, uint64_t bytes);
 
   [[gnu::visibility("hidden")]] static device::HostPages host_pages_;

@@ -71,21 +71,44 @@ int forget_buffers_on(int error) {
   return error;
 }
 
+// Whether `is_host` holds for each buffer that a call of a predefined type uses.
+template <class IsHost>
+[[gnu::always_inline]] inline bool all_buffers(IsHost is_host, OpKind kind, const void* origin,
+                                               const void* result, int64_t count,
+                                               const Datatype& type) {
+  const uint64_t bytes = static_cast<uint64_t>(count) * type.plain_bytes;
+  return (!kind.has_operand() || is_host(origin, bytes)) &&
+         (!kind.fetches() || is_host(result, bytes));
+}
+
+template <Action kAction, class OpOrConstant>
+[[gnu::noinline]] int communicate_after_asking(const void* origin, int64_t count,
+                                               const sluice_type* type, int rank,
+                                               int64_t displacement, sluice_window* window,
+                                               OpOrConstant op, void* result) {
+  void* into = OpKind{kAction}.fetches() ? result : const_cast<void*>(origin);
+  const bool on_host = all_buffers(Buffers::on_host, {kAction, {}, op}, origin, into, count, *type);
+  return forget_buffers_on(
+      on_host
+          ? communicate_guarded<kAction>(origin, count, type, rank, displacement, window, op, into)
+          : communicate_staged(
+                window, UniformCall{kAction, op, origin, into, count, *type, rank, displacement}));
+}
+
 // For a process that may have a GPU runtime.
 template <Action kAction, class OpOrConstant>
 [[gnu::noinline]] int communicate_from_anywhere(const void* origin, int64_t count,
                                                 const sluice_type* type, int rank,
                                                 int64_t displacement, sluice_window* window,
                                                 OpOrConstant op, void* result) {
-  const OpKind kind{kAction, Element::kUint8, op};
-  const uint64_t bytes = static_cast<uint64_t>(count) * type->plain_bytes;
-  const bool on_host = bytes > 0 && (!kind.has_operand() || Buffers::on_host(origin, bytes)) &&
-                       (!kind.fetches() || Buffers::on_host(result, bytes));
-  return forget_buffers_on(
-      on_host ? communicate_from_host<kAction>(origin, count, type, rank, displacement, window, op,
-                                               result)
-              : communicate_staged(window, UniformCall{kAction, op, origin, result, count, *type,
-                                                       rank, displacement}));
+  void* into = OpKind{kAction}.fetches() ? result : const_cast<void*>(origin);
+  if (all_buffers(Buffers::known_on_host, {kAction, {}, op}, origin, into, count, *type))
+      [[likely]] {
+    return communicate_from_host<kAction>(origin, count, type, rank, displacement, window, op,
+                                          into);
+  }
+  return communicate_after_asking<kAction>(origin, count, type, rank, displacement, window, op,
+                                           into);
 }
 
 template <Action kAction, class OpOrConstant = Constant<Op::kNone>>

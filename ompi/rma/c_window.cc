@@ -42,7 +42,7 @@ template <class Body>
 [[gnu::always_inline]] inline int complete(const char* call, sluice_window* window,
                                            std::optional<Rank> rank, Body body) {
   return serve(call, window, [=] {
-    if (device::may_be_loaded()) [[unlikely]] {
+    if (device::may_be_loaded() && device::any_loaded()) [[unlikely]] {
       return complete_with_staged(window, rank, body);
     }
     body();

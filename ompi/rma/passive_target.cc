@@ -57,7 +57,7 @@ void PassiveTarget::release_directly(Target& target, LockMode mode, bool uncheck
   engine_.maybe_poll();
 }
 
-void PassiveTarget::acquire_all() {
+void PassiveTarget::await_lock_all() {
   WindowMode::Entry entry;
   try {
     wait_until(engine_,
@@ -153,7 +153,7 @@ void PassiveTarget::lock_all(bool unchecked) {
   }
   if (unchecked) return;
   try {
-    acquire_all();
+    if (!mode_.try_enter(LockMode::kShared)) await_lock_all();
   } catch (const Failure&) {
     const GuardIf guard = access_.guard();
     epochs_.unlock_all();

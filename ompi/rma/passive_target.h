@@ -39,7 +39,7 @@ class PassiveTarget {
 
  private:
   void require_locks_allowed() const;
-  void acquire_all();
+  void await_lock_all();
   void end_lock(Peer& peer);
   void acquire_directly(const Target& target, LockMode mode);
   void release_directly(Target& target, LockMode mode, bool unchecked);

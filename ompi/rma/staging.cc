@@ -186,6 +186,7 @@ void Staging::keep(sluice::Window& engine, const std::shared_ptr<Chunk>& chunk) 
   {
     const Guard guard(mutex_);
     unfinished_.push_back(chunk);
+    any_unfinished_ = true;
   }
   if (staging_bytes <= kStagingBudget) return;
   if (const auto failure = finish(engine, chunk->rank)) throw Failure(*failure);
@@ -207,6 +208,7 @@ LastStep Staging::last_step(Runtime& runtime) {
 
 // The chunks stay listed meanwhile, as another thread's call may have to wait for them too.
 std::optional<Failure> Staging::finish(sluice::Window& engine, std::optional<Rank> rank) {
+  if (!any_unfinished_) return {};
   Chunks chunks;
   {
     const Guard guard(mutex_);
@@ -221,6 +223,7 @@ std::optional<Failure> Staging::finish(sluice::Window& engine, std::optional<Ran
   });
   const Guard guard(mutex_);
   std::erase_if(unfinished_, [](const auto& chunk) { return chunk->finished.load(); });
+  any_unfinished_ = !unfinished_.empty();
   return failure;
 }
 

@@ -42,6 +42,7 @@ class Staging {
                       Gpus gpus);
   void keep(sluice::Window& engine, const std::shared_ptr<Chunk>& chunk);
 
+  std::atomic<bool> any_unfinished_{false};
   Mutex mutex_;
   Chunks unfinished_;                                         // oldest first
   std::vector<std::pair<std::thread::id, Chunks>> requests_;  // between issue() and last_step()

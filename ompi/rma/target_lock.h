@@ -20,7 +20,7 @@ class TargetLock {
     Runtime& runtime;
   };
 
-  bool advance(const Site& site, LockMode mode, Rank origin) {
+  [[gnu::always_inline]] bool advance(const Site& site, LockMode mode, Rank origin) {
     LockWord& word = site.words.lock;
     if (mode == LockMode::kShared) return attempt_.read(word, [&] { return site.runtime.now(); });
     if (!entry_.waiting() && attempt_.blocked(word)) return false;

@@ -34,11 +34,13 @@ class WindowMode {
 
   WindowMode(sluice::Window& window, const EpochMemory& memory);
 
+  // False if it would have to wait.
+  bool try_enter(LockMode mode) {
+    return signals_ ? tree_.try_enter(mode) : word_.try_enter(mode, holds_);
+  }
   // `target` is the rank of an exclusive lock, and zero for lock_all.
   bool enter(Entry& entry, LockMode mode, Rank target) {
-    if (!entry.waiting_ && (signals_ ? tree_.try_enter(mode) : word_.try_enter(mode, holds_)))
-      return true;
-    return enter_slowly(entry, mode, target);
+    return (!entry.waiting_ && try_enter(mode)) || enter_slowly(entry, mode, target);
   }
   // After the window has lost a rank.
   void abandon(Entry& entry);

@@ -13,8 +13,11 @@ namespace sluice::device {
 // Any thread may call anything.
 class HostPages {
  public:
-  [[gnu::always_inline]] bool contains(const void* address) const {
-    return slots_[slot_of(address)].load(std::memory_order_relaxed) == entry_for(address);
+  // False for no bytes, and for any that reach into a second page.
+  [[gnu::always_inline]] bool contains(const void* address, uint64_t bytes) const {
+    const uint64_t room = kPage - reinterpret_cast<uintptr_t>(address) % kPage;
+    return bytes - 1 < room &&
+           slots_[slot_of(address)].load(std::memory_order_relaxed) == entry_for(address);
   }
   void add(const void* address) {
     slots_[slot_of(address)].store(entry_for(address), std::memory_order_relaxed);
