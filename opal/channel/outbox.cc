@@ -91,7 +91,8 @@ void Outbox::copy_payloads() {
     if (batch->payload.empty()) continue;
     if (batch->holders == 1) {
       const Bytes payload = std::exchange(batch->payload, {});
-      std::ranges::copy(payload, batch->buffer.data() + batch->bytes - payload.size());
+      std::copy(payload.begin(), payload.end(),
+                batch->buffer.data() + batch->bytes - payload.size());
     } else if (at_least(batch->header.sequence, user_buffer_)) {
       user_buffer_ = batch->header.sequence;
     }

@@ -23,8 +23,9 @@ struct RingTest : testing::Test {
   std::vector<uint64_t> poll(uint32_t times) {
     std::vector<uint64_t> values;
     while (times-- > 0) {
-      reader.collect(
-          [&](Bytes content, uint16_t) { values.push_back(load<uint64_t>(content.data())); });
+      reader.collect(SmallRing::kSlots, [&](Bytes content, uint16_t) {
+        values.push_back(load<uint64_t>(content.data()));
+      });
     }
     return values;
   }

@@ -117,14 +117,14 @@ TEST_P(ShmPeers, AFragmentThatReachesOutsideItsMessageIsDropped) {
   const auto transport = host.open();
   const auto interface = transport->open_interface(target);
   RingWriter writer(transport->find(id_of(transport->home_segment()), 0)->long_ring);
-  const auto delivers = [&](Mailbox::Fragment fragment, size_t bytes) {
+  const auto delivers = [&](FragmentHead fragment, size_t bytes) {
     const uint64_t ticket = *writer.draw();
     store(writer.content(ticket), fragment);
     writer.stamp(ticket, bytes, Mailbox::kFragmentTag);
     interface->progress();
     return !std::exchange(target.heard, {}).empty();
   };
-  constexpr size_t kHead = sizeof(Mailbox::Fragment);
+  constexpr size_t kHead = sizeof(FragmentHead);
   EXPECT_FALSE(delivers({1, 0, 0}, kHead - 1));
   EXPECT_FALSE(delivers({2, 100, 1}, kHead + 100));
   EXPECT_FALSE(delivers({3, 100, UINT32_MAX}, kHead + 100));

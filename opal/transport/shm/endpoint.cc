@@ -16,7 +16,7 @@ ShmEndpoint::ShmEndpoint(Origin& origin, Mailbox& mailbox, uint64_t socket)
 void ShmEndpoint::Unsent::move_to(std::byte* into, size_t bytes) {
   for (Bytes* part : {&head, &payload}) {
     const size_t moved = std::min(bytes, part->size());
-    into = std::ranges::copy(part->first(moved), into).out;
+    into = std::copy_n(part->data(), moved, into);  // GCC 12's ranges::copy goes byte by byte
     *part = part->subspan(moved);
     bytes -= moved;
   }
@@ -25,12 +25,12 @@ void ShmEndpoint::Unsent::move_to(std::byte* into, size_t bytes) {
 // Returns whether all of the message is in the ring.
 template <class Ring>
 bool ShmEndpoint::write(RingWriter<Ring>& writer, Unsent& message) {
-  constexpr size_t kHead = sizeof(Mailbox::Fragment);
+  constexpr size_t kHead = sizeof(FragmentHead);
   do {
     const std::optional<uint64_t> ticket = writer.draw();
     if (!ticket) return false;
     std::byte* const content = writer.content(*ticket);
-    if (message.next.message_bytes == 0) {
+    if (message.next.total == 0) {
       const size_t bytes = message.size();
       message.move_to(content, bytes);
       writer.stamp(*ticket, bytes);
@@ -51,8 +51,9 @@ void ShmEndpoint::wake_if_asleep() {
   uint64_t sleep = mailbox_.sleep;
   if (sleep == 0) return;
   const int error = origin_.socket.send(socket_);
-  const bool in_vain_again = error == EAGAIN || error == ECONNREFUSED;
-  if (error == 0 || in_vain_again) mailbox_.sleep.compare_exchange_strong(sleep, 0);
+  // A socket that is full wakes its owner anyway, and one that is gone has nobody to wake.
+  if (error == 0 || error == EAGAIN || error == ECONNREFUSED)
+    mailbox_.sleep.compare_exchange_strong(sleep, 0);
 }
 
 template <class Ring>

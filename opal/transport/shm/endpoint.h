@@ -16,7 +16,7 @@ class ShmEndpoint final : public Endpoint {
   struct Origin {
     LocalSocket socket;
     bool zero_copy = true;
-    uint64_t last_message = socket.address();  // for Fragment::message, from a random start
+    uint64_t last_message = socket.address();  // for FragmentHead, from a random start
     std::vector<ShmEndpoint*> backlogged{};
   };
 
@@ -52,7 +52,7 @@ class ShmEndpoint final : public Endpoint {
     Bytes head;
     Bytes payload;
     Completion* done;
-    Mailbox::Fragment next{};  // zeros unless it goes in fragments
+    FragmentHead next{};  // zeros unless it goes in fragments
   };
   template <class Ring>
   struct Lane {

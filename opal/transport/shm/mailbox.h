@@ -2,6 +2,7 @@
 // to wake it. Nothing in it belongs to one sender, so a host's memory grows with its ranks alone.
 #pragma once
 
+#include "opal/transport/fragments.h"
 #include "opal/transport/shm/ring.h"
 
 namespace sluice {
@@ -15,13 +16,8 @@ struct alignas(4096) Mailbox {
   using LongRing = Ring<26, kLongestWhole + kLinePair>;
 
   // A longer message goes in several slots of the long ring. Each has this tag, and starts with a
-  // Fragment.
+  // FragmentHead.
   static constexpr uint16_t kFragmentTag = 1;
-  struct Fragment {
-    uint64_t message;  // tells it from all others on the host
-    uint32_t message_bytes;
-    uint32_t offset;
-  };
 
   // Not zero while the owner wants a datagram at the next message. Each sleep has another number.
   std::atomic<uint64_t> sleep;

@@ -89,12 +89,12 @@ class RingReader {
 
   explicit RingReader(Ring& ring) : ring_(ring) {}
 
-  // Calls `take(content, tag)` for stamped slots, and returns how many. One that claims more bytes
-  // than it has is dropped.
+  // Calls `take(content, tag)` for about `most` stamped slots, and returns how many. One that
+  // claims more bytes than it has is dropped.
   template <class Take>
-  unsigned collect(Take take) {
+  unsigned collect(unsigned most, Take take) {
     // After an empty poll, looking for a second slot would delay the answer to the first.
-    const unsigned most = empty_polls_ > 0 ? 1 : Ring::kSlots;
+    if (empty_polls_ > 0) most = 1;
     unsigned taken = 0;
     for (; taken < most && stamped(head_); ++taken) {
       read(head_, take);

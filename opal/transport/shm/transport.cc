@@ -1,7 +1,5 @@
 #include "opal/transport/shm/transport.h"
 
-#include <unordered_map>
-
 #include "opal/base/failure.h"
 #include "opal/transport/shm/endpoint.h"
 #include "opal/transport/shm/single_copy.h"
@@ -13,33 +11,6 @@ struct MailboxAddress {
   SegmentId segment;
   uint64_t offset;
   uint64_t socket;
-};
-
-// Puts messages together from their fragments, which may come in any order.
-class Assembly {
- public:
-  // A fragment that would reach outside its message is dropped.
-  void add(Bytes content, Receiver& receiver) {
-    if (content.size() < sizeof(Mailbox::Fragment)) return;
-    const auto fragment = load<Mailbox::Fragment>(content.data());
-    const Bytes part = content.subspan(sizeof fragment);
-    if (fragment.offset + part.size() > fragment.message_bytes) return;
-    Partial& partial = partials_[fragment.message];
-    if (partial.bytes.empty()) partial.bytes.resize(fragment.message_bytes);
-    if (partial.bytes.size() != fragment.message_bytes) return;
-    std::ranges::copy(part, partial.bytes.begin() + fragment.offset);
-    if ((partial.filled += part.size()) < partial.bytes.size()) return;
-    receiver.receive(partial.bytes);
-    partials_.erase(fragment.message);
-  }
-
- private:
-  struct Partial {
-    std::vector<std::byte> bytes;
-    size_t filled = 0;
-  };
-
-  std::unordered_map<uint64_t, Partial> partials_;
 };
 
 class ShmInterface final : public Interface {
@@ -65,11 +36,15 @@ class ShmInterface final : public Interface {
 
   unsigned progress() override {
     const auto take = [this](Bytes content, uint16_t tag) {
-      tag == Mailbox::kFragmentTag ? assembly_.add(content, receiver_) : receiver_.receive(content);
+      tag == Mailbox::kFragmentTag ? fragments_.add(content, receiver_)
+                                   : receiver_.receive(content);
     };
     unsigned events = origin_.backlogged.empty() ? 0 : retry_backlogs();
-    events += long_.collect(take);
-    return events + short_.collect(take);
+    // Acknowledgements leave after the poll. Taking many batches would leave their sender idle.
+    constexpr unsigned kMostLong = 2;
+    constexpr unsigned kMostShort = 16;
+    events += long_.collect(kMostLong, take);
+    return events + short_.collect(kMostShort, take);
   }
 
   int descriptor() const override { return origin_.socket.descriptor(); }
@@ -110,7 +85,7 @@ class ShmInterface final : public Interface {
   RingReader<Mailbox::ShortRing> short_;
   RingReader<Mailbox::LongRing> long_;
   uint64_t sleeps_ = 0;
-  Assembly assembly_;
+  Reassembly fragments_;
   std::list<ShmEndpoint> endpoints_;
 };
 
