@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "opal/base/failure.h"
+#include "opal/base/limits.h"
 
 namespace sluice {
 namespace {
@@ -13,17 +14,11 @@ std::atomic<bool> is_registered{false};
 
 long membarrier(int command) { return syscall(SYS_membarrier, command, 0, 0); }
 
-[[noreturn]] void fail_without_membarrier() {
-  fail(Cause::kSystem,
-       "the assist thread needs the system call membarrier; without it, set "
-       "osc_sluice_progress_thread to false");
-}
-
 }  // namespace
 
-void BiasedLock::require_support() {
+bool BiasedLock::supported() {
   const long commands = membarrier(MEMBARRIER_CMD_QUERY);
-  if (commands < 0 || !(commands & MEMBARRIER_CMD_PRIVATE_EXPEDITED)) fail_without_membarrier();
+  return commands >= 0 && (commands & MEMBARRIER_CMD_PRIVATE_EXPEDITED);
 }
 
 // A failure shows in publish_claims().
@@ -35,7 +30,8 @@ void BiasedLock::prepare() {
 bool BiasedLock::prepared() { return is_registered; }
 
 void BiasedLock::publish_claims() {
-  if (membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) != 0) fail_without_membarrier();
+  if (membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) == 0) return;
+  fail(Cause::kSystem, "the system call membarrier has stopped working: ", system_error_text());
 }
 
 }  // namespace sluice

@@ -20,7 +20,8 @@ class BiasedLock {
   }
   void leave() { state_.store(State::kUsed, std::memory_order_release); }
 
-  static void require_support();
+  // False where the kernel lacks membarrier, or a sandbox forbids it.
+  static bool supported();
   // Comes before the first claim. It blocks for some 20 ms, as the kernel waits for all its CPUs.
   static void prepare();
   static bool prepared();

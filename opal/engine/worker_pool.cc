@@ -46,6 +46,8 @@ void WorkerPool::start() {
 
 void WorkerPool::start_workers() {
   if (running_ > 0) return;
+  // Appends then take their worker's lock, as they do among threads.
+  if (!BiasedLock::supported()) threads_ = true;
   if (settings_.verbose && identity_.crowded) {
     runtime_.log("the job has more ranks than CPUs here, so waits yield");
   }
@@ -55,7 +57,7 @@ void WorkerPool::start_workers() {
                               batch_bytes_,
                               settings_.batch_age_us * kMicrosecond,
                               settings_.verbose != 0,
-                              identity_.threads,
+                              threads(),
                               assist_stands_back(),
                               kMembarrierGap * identity_.host_ranks * planned_};
     workers_[i] = std::make_unique<Worker>(runtime_, transports_, directory_, setup);

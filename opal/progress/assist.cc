@@ -60,7 +60,6 @@ Assist::Assist(Runtime& runtime, const Settings& settings,
       bell_(make_event(doorbell_.number())) {
   event_add(alarm_.get(), nullptr);
   event_add(bell_.get(), nullptr);
-  BiasedLock::require_support();
   const SignalsBlocked blocked;
   const DefaultFloatEnvironment for_hwloc;
   thread_ = std::thread([this] { run(); });

@@ -19,6 +19,7 @@ check_PROGRAMS = cases/accumulate-flood cases/accumulate-offset-origin-type \
   cases/window-info-hints assist atomicity bounds bulk by-host counters datatypes dynamic epochs hints \
   huge lenient misuse on-host protection requests selection spawn thread-level zero-copy \
   threads windows model reductions
+assist_LDADD = $(LDADD) -lm
 model_SOURCES = model.cc
 reductions_SOURCES = reductions.cc
 

@@ -1,6 +1,15 @@
 /* The assist thread's life, signals and place. cases/target-outside-mpi.c shows it at work. */
+#include <errno.h>
+#include <fenv.h>
+#include <float.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <math.h>
 #include <sched.h>
 #include <signal.h>
+#include <stddef.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include "support/observe.h"
 #include "support/scenario.h"
@@ -36,8 +45,8 @@ static void placed_on(void) {
   expect(field_of_thread("Cpus_allowed"), 1ULL << amount_or(0), "the thread's CPUs");
 }
 
-static void spin_until(const struct window* window, int64_t value) {
-  while (own_word(window, 0) < value) sched_yield();
+static void spin_until_word(const struct window* window, long word, int64_t value) {
+  while (own_word(window, word) < value) sched_yield();
 }
 
 /* Nobody flushes or calls MPI, so only the threads can send and apply the batches. */
@@ -49,16 +58,58 @@ static void sends_aged_batches(void) {
   get_word(&window, right, 0);
   MPI_Barrier(MPI_COMM_WORLD);
   for (int lap = 1; lap <= LAPS; lap++) {
-    if (rank != 0) spin_until(&window, lap);
+    if (rank != 0) spin_until_word(&window, 0, lap);
     increment_word(&window, right, 0);
-    if (rank == 0) spin_until(&window, lap);
+    if (rank == 0) spin_until_word(&window, 0, lap);
   }
   MPI_Win_unlock_all(window.win);
   close_window(&window);
   expect_at_least(counter("assist_batches") - applied, 1, "batches that the thread applied");
 }
 
-/* Counts wakeups, not time: a thread that polled or ticked would have hundreds. */
+/* As a sandbox does. It comes before the first window. */
+static void without_membarrier(void) {
+  struct sock_filter steps[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_membarrier, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+  };
+  const struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};
+  expect(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0, "giving up privileges");
+  expect(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), 0, "installing the filter");
+  sends_aged_batches();
+}
+
+/* Comes before the first window. Rank 1 sleeps outside MPI, so its thread does the sums. */
+static void has_its_own_float_environment(void) {
+  fesetround(FE_UPWARD);
+  feenableexcept(FE_OVERFLOW);
+  struct window window = open_window(3 * sizeof(double));
+  fesetenv(FE_DFL_ENV);
+  double* own = window.base;
+  const double added[] = {DBL_EPSILON / 4, DBL_MAX};
+  own[0] = 1;
+  own[1] = DBL_MAX;
+  MPI_Win_lock_all(0, window.win);
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank == 0) {
+    while (get_word(&window, 1, 2) == 0) continue;
+    MPI_Accumulate(added, 2, MPI_DOUBLE, 1, window.starts[1], 2, MPI_DOUBLE, MPI_SUM, window.win);
+    MPI_Win_flush(1, window.win);
+    put_word(&window, 1, 2, 2);
+  } else if (rank == 1) {
+    ((volatile int64_t*)own)[2] = 1;
+    spin_until_word(&window, 2, 2);
+    expect(own[0] == 1, true, "the sum is rounded to nearest");
+    expect(isinf(own[1]) != 0, true, "the sum overflows without a trap");
+  }
+  MPI_Win_unlock_all(window.win);
+  close_window(&window);
+}
+
+/* Counts wakeups, not time: a thread that ticked would have a thousand. On a network that cannot
+ * wake it, it has about a hundred. */
 static void rests_when_idle(void) {
   struct window window = open_window(8);
   begin_ring_epoch(&window, LOCK_ALL);
@@ -66,7 +117,7 @@ static void rests_when_idle(void) {
   end_ring_epoch(&window, LOCK_ALL);
   const long long before = counter("assist_wakeups");
   pause_ms(500);
-  expect_at_most(counter("assist_wakeups") - before, 50, "wakeups in half a second");
+  expect_at_most(counter("assist_wakeups") - before, amount_or(150), "wakeups in half a second");
   close_window(&window);
 }
 
@@ -76,6 +127,8 @@ int main(int argc, char** argv) {
       {"blocks-signals", blocks_signals},
       {"placed-on", placed_on},
       {"sends-aged-batches", sends_aged_batches},
+      {"without-membarrier", without_membarrier},
+      {"has-its-own-float-environment", has_its_own_float_environment},
       {"rests-when-idle", rests_when_idle},
       {NULL, NULL},
   };

@@ -124,6 +124,10 @@ class MemoryEndpoint : public Endpoint {
   LinkKind link_kind_;
 };
 
+// How all ranks' interfaces treat a sleeping thread.
+enum class Hearing : uint8_t { kWakes, kSaysThatItIsDeaf, kDeafInSecret };
+inline std::atomic<Hearing> hearing{Hearing::kWakes};
+
 class MemoryInterface final : public Interface {
  public:
   MemoryInterface(Mailbox& mailbox, Receiver& receiver, LinkKind link)
@@ -147,7 +151,11 @@ class MemoryInterface final : public Interface {
     return letters.size() + backlog_.finish();
   }
 
-  int descriptor() const override { return mailbox_.descriptor(); }
+  bool wakes() const override { return hearing != Hearing::kSaysThatItIsDeaf; }
+  int descriptor() const override {
+    if (!wakes()) return -1;
+    return hearing == Hearing::kWakes ? mailbox_.descriptor() : silent_.number();
+  }
   bool arm() override { return mailbox_.arm() && backlog_.empty(); }
 
  private:
@@ -156,6 +164,7 @@ class MemoryInterface final : public Interface {
   LinkKind link_kind_;
   Backlog backlog_;
   std::deque<MemoryEndpoint> endpoints_;
+  Descriptor silent_{eventfd(0, EFD_CLOEXEC)};
 };
 
 // How registering goes, in all ranks.

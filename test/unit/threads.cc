@@ -227,6 +227,35 @@ TEST_P(Threads, TheAssistThreadSealsBatchesUnderALoneAppender) {
   });
 }
 
+// A parked thread wakes 5 times a second, and one that ticks 2,000 times.
+TEST(DeafNetwork, TheAssistThreadPollsItOnATimerThatBacksOff) {
+  using memory_transport::Hearing;
+  constexpr auto kRest = std::chrono::milliseconds(400);
+  for (const Hearing hearing : {Hearing::kSaysThatItIsDeaf, Hearing::kDeafInSecret}) {
+    memory_transport::hearing = hearing;
+    run_job({.threads = false, .crowded = false}, [=](Seat& seat) {
+      Cells cells(seat, 1);
+      if (seat.rank() == 0) {
+        cells->passive().lock(1, LockMode::kExclusive, false);
+        for (int fetch = 0; fetch < 3; ++fetch) {
+          std::this_thread::sleep_for(kRest / 5);
+          EXPECT_EQ(cells.fetch_and_add(1, 0, 1), fetch);
+        }
+        cells->passive().unlock(1);
+      }
+      seat.barrier();
+      const Nanos start = seat.member.now();
+      const uint64_t before = seat.count(Counter::kAssistWakeups);
+      std::this_thread::sleep_for(kRest);
+      const uint64_t wakeups = seat.count(Counter::kAssistWakeups) - before;
+      if (seat.rank() == 0) return;
+      EXPECT_GE(wakeups, 8);
+      EXPECT_LE(wakeups, 80 + (seat.member.now() - start) / (10 * kMillisecond));
+    });
+  }
+  memory_transport::hearing = Hearing::kWakes;
+}
+
 // The bound follows from the time that the run took, so a slow machine cannot fail it.
 TEST(Membarrier, TheRanksOfAHostShareOneRate) {
   constexpr uint32_t kRanksOnHost = 128;
