@@ -62,6 +62,9 @@ static void all_flavors_on_one_host(void) {
   expect(exchange(ALLOCATE, 0), 2, "direct operations in an allocated window");
   expect(exchange(SHARED, 0), 2, "direct operations in a shared window");
   exchange(CREATE, 0);
+  expect(dlopen("libsluice-ucx.so", RTLD_NOW | RTLD_NOLOAD) ||
+             dlopen("libsluice-ofi.so", RTLD_NOW | RTLD_NOLOAD),
+         false, "a network's transport is loaded");
 }
 
 /* A host name and a process table of its own. */

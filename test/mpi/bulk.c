@@ -1,4 +1,4 @@
-/* The paths beside batches: RDMA, long copies and accumulates on a node, and UCP's atomics. */
+/* The paths beside batches: RDMA, long copies and accumulates on a host, and UCP's atomics. */
 #include <string.h>
 
 #include "support/observe.h"
@@ -129,7 +129,10 @@ static void intrinsic_atomics(void) {
   }
   MPI_Win_unlock_all(window.win);
   settle(&window);
-  expect_at_least(counter("rdma_operations") - before, 4 * ROUNDS, "rdma_operations");
+  /* Only UCX has native atomics. */
+  if (strcmp(hint(window.win, "sluice_transport"), "ucx") == 0) {
+    expect_at_least(counter("rdma_operations") - before, 4 * ROUNDS, "rdma_operations");
+  }
   if (rank == HOME) {
     expect(own_word(&window, SUM), 2 * ROUNDS * ranks, "64-bit sum");
     expect(*(int32_t*)((char*)window.base + NARROW), -ROUNDS * ranks, "32-bit sum");
