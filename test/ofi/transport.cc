@@ -1,6 +1,9 @@
 // The transport, on the provider that the environment chooses. The argument that follows gtest's
 // own is the start of the device's name, so that a run cannot pass on another provider.
+#include <dlfcn.h>
+#include <gtest/gtest-spi.h>
 #include <sched.h>
+#include <sys/mman.h>
 
 #include <cfenv>
 #include <csignal>
@@ -27,16 +30,37 @@ class OfiTransport : public TransportSuite {
     std::optional<bool> result;
   };
 
+  // Memory of the target's, and the origin's way to it.
+  struct Exposed {
+    explicit Exposed(OfiTransport& test)
+        : registration(test.target.transport->register_memory(memory, AccessMethod::kRdma)),
+          endpoint(connect(test.origin, test.target)) {}
+
+    Memory memory = Memory(300000);
+    std::unique_ptr<Registration> registration;
+    Endpoint& endpoint;
+    std::unique_ptr<RemoteKey> key = endpoint.unpack(registration->key(), AccessMethod::kRdma);
+    RemoteMemory remote{key.get(), reinterpret_cast<uint64_t>(memory.data())};
+  };
+
   void SetUp() override {
     for (Side* side : {&origin, &target, &third}) {
       side->transport = open_ofi_transport(runtime, {});
       side->interface = side->transport->open_interface(*side);
     }
   }
-  Endpoint& connect(Side& from, const Side& to) const {
+  static Endpoint& connect(Side& from, const Side& to) {
     return from.interface->connect(to.interface->address(), false);
   }
 };
+
+// A memory hook overwrites the start of the function.
+Memory code_of_munmap() {
+  const auto* code = static_cast<const std::byte*>(dlsym(RTLD_NEXT, "munmap"));
+  return {code, code + 32};
+}
+
+const Memory kUnpatchedMunmap = code_of_munmap();
 
 TEST(OfiDevices, TheFirstIsTheOneUnderTest) {
   const std::vector<std::string> arguments = testing::internal::GetArgvs();
@@ -92,6 +116,40 @@ TEST_F(OfiTransport, APollThatLeavesAMessageForASleeperWakesIt) {
   EXPECT_TRUE(settle());
 }
 
+TEST_F(OfiTransport, NoHookIsSetAndNoRegistrationGoesStale) {
+  Exposed exposed(*this);
+  const size_t bytes = exposed.memory.size();
+  const Mapping source(bytes);
+  for (const std::byte value : {std::byte{1}, std::byte{2}}) {
+    ASSERT_EQ(mmap(source.start(), bytes, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0),
+              source.start());
+    std::fill_n(source.start(), bytes, value);
+    origin.calls.note(exposed.endpoint.put({source.start(), bytes}, exposed.remote, origin.calls));
+    origin.calls.note(exposed.endpoint.flush(origin.calls));
+    ASSERT_TRUE(settle());
+    EXPECT_TRUE(exposed.memory == Memory(bytes, value));
+  }
+  EXPECT_EQ(code_of_munmap(), kUnpatchedMunmap);
+}
+
+TEST_F(OfiTransport, ABufferThatCannotBePinnedIsRefusedWithOneWarning) {
+  Exposed exposed(*this);
+  Endpoint& endpoint = exposed.endpoint;
+  if (!endpoint.transports().starts_with("strict") || std::getenv("STRICT_LIKE_CXI")) {
+    GTEST_SKIP() << "only the strict provider can be made to refuse";
+  }
+  Memory local(exposed.memory.size());
+  setenv("STRICT_MOST_PINNED", "1000", 1);
+  // A line in the log is a failure to the suite's runtime.
+  EXPECT_NONFATAL_FAILURE(
+      EXPECT_EQ(endpoint.put(local, exposed.remote, origin.calls), Outcome::kFailed), "ulimit -l");
+  EXPECT_EQ(endpoint.get(local, exposed.remote, origin.calls), Outcome::kFailed);
+  unsetenv("STRICT_MOST_PINNED");
+  origin.calls.note(endpoint.get(local, exposed.remote, origin.calls));
+  EXPECT_TRUE(settle());
+}
+
 TEST_F(OfiTransport, AStrangersAddressGivesAFailedEndpoint) {
   for (const Memory& address : {Memory(), Memory(3), Memory(100)}) {
     Endpoint& endpoint = origin.interface->connect(address, false);
@@ -101,16 +159,13 @@ TEST_F(OfiTransport, AStrangersAddressGivesAFailedEndpoint) {
 }
 
 TEST_F(OfiTransport, TheNewsOfADeathEndsEveryCall) {
-  Memory exposed(300000);
-  Memory local(exposed.size());
-  const auto registration = target.transport->register_memory(exposed, AccessMethod::kRdma);
-  Endpoint& endpoint = connect(origin, target);
-  const auto key = endpoint.unpack(registration->key(), AccessMethod::kRdma);
-  const RemoteMemory remote{key.get(), reinterpret_cast<uint64_t>(exposed.data())};
+  Exposed exposed(*this);
+  Memory local(exposed.memory.size());
+  Endpoint& endpoint = exposed.endpoint;
   std::array<Ending, 3> calls;
-  ASSERT_EQ(endpoint.put(local, remote, calls[0]), Outcome::kPending);
+  ASSERT_EQ(endpoint.put(local, exposed.remote, calls[0]), Outcome::kPending);
   ASSERT_EQ(endpoint.flush(calls[1]), Outcome::kPending);
-  ASSERT_EQ(endpoint.get(local, remote, calls[2]), Outcome::kPending);
+  ASSERT_EQ(endpoint.get(local, exposed.remote, calls[2]), Outcome::kPending);
   endpoint.note_death();
   origin.interface->progress();
   for (const Ending& call : calls) EXPECT_EQ(call.result, false);

@@ -99,7 +99,7 @@ class Site:
     def command(self, test: Test) -> list[str]:
         program = [self.program(test), *map(self.expand, test.command[1:])]
         if not test.shape:
-            return program
+            return [*self._entry_to_device(test), *program]
         launcher = [test.launcher, "-np", str(test.shape.ranks)]
         if self.preload:
             launcher[0] = self.mpi.mpirun
@@ -117,7 +117,7 @@ class Site:
         return [str(self.source / "contrib/on-hosts"), str(test.shape.hosts), *job]
 
     def _entry_to_device(self, test: Test) -> list[str]:
-        """On Soft-RoCE, what mpirun and its daemons are started through. See contrib/on-verbs."""
+        """On Soft-RoCE, what a program, mpirun and its daemons are started through. See contrib/on-verbs."""
         if self.network is not Network.VERBS or test.transport != "ofi":
             return []
         return ["nsenter", f"--net={os.environ['ON_VERBS_NETWORK']}"]
