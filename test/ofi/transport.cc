@@ -4,6 +4,7 @@
 #include <gtest/gtest-spi.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <cfenv>
 #include <csignal>
@@ -60,7 +61,15 @@ Memory code_of_munmap() {
   return {code, code + 32};
 }
 
+auto handler_of(int signal) {
+  struct sigaction action {};
+  sigaction(signal, nullptr, &action);
+  return action.sa_handler;
+}
+
+// From before libfabric was loaded.
 const Memory kUnpatchedMunmap = code_of_munmap();
+const auto kHandlerOfFaults = handler_of(SIGSEGV);
 
 TEST(OfiDevices, TheFirstIsTheOneUnderTest) {
   const std::vector<std::string> arguments = testing::internal::GetArgvs();
@@ -84,6 +93,7 @@ TEST(OfiDevices, OpeningOneLeavesTheProgramAsItWas) {
   }
   EXPECT_EQ(fedisableexcept(FE_DIVBYZERO), traps ? FE_DIVBYZERO : 0);
   EXPECT_EQ(std::signal(SIGTERM, earlier), handler);
+  EXPECT_EQ(handler_of(SIGSEGV), kHandlerOfFaults);
   sched_getaffinity(0, sizeof after, &after);
   EXPECT_TRUE(CPU_EQUAL(&before, &after));
 }
@@ -189,6 +199,26 @@ TEST_F(OfiTransport, OverTcpAProbeFindsAClosedPortButNotAnIdlePeer) {
   EXPECT_EQ(call.result, false);
   EXPECT_EQ(gone.failure(), "its port is closed");
   EXPECT_EQ(idle.failure(), "");
+}
+
+TEST_F(OfiTransport, OverTcpAConnectionThatCannotBeAcceptedIsAShortage) {
+  Endpoint& endpoint = connect(origin, target);
+  if (!endpoint.transports().starts_with("tcp")) GTEST_SKIP() << "it does not run over TCP";
+  const auto shortage_without_descriptors = [&] {
+    rlimit usual{};
+    getrlimit(RLIMIT_NOFILE, &usual);
+    const rlimit none{0, usual.rlim_max};
+    setrlimit(RLIMIT_NOFILE, &none);
+    const Shortage shortage = target.transport->shortage();
+    setrlimit(RLIMIT_NOFILE, &usual);
+    return shortage;
+  };
+  EXPECT_EQ(shortage_without_descriptors(), Shortage::kNone);
+  const Memory& message = send(origin, endpoint, 40);
+  EXPECT_TRUE(poll_until({&origin},
+                         [&] { return shortage_without_descriptors() == Shortage::kDescriptors; }));
+  EXPECT_EQ(target.transport->shortage(), Shortage::kNone);
+  expect_heard(target, {message});
 }
 
 }  // namespace

@@ -4,8 +4,10 @@
 #include <sys/socket.h>
 
 #include <filesystem>
+#include <vector>
 
 #include "opal/base/failure.h"
+#include "opal/base/limits.h"
 
 namespace sluice::ofi {
 namespace {
@@ -30,6 +32,24 @@ bool same_ip(const sockaddr_in6& one, const sockaddr_in6& other) {
   if (one.sin6_family != other.sin6_family) return false;
   if (one.sin6_family == AF_INET6) return IN6_ARE_ADDR_EQUAL(&one.sin6_addr, &other.sin6_addr);
   return load<sockaddr_in>(&one).sin_addr.s_addr == load<sockaddr_in>(&other).sin_addr.s_addr;
+}
+
+// The provider does not say which sockets are its own, so they are found by their ports.
+std::vector<int> open_descriptors() {
+  std::vector<int> descriptors;
+  std::error_code unreadable;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", unreadable)) {
+    descriptors.push_back(std::stoi(entry.path().filename()));
+  }
+  return descriptors;
+}
+
+// All zeros for what is no TCP socket.
+tcp_info state_of(int descriptor) {
+  tcp_info info{};
+  socklen_t length = sizeof info;
+  getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, &info, &length);
+  return info;
 }
 
 }  // namespace
@@ -71,17 +91,28 @@ std::string TcpWatch::failure() {
                             : "there is no route to its host";
 }
 
-// The provider does not say which sockets are its own. They have its port at one end.
 void TcpWatch::sever() const {
-  std::error_code unreadable;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", unreadable)) {
-    const int descriptor = std::stoi(entry.path().filename());
+  for (const int descriptor : open_descriptors()) {
     const sockaddr_in6 far = end_of(descriptor, getpeername);
     if (same_ip(far, peer_) && (far.sin6_port == peer_.sin6_port ||
                                 end_of(descriptor, getsockname).sin6_port == own_.sin6_port)) {
       shutdown(descriptor, SHUT_RDWR);
     }
   }
+}
+
+TcpListener::TcpListener(Bytes own) {
+  for (const int descriptor : open_descriptors()) {
+    if (state_of(descriptor).tcpi_state == TCP_LISTEN &&
+        end_of(descriptor, getsockname).sin6_port == socket_address(own).sin6_port) {
+      descriptor_ = descriptor;
+    }
+  }
+}
+
+// Of a listening socket, tcpi_unacked counts the connections that wait.
+bool TcpListener::cannot_accept() const {
+  return state_of(descriptor_).tcpi_unacked > 0 && find_shortage(1, 0) == Shortage::kDescriptors;
 }
 
 std::string TcpWatches::failure(Bytes own, Bytes peer) {

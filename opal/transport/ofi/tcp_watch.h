@@ -35,6 +35,18 @@ class TcpWatch {
   Descriptor socket_;
 };
 
+// The socket on which the provider listens. If the process has no descriptor for a connection that
+// waits there, the provider says nothing, and the peer would wait for ever.
+class TcpListener {
+ public:
+  explicit TcpListener(Bytes own);
+
+  bool cannot_accept() const;
+
+ private:
+  int descriptor_ = -1;  // the provider's
+};
+
 // The watches of one interface. Each takes a descriptor on both sides, so it lasts only as long as
 // the peer is asked about.
 class TcpWatches {

@@ -33,7 +33,10 @@ class Reservation {
 class OfiTransport final : public Transport {
  public:
   OfiTransport(Runtime& runtime, const NetworkPlan& plan)
-      : shared_(runtime, Reservation::get().take_or_open(), plan.zero_copy) {}
+      : shared_(runtime, Reservation::get().take_or_open(), plan.zero_copy) {
+    const ofi::Device& device = shared_.device();
+    if (device.traits().medium == ofi::Traits::Medium::kTcp) listener_.emplace(device.address());
+  }
 
   std::unique_ptr<Interface> open_interface(Receiver& receiver) override {
     return std::make_unique<ofi::OfiInterface>(shared_, receiver);
@@ -47,9 +50,13 @@ class OfiTransport final : public Transport {
   }
 
   bool has_atomics() const override { return false; }
+  Shortage shortage() const override {
+    return listener_ && listener_->cannot_accept() ? Shortage::kDescriptors : Shortage::kNone;
+  }
 
  private:
   ofi::Shared shared_;
+  std::optional<ofi::TcpListener> listener_;
 };
 
 }  // namespace
