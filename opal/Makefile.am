@@ -169,6 +169,8 @@ engine_unit = \
   engine/routing.h \
   engine/stall.cc \
   engine/stall.h \
+  engine/streams.cc \
+  engine/streams.h \
   engine/target.h \
   engine/targets.cc \
   engine/targets.h \

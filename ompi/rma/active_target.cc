@@ -50,6 +50,7 @@ void ActiveTarget::fence_with_markers(uint32_t number) {
 
 void ActiveTarget::fence(bool no_precede, bool no_succeed) {
   const NewsOnReturn news(engine_);
+  end_streams(engine_);
   bool used = false;
   {
     const GuardIf guard = access_.guard();
@@ -121,6 +122,7 @@ void ActiveTarget::start(Group targets) {
 
 void ActiveTarget::complete() {
   const NewsOnReturn news(engine_);
+  end_streams(engine_);
   {
     const GuardIf guard = access_.guard();
     epochs_.complete();

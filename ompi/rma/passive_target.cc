@@ -50,6 +50,7 @@ void PassiveTarget::acquire_directly(const Target& target, LockMode mode) {
 }
 
 void PassiveTarget::release_directly(Target& target, LockMode mode, bool unchecked) {
+  end_streams(engine_);
   if (unchecked || target.channel) sluice::flush(engine_, target, target.rank);
   if (unchecked) return;
   if (TargetLock::release(peers_.lock_site(target.rank, target.place), mode)) mode_.tell_others();
@@ -197,6 +198,7 @@ void PassiveTarget::flush_local_all() {
 // Allowed outside an epoch too, where programs that share memory commonly call it.
 void PassiveTarget::sync() {
   const NewsOnReturn news(engine_);
+  end_streams(engine_);
   engine_.maybe_poll();
   std::atomic_thread_fence(std::memory_order_seq_cst);
   engine_.require_peers();

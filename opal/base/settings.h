@@ -51,6 +51,7 @@ struct Settings {
   uint32_t first_sequence = 0;
   uint32_t few_ranks = 256;         // tables over more ranks than this are kept once a host
   uint32_t gather_bytes = 1 << 18;  // the most that one step of a gather holds
+  uint32_t stream_after = 16;       // accumulates on a local peer, with no flush
   bool always_polls = false;        // so a rank can be a partner without the assist thread
 };
 

@@ -15,6 +15,7 @@ void Batcher::update_queues() {
     queues.open.add(channel_);
   }
   outbox_.ack_unrequested() && !stopped_ ? queues.lazy.add(channel_) : queues.lazy.remove(channel_);
+  if (outbox_.blocked()) queues.stalled.add(channel_);
   queues.wake_assist_if_needed();
 }
 

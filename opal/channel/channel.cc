@@ -28,7 +28,8 @@ std::optional<wire::Writer::Lone> Channel::lone() const {
 }
 
 Ticket Channel::flush() {
-  if (const uint64_t operations = outbox_.take_operation_count()) {
+  const uint64_t operations = outbox_.take_operation_count();
+  if (operations > 0 && sender_.kind() != wire::ChannelKind::kMapped) {
     tallies_[Counter::kFlushes].add(1);
     tallies_[Counter::kSingleOperationFlushes].add(operations == 1);
   }
@@ -87,7 +88,8 @@ void Channel::receive(const wire::Header& header, Bytes body) {
 }
 
 void Channel::retry_stalled() {
-  if (inbox_.advance() || !inbox_.stalled()) context_.queues.due.add(*this);
+  outbox_.apply_sealed();
+  if (inbox_.advance() || !(inbox_.stalled() || outbox_.blocked())) context_.queues.due.add(*this);
   inbox_.forward();
 }
 

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <mutex>
+
+#include "opal/wire/reader.h"
 
 namespace sluice {
 
@@ -112,15 +115,17 @@ void Outbox::seal(wire::Flags flags) {
     batch.brings_news = writer_.has(Action::kFetchAccumulate) || writer_.has(Action::kCompareSwap);
     batch.writes = writer_.has(Action::kPut) || writer_.has(Action::kAccumulate);
     last_size_ = writer_.capacity() - writer_.room();
-    tallies_[Counter::kBatchesSent].add(1);
-    tallies_[Counter::kBatchBytesSent].add(batch.bytes);
-    tallies_[Counter::kBatchBytesOffered].add(batch_bytes_);
+    tallies_[in_place_ ? Counter::kBatchesMapped : Counter::kBatchesSent].add(1);
+    if (!in_place_) {
+      tallies_[Counter::kBatchBytesSent].add(batch.bytes);
+      tallies_[Counter::kBatchBytesOffered].add(batch_bytes_);
+    }
     withdraw();
   }
   if (grant_unrequested() || (flags & wire::kCloseFlags)) last_grant_ = sealed_;
   if (header.reply_bytes > 0) user_buffer_ = sealed_;
   // Two acknowledgements for each round of credits keep a stream flowing.
-  if (header.reply_bytes > 0 || sealed_ - asked_ >= config.credits / 2 ||
+  if (in_place_ || header.reply_bytes > 0 || sealed_ - asked_ >= config.credits / 2 ||
       in_flight() >= config.credits) {
     flags |= wire::kWantAck;
   }
@@ -129,7 +134,28 @@ void Outbox::seal(wire::Flags flags) {
   header.flags = flags | std::exchange(open_flags_, 0);
   header.phase = phase_ = state_.phase();
   sent_.add(batch);
-  sender_.send(batch);
+  in_place_ ? apply_sealed() : sender_.send(batch);
+}
+
+void Outbox::apply_in_place(const LocalRank& target) {
+  constexpr uint32_t kBytes = 4096;  // which keeps each hold of the lock to a few microseconds
+  in_place_ = std::make_unique<LocalRank>(target);
+  limit_batches(kBytes);
+}
+
+// The origin has checked the records, so none is refused.
+void Outbox::apply_sealed() {
+  while (blocked() && in_place_->control->atomicity.try_lock()) {
+    const Message& batch = *sent_.front();
+    if (const std::lock_guard guard(in_place_->control->atomicity, std::adopt_lock);
+        !batch.buffer.empty()) {
+      Regions memory = Regions::of_local_peer(in_place_->memory);
+      wire::ReaderState reader;
+      wire::apply_batch(batch.buffer.first(batch.bytes).subspan(sizeof(wire::Header)), memory, {},
+                        reader);
+    }
+    acknowledge(batch.header.sequence);
+  }
 }
 
 bool Outbox::forward(Message& batch) {

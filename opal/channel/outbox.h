@@ -25,6 +25,13 @@ class Outbox {
   // Before the first batch.
   void limit_batches(uint32_t bytes) { batch_bytes_ = std::min(batch_bytes_, bytes); }
 
+  // Likewise. The batches of this channel hold only accumulates, and are applied to that rank's
+  // memory as they are sealed. One that finds the rank's atomicity lock held waits for
+  // apply_sealed().
+  void apply_in_place(const LocalRank& target);
+  void apply_sealed();
+  bool blocked() const { return in_place_ && !sent_.empty(); }
+
   // Grows the open batch, or sends it and opens another.
   Room make_room(Need need);
 
@@ -116,6 +123,7 @@ class Outbox {
   const WindowState& state_;
   Tallies& tallies_;
   uint32_t batch_bytes_;  // the most bytes in a batch
+  std::unique_ptr<LocalRank> in_place_;
   Message* open_ = nullptr;
   MessageQueue sent_;
   uint64_t held_bytes_ = 0;  // what this channel holds of the pool

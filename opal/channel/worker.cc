@@ -137,7 +137,9 @@ void Worker::send_open(Nanos opened_by, bool seize) {
   if (aged.empty()) return;
   as_appender(aged, seize, [=](Channel& channel) {
     // A batch that a pending request forced out has not left by its age.
-    if (opened_by != kAll && channel.requests().empty()) channel.outbox().count_aged();
+    if (opened_by != kAll && channel.requests().empty() &&
+        channel.sender().kind() != wire::ChannelKind::kMapped)
+      channel.outbox().count_aged();
     channel.batcher().seal(wire::kWantAck);
   });
 }

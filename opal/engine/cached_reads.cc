@@ -17,6 +17,11 @@ bool waits_for_epoch(Window& window, Target& target) {
   return first;
 }
 
+void watch_writes(Target& target, bool watched) {
+  if (!target.threads && std::exchange(target.writes_watched, watched) != watched)
+    Targets::set_fast_paths(target);
+}
+
 void report_stale_read(Window& window) {
   window.timer(Counter::kCacheStaleReads).add_concurrently(1);
   if (const auto& sites = window.state().sites) return sites->note_stale_read(current_call);
@@ -72,7 +77,7 @@ CachedGet::CachedGet(Window& window, Target& target, const Operation& get, bool 
        .now = process.runtime.now(),
        .miss_is_news = miss_is_news},
       fills_);
-  if (fills_.count > 0) target.watch_writes(true);
+  if (fills_.count > 0) watch_writes(target, true);
   if (served()) window.count_cached_get(get.bytes, miss_is_news);
 }
 
@@ -116,7 +121,7 @@ void note_cached_write(Window& window, Target& target, const Operation& write) {
   const bool has_lines = window.process().read_cache.write(
       window.cache_reader(), write.rank, write.offset + static_cast<uint64_t>(span.low),
       static_cast<uint64_t>(span.high - span.low), plain_put ? write.operands : nullptr);
-  if (!has_lines) target.watch_writes(false);
+  if (!has_lines) watch_writes(target, false);
 }
 
 bool begin_cached_epoch(Target& target) {

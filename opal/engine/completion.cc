@@ -107,6 +107,7 @@ void flush_active(Window& window) {
 }
 
 void flush_local(Window& window, Target& target, Rank rank) {
+  end_streams(window);
   order_mapped_accesses();
   if (!target.channel) return window.maybe_poll();
   if (!target.routed) return complete_one(window, *target.channel, local_flush(window));
@@ -117,6 +118,7 @@ void flush_local(Window& window, Target& target, Rank rank) {
 }
 
 void flush_local_all(Window& window) {
+  end_streams(window);
   order_mapped_accesses();
   if (window.channels().any_active()) {
     complete_each(window, window.channels().active(), local_flush(window));
@@ -168,6 +170,7 @@ void close_epoch(Window& window, std::span<Channel* const> channels, wire::Flags
 void close_window(Window& window) {
   if (window.loss_reported()) return give_up(window);
   window.require_peers();
+  end_streams(window);
   if (window.channels().any_active()) flush_channels(window);
   const uint64_t waited = window.timer(Counter::kEpochWaitNs).read();
   barrier(window);

@@ -2,7 +2,7 @@
 // before it, whatever other threads issue meanwhile.
 #pragma once
 
-#include "opal/engine/window.h"
+#include "opal/engine/streams.h"
 
 namespace sluice {
 
@@ -14,6 +14,7 @@ void flush_active(Window& window);
 // `target` is the rank's own or the routed one that covers it. One that is stored to directly needs
 // only a memory barrier.
 inline void flush(Window& window, Target& target, Rank rank) {
+  end_streams(window);
   std::atomic_thread_fence(std::memory_order_seq_cst);
   if (!target.channel) return window.maybe_poll();
   target.routed ? flush_routed(window, static_cast<RoutedTarget&>(target), rank)
@@ -21,6 +22,7 @@ inline void flush(Window& window, Target& target, Rank rank) {
 }
 
 inline void flush_all(Window& window) {
+  end_streams(window);
   std::atomic_thread_fence(std::memory_order_seq_cst);
   window.channels().any_active() ? flush_active(window) : window.maybe_poll();
 }

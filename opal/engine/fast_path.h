@@ -54,6 +54,7 @@ namespace detail {
     // Programs spin on fetching atomics, so now and then one takes the general path, which polls.
     const Tally& issued = target.operations[Target::counter_of(kind.action)];
     if (kind.fetches() && window.process().workers.poll_due(issued.read() + 1)) return false;
+    if (!kind.fetches() && issued.read() >= target.stream.next_look) return false;
     prefetch_for_writing<0>(target.base + operation.offset);  // so that the two misses overlap
     if (!target.control->atomicity.try_lock()) return false;
   }

@@ -7,6 +7,7 @@
 #include "opal/engine/native_atomics.h"
 #include "opal/engine/one_sided.h"
 #include "opal/engine/routing.h"
+#include "opal/engine/streams.h"
 
 namespace sluice {
 namespace {
@@ -67,6 +68,8 @@ bool take_path(Path path, Window& window, Target& target, const Operation& opera
     limit_accumulates(window, target);
     return kind.fetches();
   }
+  if (path == Path::kMappedBatch)
+    return append_in_batches(window, *target.stream.channel, operation);
   if (target.direct()) {
     load_and_store(window, target, operation);
     if (kind.fetches() && kind.atomic()) window.process().news.note();
@@ -93,6 +96,7 @@ Channel* issue_by(Path path, Window& window, Target& target, const Operation& op
 
 Channel* issue_to_target(Window& window, Target& target, const Operation& operation,
                          Ordering* ordering) {
+  if (target.direct()) review_stream(window, target, operation);
   if (!target.routed)
     return issue_by(path_to(target, operation), window, target, operation, ordering);
   auto& routed = static_cast<RoutedTarget&>(target);

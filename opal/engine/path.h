@@ -9,7 +9,8 @@ namespace sluice {
 
 enum class Path : uint8_t {
   kLoadStore,
-  kSingleCopy,  // by the kernel, to another process of this host
+  kMappedBatch,  // in a batch that the origin applies itself, by load and store
+  kSingleCopy,   // by the kernel, to another process of this host
   kRdma,
   kNativeAtomic,
   kReadCache,    // and after a miss, the path that it would take without
@@ -35,7 +36,8 @@ struct Route {
   // worth a message of its own, and goes straight to its rank.
   uint64_t least_straight = 0;
   bool threads = false;
-  bool cached = false;  // the target is on another host, and its window has the read cache on
+  bool cached = false;     // the target is on another host, and its window has the read cache on
+  bool streaming = false;  // its memory is mapped, and accumulates to it come in a stream
 };
 
 // What has been issued towards a rank whose host has a routed batch, and may not have completed.
@@ -45,6 +47,7 @@ struct Outstanding {
   bool routed = false;            // anything in the routed batches of its host
 };
 
+inline constexpr uint64_t kLongestStreamed = 64;
 inline constexpr uint64_t kLongBlock = 4 << 10;
 
 enum class Extent : uint8_t {
@@ -90,7 +93,11 @@ constexpr Path choose_path(const Route& route, OpKind kind, uint64_t bytes, Exte
   const uint32_t width = packed_bytes(kind.element);
   if (kind.atomic() && route.native_atomics && (width == 4 || width == 8))
     return Path::kNativeAtomic;
-  if (route.locality == Locality::kMapped) return Path::kLoadStore;
+  if (route.locality == Locality::kMapped) {
+    const bool small = kind.action == Action::kAccumulate && extent == Extent::kContiguous &&
+                       bytes <= kLongestStreamed;
+    return route.streaming && small ? Path::kMappedBatch : Path::kLoadStore;
+  }
   if (kind.atomic() || extent == Extent::kScattered || route.rdma_threshold == Settings::kNever) {
     return Path::kBatch;
   }

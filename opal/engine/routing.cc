@@ -21,8 +21,9 @@ auto find_straight(RoutedTarget& routed, Rank rank) {
 // The fast path cannot tell one rank from another, so it takes no atomics while any have gone
 // straight. That happens only in a window without threads, so nobody reads the limit meanwhile.
 void update_fast_path(RoutedTarget& routed) {
-  if (!routed.threads)
-    routed.hold_atomics(std::ranges::any_of(routed.straight, &Straight::atomics));
+  if (routed.threads) return;
+  routed.atomics_held = std::ranges::any_of(routed.straight, &Straight::atomics);
+  Targets::set_fast_paths(routed);
 }
 
 }  // namespace

@@ -24,22 +24,7 @@ struct Target {
   // Whether this rank loads and stores the target's memory.
   bool direct() const { return control != nullptr; }
   [[gnu::always_inline]] const FastPath& fast_path(OpKind kind) const {
-    return kind.atomic() ? for_atomics : kind.action == Action::kPut ? for_puts : for_gets;
-  }
-  // The fast path tells nobody of a write, so it takes none while the read cache may have lines to
-  // update. With threads it never does, as one could be in it when another asks for a line.
-  void watch_writes(bool watched) {
-    if (!threads) limit_fast_paths(watched, atomics_held_);
-  }
-  // For a routed target without threads, while atomics have gone straight to one of its ranks.
-  void hold_atomics(bool held) { limit_fast_paths(writes_watched_, held); }
-  void set_fast_paths(FastPath gets, FastPath puts, FastPath atomics) {
-    for_gets = gets;
-    for_puts = puts;
-    for_atomics = atomics;
-    most_put_ = puts.most_bytes;
-    most_atomic_ = atomics.most_bytes;
-    limit_fast_paths(threads && route.cached, false);
+    return fast_paths[counter_of(kind.action)];
   }
   [[gnu::always_inline]] void count(bool concurrently, Action action, uint64_t more) {
     const size_t counter = counter_of(action);
@@ -49,11 +34,9 @@ struct Target {
 
   // For the front end: a number that tells it when operations need no further check of their order.
   std::atomic<uint64_t> open_in{0};
-  FastPath for_gets;
-  FastPath for_puts;
-  FastPath for_atomics;
-  bool threads = false;  // as the window's
-  bool routed = false;   // it is a RoutedTarget
+  std::array<FastPath, kCounted> fast_paths;  // as Targets has set them
+  bool threads = false;                       // as the window's
+  bool routed = false;                        // it is a RoutedTarget
   Rank rank = 0;
   uint64_t unit = 1;
   uint64_t bytes = 0;  // of its window; all addresses if that is dynamic
@@ -72,18 +55,19 @@ struct Target {
   // For the read cache: how far a lock epoch has come that it might serve whole.
   enum class Epoch : uint8_t { kOther, kEmpty, kOneGet } epoch = Epoch::kOther;
 
- private:
-  void limit_fast_paths(bool writes_watched, bool atomics_held) {
-    writes_watched_ = writes_watched;
-    atomics_held_ = atomics_held;
-    for_puts.most_bytes = writes_watched ? 0 : most_put_;
-    for_atomics.most_bytes = writes_watched || atomics_held ? 0 : most_atomic_;
-  }
+  // These two close fast paths, and change only in a window without threads.
+  bool writes_watched = false;  // the read cache may have lines that a write must update
+  bool atomics_held = false;  // of a routed target: atomics have gone straight to one of its ranks
 
-  uint64_t most_put_ = 0;
-  uint64_t most_atomic_ = 0;
-  bool writes_watched_ = false;
-  bool atomics_held_ = false;
+  // For a direct target, as in streams.h. Counts are of its accumulates.
+  struct Stream {
+    uint64_t next_look = UINT64_MAX;      // at this count, one leaves the fast path
+    uint64_t gap = 0;                     // between two looks
+    uint64_t interruptions = UINT64_MAX;  // of the window, at the last look
+    uint64_t batch_began = 0;
+    Channel* channel = nullptr;
+  } stream;
+  std::array<uint64_t, kCounted> most_bytes{};  // of each fast path while it is open
 };
 
 // Operations and their bytes, for the report.

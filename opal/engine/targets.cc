@@ -93,8 +93,33 @@ void Targets::prepare(Target& target, Rank rank) {
                   .threads = threads_};
   if (group_.native_atomics || !target.direct()) connect(target);
   target.route.cached = cached_ && target.route.locality >= Locality::kRdmaNetwork;
-  target.set_fast_paths(fast_path_to(target, {Action::kGet}), fast_path_to(target, {Action::kPut}),
-                        fast_path_to(target, {Action::kAccumulate, Element::kUint64}));
+  // A stream needs a worker, to send its batch by age.
+  if (target.direct() && rank != group_.rank && channels_.signals() && !threads_ &&
+      !group_.native_atomics && settings_.enable_nonblocking_accumulate &&
+      settings_.outstanding_ops_flush_threshold == 0)
+    target.stream.next_look = 0;
+  // One thread could be in the fast path while another asks for a line.
+  target.writes_watched = threads_ && target.route.cached;
+  for (const Action action :
+       {Action::kPut, Action::kGet, Action::kAccumulate, Action::kFetchAccumulate}) {
+    const Element element = is_atomic(action) ? Element::kUint64 : Element::kUint8;
+    target.most_bytes[Target::counter_of(action)] = most_fast_bytes(target, {action, element});
+  }
+  set_fast_paths(target);
+}
+
+void Targets::set_fast_paths(Target& target) {
+  for (size_t index = 0; index < Target::kCounted; ++index) {
+    const auto action = static_cast<Action>(index);
+    FastPath& path = target.fast_paths[index];
+    path = {target.most_bytes[index], target.direct() ? nullptr : target.channel};
+    if (target.route.streaming) {
+      path = {action == Action::kAccumulate ? kLongestStreamed : 0, target.stream.channel};
+    } else if ((target.writes_watched && action != Action::kGet) ||
+               (target.atomics_held && is_atomic(action))) {
+      path.most_bytes = 0;
+    }
+  }
 }
 
 void Targets::connect(Target& target) {
@@ -109,17 +134,16 @@ void Targets::connect(Target& target) {
 
 // The fast path neither checks an access to the rank's own dynamic window, nor flushes after an
 // accumulate. So there is none where those are needed.
-FastPath Targets::fast_path_to(const Target& target, OpKind kind) const {
+uint64_t Targets::most_fast_bytes(const Target& target, OpKind kind) const {
   if (target.direct()) {
     const uint64_t most =
         target.route.dynamic ? 0 : most_bytes_on(Path::kLoadStore, target.route, kind);
-    return {kind.atomic() ? std::min(most, Control::kLongestHold) : most};
+    return kind.atomic() ? std::min(most, Control::kLongestHold) : most;
   }
   const bool flushes =
       !settings_.enable_nonblocking_accumulate || settings_.outstanding_ops_flush_threshold > 0;
-  if (kind.atomic() && flushes) return {};
-  const Path batch = target.routed ? Path::kRoutedBatch : Path::kBatch;
-  return {most_bytes_on(batch, target.route, kind), target.channel};
+  if (kind.atomic() && flushes) return 0;
+  return most_bytes_on(target.routed ? Path::kRoutedBatch : Path::kBatch, target.route, kind);
 }
 
 void Targets::add_totals(Totals& totals) const {

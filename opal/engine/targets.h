@@ -9,6 +9,30 @@
 
 namespace sluice {
 
+// The direct targets to which accumulates may be batched. There are none in a window with threads.
+class Streams {
+ public:
+  // Counts a call that ends all streams, and returns whether there may be any.
+  bool interrupt() {
+    interruptions_.add(1);
+    return !targets_.empty();
+  }
+  uint64_t interruptions() const { return interruptions_.read(); }
+  void add(Target& target) {
+    if (std::ranges::count(targets_, &target) == 0) targets_.push_back(&target);
+  }
+  // Null once there is none.
+  Target* take() {
+    Target* last = targets_.empty() ? nullptr : targets_.back();
+    if (last) targets_.pop_back();
+    return last;
+  }
+
+ private:
+  Tally interruptions_;
+  std::vector<Target*> targets_;
+};
+
 // Any application thread may call anything.
 class Targets {
  public:
@@ -37,6 +61,10 @@ class Targets {
   // each costs an endpoint. Only for a window without threads.
   Target* for_lone_operation(Rank rank);
 
+  Streams& streams() { return streams_; }
+  // After a change of what closes the target's fast paths, or of its stream.
+  static void set_fast_paths(Target& target);
+
   // The size of the rank's memory: all addresses if the window is dynamic.
   uint64_t bytes_of(Rank rank) const {
     return group_.flavor == Flavor::kDynamic ? INT64_MAX : group_.bytes[rank];
@@ -51,7 +79,7 @@ class Targets {
   Target& make_routed(uint32_t host);
   void prepare(Target& target, Rank rank);
   void connect(Target& target);
-  FastPath fast_path_to(const Target& target, OpKind kind) const;
+  uint64_t most_fast_bytes(const Target& target, OpKind kind) const;
 
   const Settings& settings_;
   const WindowGroup& group_;
@@ -63,6 +91,7 @@ class Targets {
   RankTable<RoutedTarget> routed_{LockLevel::kTargetTable};
   std::vector<std::atomic<RoutedTarget*>> by_host_;  // the same, found by one load
   std::vector<TrafficTally> routed_traffic_;         // by rank, if there is to be a report
+  Streams streams_;
   uint32_t made_for_lone_ = 0;
 };
 

@@ -44,6 +44,8 @@ namespace sluice {
   X(kBatchBytesOffered, batch_bytes_offered, kCount,                                              \
     "Bytes that those batches could have held; sent over offered is their fill")                  \
   X(kBatchesApplied, batches_applied, kCount, "Batches applied for peers")                        \
+  X(kBatchesMapped, batches_mapped, kCount,                                                       \
+    "Batches of accumulates that this rank applied to the memory of a rank on its host")          \
   X(kBatchesRelayed, batches_relayed, kCount,                                                     \
     "Those batches that were for this rank's whole host")                                         \
   X(kBatchesForwarded, batches_forwarded, kCount,                                                 \

@@ -29,6 +29,7 @@ enum class ChannelKind : uint8_t {
   kStraight,   // records are for the receiver
   kRouted,     // they are for any rank of its host, and name it in their offsets
   kForwarded,  // they are the receiver's part of a routed batch; a status ends each reply
+  kMapped,     // they never travel: their origin maps the memory, and applies them itself
 };
 
 // A routed record's offset starts with its target's place among the ranks of the host.

@@ -104,7 +104,7 @@ class Reader {
   // The action is a constant here, so the loop holds nothing but a check and the operation.
   template <Action kAction>
   bool sweep(const Pattern& pattern, uint32_t records) {
-    constexpr uint32_t kAhead = 12;  // records between a prefetch and its use
+    constexpr uint32_t kAhead = 24;  // records between a prefetch and its use
     const OpKind kind{kAction, pattern.kind.element, pattern.kind.op};
     const uint64_t block = pattern.block;
     const uint64_t reach = block_footprint(pattern);
@@ -118,11 +118,13 @@ class Reader {
     const Kernel kernel = kernel_for(kind, block);
     const Regions::Starts starts = regions_.likely_starts(reach);
     auto [record, result] = claimed;
+    const auto prefetch = [&](const std::byte* coming) {
+      const std::byte* cells = displaced(base, load<uint64_t>(coming));
+      kAction == Action::kGet ? __builtin_prefetch(cells) : prefetch_for_writing<0>(cells);
+    };
+    for (uint32_t i = 1; i < std::min(records, kAhead); ++i) prefetch(record + i * record_bytes);
     for (; records > 0; --records, record += record_bytes, result += result_bytes) {
-      if (records > kAhead) {
-        const std::byte* coming = displaced(base, load<uint64_t>(record + kAhead * record_bytes));
-        kAction == Action::kGet ? __builtin_prefetch(coming) : prefetch_for_writing<0>(coming);
-      }
+      if (records > kAhead) prefetch(record + kAhead * record_bytes);
       const auto offset = load<uint64_t>(record);
       if (starts.include(offset) || regions_.covers(offset, reach)) [[likely]] {
         apply(kind, kernel, displaced(base, offset), record + kOffsetBytes, result, block);

@@ -115,7 +115,7 @@ void sluice_shmem_get(const void* symmetric, void* local, size_t bytes, int pe, 
 
 // Open MPI lets these two through before shmem_init and after shmem_finalize.
 void sluice_shmem_fence() {
-  if (space) space->fence();
+  if (space) serve("shmem_fence", [] { space->fence(); });
 }
 
 void sluice_shmem_quiet() {

@@ -110,7 +110,10 @@ void Space::quiet() {
 // A program that tests between its updates keeps its batches. One that only tests is waiting.
 void Space::missed() {
   process_.news.note();
-  if (tests_.running()) process_.workers.send_open_batches();
+  if (tests_.running()) {
+    end_streams(heap());
+    process_.workers.send_open_batches();
+  }
   process_.workers.poll();
   heap().maybe_poll();
   tests_.missed(heap(), variable());

@@ -43,8 +43,9 @@ class Space final : Ordering {
     }
   }
 
-  // Waits for nothing: the next operation to each PE does, if it could overtake an earlier one.
+  // Waits for no other PE: the next operation to each PE does, if it could overtake an earlier one.
   void fence() {
+    end_streams(heap());
     order_mapped_accesses();
     Ordering::fence();
   }
@@ -104,6 +105,7 @@ class Space final : Ordering {
 
 template <class Done>
 void Space::wait(Done done) {
+  end_streams(heap());
   if (done()) return;
   process_.workers.send_open_batches();
   wait_until(heap(), variable(), done);

@@ -71,6 +71,30 @@ static void count(bool by_fence) {
 static void lock_all(void) { count(false); }
 static void fence(void) { count(true); }
 
+/* Accumulates on a local peer are batched only in a stream, and keep their order with a fetch. */
+static void streams(void) {
+  enum { STREAM = 3000, LONE = 100 };
+  const int neighbour = rank ^ 1;
+  struct window window = open_window(2 * sizeof(int64_t));
+  MPI_Win_lock_all(0, window.win);
+  const long long before = counter("batches_mapped");
+  for (int i = 0; i < LONE; i++) {
+    increment_word(&window, neighbour, 0);
+    MPI_Win_flush(neighbour, window.win);
+  }
+  expect(counter("batches_mapped") - before, 0, "batches of lone accumulates");
+  for (int i = 0; i < STREAM; i++) increment_word(&window, neighbour, 0);
+  expect(fetch_word(&window, neighbour, 0, MPI_NO_OP, 0), LONE + STREAM, "the sum after a stream");
+  expect_at_least(counter("batches_mapped") - before, 1, "batches of a stream");
+  expect_at_most(counter("batches_mapped") - before, STREAM / 20.0, "batches of a stream");
+
+  /* The end of a stream lands while its origin makes no call. */
+  for (int i = 0; i < STREAM; i++) increment_word(&window, neighbour, 1);
+  while (own_word(&window, 1) != STREAM) pause_ms(1);
+  MPI_Win_unlock_all(window.win);
+  close_window(&window);
+}
+
 static void turned_off(void) {
   const long long routed = counter("routed_operations");
   run_rounds(MPI_COMM_WORLD, false);
@@ -172,6 +196,7 @@ int main(int argc, char** argv) {
       {"lock-all", lock_all},
       {"fence", fence},
       {"turned-off", turned_off},
+      {"streams", streams},
       {"unequal", unequal},
       {"lone-and-long", lone_and_long},
       {"sleeping-partner", sleeping_partner},

@@ -35,6 +35,7 @@ Settings draw_settings(Random& random) {
   settings.shared_memory = always_by_host || !random.one_in(8);
   settings.batch_by_host = always_by_host || !random.one_in(8);
   settings.rdma_threshold = random.among<int64_t>({Settings::kAuto, Settings::kNever, 0, 8, 64});
+  settings.stream_after = random.among({1, 1, 3, 16});
   settings.enable_nonblocking_accumulate = !random.one_in(16);
   settings.outstanding_ops_flush_threshold = random.one_in(16) ? random.between(1, 8) : 0;
   return settings;

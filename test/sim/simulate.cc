@@ -117,5 +117,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): an exce
   std::printf("%" PRIu64 " operations were routed, and %" PRIu64 " parts forwarded\n", routed,
               forwarded);
   require(*count < 100 || (routed > 0 && forwarded > 0), "the routes were not used");
+  require(*count < 1000 || Job::totals[sluice::Counter::kBatchesMapped] > 0,
+          "no accumulates were batched within a host");
   return 0;
 }

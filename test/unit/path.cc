@@ -66,6 +66,24 @@ TEST(Path, FollowsTheTable) {
   }
 }
 
+TEST(Path, CachesOnlySmallGetsAndStreamsOnlySmallAccumulates) {
+  using enum Extent;
+  constexpr OpKind kGet{Action::kGet};
+  constexpr OpKind kAdd{Action::kAccumulate, Element::kInt64, Op::kSum};
+  constexpr OpKind kFetch{Action::kFetchAccumulate, Element::kInt64, Op::kNone};
+  constexpr Route kCached{.locality = Locality::kRdmaNetwork, .cached = true};
+  EXPECT_EQ(choose_path(kCached, kGet, 2048, kContiguous), Path::kReadCache);
+  EXPECT_EQ(choose_path(kCached, kGet, 2049, kContiguous), Path::kBatch);
+  EXPECT_EQ(choose_path(kCached, kGet, 8, kScattered), Path::kBatch);
+  EXPECT_EQ(choose_path(kCached, kFetch, 8, kContiguous), Path::kBatch);
+  EXPECT_EQ(choose_path(kCached, kGet, 8, kLone), Path::kRdma);
+  EXPECT_EQ(choose_path(kCached, {Action::kPut}, 8, kLone), Path::kBatch);
+  constexpr Route kStreaming{.streaming = true};
+  EXPECT_EQ(most_bytes_on(Path::kMappedBatch, kStreaming, kAdd), kLongestStreamed);
+  EXPECT_EQ(choose_path(kStreaming, kFetch, 8, kContiguous), Path::kLoadStore);
+  EXPECT_EQ(choose_path(kStreaming, kAdd, 8, kScattered), Path::kLoadStore);
+}
+
 TEST(Path, KeepsToTheRoutedBatchUnlessAMessageOfItsOwnPays) {
   using enum Extent;
   using enum Path;
