@@ -35,13 +35,16 @@ class Access {
     return target && target->open_in.load(std::memory_order_acquire) == epochs_.number() ? target
                                                                                          : nullptr;
   }
-  // The same, or else the routed target that covers the rank, if the epoch has admitted that.
-  [[gnu::always_inline]] Target* if_open_or_routed(int rank) const {
-    if (Target* own = if_open(rank)) return own;
+  // The same for the routed target that covers the rank.
+  [[gnu::always_inline]] Target* if_routed(int rank) const {
     Target* routed =
         static_cast<Rank>(rank) < size_ ? engine_.targets().find_routed(rank) : nullptr;
     return routed && routed->open_in.load(std::memory_order_acquire) == epochs_.number() ? routed
                                                                                          : nullptr;
+  }
+  [[gnu::always_inline]] Target* if_open_or_routed(int rank) const {
+    Target* own = if_open(rank);
+    return own ? own : if_routed(rank);
   }
   // Either, after the checks and waits of an epoch's first access.
   Target& opened(int rank) {

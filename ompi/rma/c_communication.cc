@@ -37,13 +37,26 @@ template <Action kAction, class OpOrConstant>
       });
 }
 
-template <Action kAction, class OpOrConstant>
+// For buffers that the CPU can read. Tries the fast path to the rank's own target, or with
+// `kRouted` to the routed one. The second has a function of its own, so that the first needs few
+// registers.
+template <Action kAction, bool kRouted = false, class OpOrConstant>
 [[gnu::always_inline]] inline int communicate_from_host(const void* origin, int64_t count,
                                                         const sluice_type* type, int rank,
                                                         int64_t displacement, sluice_window* window,
                                                         OpOrConstant op, void* result) {
-  if (window->try_communicate({kAction, op, origin, result, count, *type, rank, displacement}))
-      [[likely]] {
+  Target* const target =
+      kRouted ? window->access().if_routed(rank) : window->access().if_open(rank);
+  if constexpr (!kRouted) {
+    if (!target) {
+      return [](auto... same) __attribute__((noinline, flatten)) {
+        return communicate_from_host<kAction, true>(same...);
+      }
+      (origin, count, type, rank, displacement, window, op, result);
+    }
+  }
+  const UniformCall call{kAction, op, origin, result, count, *type, rank, displacement};
+  if (target && window->try_communicate(call, *target, kRouted)) [[likely]] {
     return 0;
   }
   return communicate_guarded<kAction>(origin, count, type, rank, displacement, window, op, result);
@@ -149,9 +162,12 @@ template <class Word>
                                             const sluice_type& type, int rank, int64_t displacement,
                                             sluice_window* window) {
   const std::array both{load<Word>(origin), load<Word>(expected)};
-  return window->try_communicate(
-      {Action::kCompareSwap, Op::kNone, both.data(), result, 1, type, rank, displacement},
-      sizeof(Word));
+  const UniformCall call{Action::kCompareSwap, Op::kNone, both.data(), result, 1, type, rank,
+                         displacement};
+  if (Target* own = window->access().if_open(rank))
+    return window->try_communicate(call, *own, false, sizeof(Word));
+  Target* const routed = window->access().if_routed(rank);
+  return routed && window->try_communicate(call, *routed, true, sizeof(Word));
 }
 
 // For an origin buffer that is also the result buffer.
@@ -171,26 +187,27 @@ Side side_of(const sluice_side& side) { return {side.address, side.count, side.t
 
 }  // namespace
 
-int sluice_put(const void* origin, int64_t count, const sluice_type* type, int rank,
-               int64_t displacement, sluice_window* window) {
+[[gnu::flatten]] int sluice_put(const void* origin, int64_t count, const sluice_type* type,
+                                int rank, int64_t displacement, sluice_window* window) {
   return communicate<Action::kPut>(origin, count, type, rank, displacement, window);
 }
 
-int sluice_get(void* result, int64_t count, const sluice_type* type, int rank, int64_t displacement,
-               sluice_window* window) {
+[[gnu::flatten]] int sluice_get(void* result, int64_t count, const sluice_type* type, int rank,
+                                int64_t displacement, sluice_window* window) {
   // The origin is never read, but analyzers cannot see that, and object to a null one.
   return communicate<Action::kGet>(result, count, type, rank, displacement, window,
                                    Constant<Op::kNone>{}, result);
 }
 
-int sluice_add(const void* origin, int64_t count, const sluice_type* type, int rank,
-               int64_t displacement, sluice_window* window) {
+[[gnu::flatten]] int sluice_add(const void* origin, int64_t count, const sluice_type* type,
+                                int rank, int64_t displacement, sluice_window* window) {
   return communicate<Action::kAccumulate>(origin, count, type, rank, displacement, window,
                                           Constant<Op::kSum>{});
 }
 
-int sluice_accumulate(const void* origin, int64_t count, const sluice_type* type, int rank,
-                      int64_t displacement, sluice_window* window, sluice_op op) {
+[[gnu::flatten]] int sluice_accumulate(const void* origin, int64_t count, const sluice_type* type,
+                                       int rank, int64_t displacement, sluice_window* window,
+                                       sluice_op op) {
   return communicate<Action::kAccumulate>(origin, count, type, rank, displacement, window,
                                           static_cast<Op>(op));
 }
@@ -205,9 +222,9 @@ int sluice_fetch_and_op(const void* origin, void* result, const sluice_type* typ
                                                static_cast<Op>(op), result);
 }
 
-int sluice_compare_and_swap(const void* origin, const void* expected, void* result,
-                            const sluice_type* type, int rank, int64_t displacement,
-                            sluice_window* window) {
+[[gnu::flatten]] int sluice_compare_and_swap(const void* origin, const void* expected, void* result,
+                                             const sluice_type* type, int rank,
+                                             int64_t displacement, sluice_window* window) {
   const uint32_t bytes = type && !device::may_be_loaded() ? type->plain_bytes : 0;
   const bool done =
       bytes == sizeof(uint32_t)

@@ -83,30 +83,24 @@ class Window {
   [[gnu::always_inline]] void communicate(const UniformCall& call) {
     Target* target = access_.if_open_or_routed(call.rank);
     Operation operation;
-    const bool checked =
-        target && (target->routed ? check(call, engine_->group().units[call.rank],
-                                          engine_->targets().bytes_of(call.rank), operation)
-                                  : check(call, target->unit, target->bytes, operation));
-    if (checked) [[likely]] {
+    if (target && check(call, *target, target->routed, operation)) [[likely]] {
       issue(*engine_, *target, operation);
     } else {
       communicate(as_call(call));
     }
   }
-  // The part of that which compiles to code without a call or a stack frame: a few words from a
-  // single thread, on the engine's fast path. If false, nothing is done.
-  // `known_bytes`, if not zero, is the size of the call, so that its operands may stay in
-  // registers.
-  [[gnu::always_inline]] bool try_communicate(const UniformCall& call,
+  // The part of that which compiles to code without a call: a few words from a single thread, on
+  // the engine's fast path to a target that the epoch has admitted. If false, nothing is done.
+  // `routed` is the target's, and `known_bytes` the size of the call or zero. As constants, they
+  // spare tests and keep the operands in registers.
+  [[gnu::always_inline]] bool try_communicate(const UniformCall& call, Target& target, bool routed,
                                               uint64_t known_bytes = 0) const {
-    Target* target = access_.if_open(call.rank);
     Operation operation;
-    if (!target || target->threads || !check(call, target->unit, target->bytes, operation))
-        [[unlikely]] {
+    if (target.threads || !check(call, target, routed, operation)) [[unlikely]] {
       return false;
     }
     if (known_bytes != 0) operation.bytes = known_bytes;
-    return is_short(operation.bytes) && try_fast_path(false, false, *engine_, *target, operation);
+    return is_short(operation.bytes) && try_fast_path(false, routed, *engine_, target, operation);
   }
 
   sluice::Window& engine() const { return *engine_; }
@@ -153,6 +147,12 @@ class Window {
   }
 
  private:
+  [[gnu::always_inline]] bool check(const UniformCall& call, const Target& target, bool routed,
+                                    Operation& operation) const {
+    return routed ? check(call, engine_->group().units[call.rank],
+                          engine_->targets().bytes_of(call.rank), operation)
+                  : check(call, target.unit, target.bytes, operation);
+  }
   void require_flavor(Flavor flavor) const;
 
   const std::shared_ptr<sluice::Window> engine_;  // LockOrder shares it for the length of a wait

@@ -104,7 +104,7 @@ struct Pattern {
   Form form;
   uint32_t block;  // bytes
 
-  constexpr uint64_t word() const {
+  [[gnu::always_inline]] constexpr uint64_t word() const {
     return static_cast<uint64_t>(kind.action) | static_cast<uint64_t>(kind.element) << 8 |
            static_cast<uint64_t>(kind.op) << 16 | static_cast<uint64_t>(form) << 24 |
            static_cast<uint64_t>(block) << 32;

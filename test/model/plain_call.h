@@ -13,7 +13,8 @@ inline const rma::Datatype& long_type() {
 }
 
 inline void communicate_uniformly(rma::Window& window, const rma::UniformCall& call) {
-  if (!window.try_communicate(call)) window.communicate(call);
+  Target* const target = window.access().if_open_or_routed(call.rank);
+  if (!target || !window.try_communicate(call, *target, target->routed)) window.communicate(call);
 }
 
 }  // namespace sluice
