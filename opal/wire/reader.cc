@@ -94,15 +94,29 @@ class Reader {
     switch (pattern.kind.action) {
       case Action::kPut: return sweep<Action::kPut>(pattern, records);
       case Action::kGet: return sweep<Action::kGet>(pattern, records);
-      case Action::kAccumulate: return sweep<Action::kAccumulate>(pattern, records);
+      case Action::kAccumulate: return sweep_accumulates(pattern, records);
       case Action::kFetchAccumulate: return sweep<Action::kFetchAccumulate>(pattern, records);
       case Action::kCompareSwap: return sweep<Action::kCompareSwap>(pattern, records);
     }
     return false;
   }
 
-  // The action is a constant here, so the loop holds nothing but a check and the operation.
-  template <Action kAction>
+  // Adding one number is the commonest accumulate, and takes less time than the call of a kernel.
+  bool sweep_accumulates(const Pattern& pattern, uint32_t records) {
+    const Element element = pattern.kind.element;
+    if (pattern.kind.op == Op::kSum && pattern.block == packed_bytes(element)) {
+      if (element == Element::kDouble) return sweep<Action::kAccumulate, double>(pattern, records);
+      if (is_integer(element) && pattern.block == sizeof(uint64_t))
+        return sweep<Action::kAccumulate, uint64_t>(pattern, records);
+      if (is_integer(element) && pattern.block == sizeof(uint32_t))
+        return sweep<Action::kAccumulate, uint32_t>(pattern, records);
+    }
+    return sweep<Action::kAccumulate>(pattern, records);
+  }
+
+  // The action is a constant here, so the loop holds nothing but a check and the operation. With a
+  // `Number`, each record adds one of that type.
+  template <Action kAction, class Number = void>
   bool sweep(const Pattern& pattern, uint32_t records) {
     constexpr uint32_t kAhead = 24;  // records between a prefetch and its use
     const OpKind kind{kAction, pattern.kind.element, pattern.kind.op};
@@ -127,7 +141,12 @@ class Reader {
       if (records > kAhead) prefetch(record + kAhead * record_bytes);
       const auto offset = load<uint64_t>(record);
       if (starts.include(offset) || regions_.covers(offset, reach)) [[likely]] {
-        apply(kind, kernel, displaced(base, offset), record + kOffsetBytes, result, block);
+        std::byte* const cells = displaced(base, offset);
+        if constexpr (std::is_void_v<Number>) {
+          apply(kind, kernel, cells, record + kOffsetBytes, result, block);
+        } else {
+          store<Number>(cells, load<Number>(cells) + load<Number>(record + kOffsetBytes));
+        }
       } else {
         refuse(result, result_bytes);
       }
