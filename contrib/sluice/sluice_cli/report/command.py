@@ -27,7 +27,7 @@ def _print_job(job: Job) -> None:
 
 def report(folder: Path, html: Optional[Path], only_job: Optional[str]) -> int:
     if not folder.is_dir():
-        raise Failure(f"{folder} is not a folder. Name the one given to osc_sluice_report.")
+        raise Failure(f"{folder} is not a folder. Name the one given to SLUICE_REPORT.")
     found, left_out = read_folder(folder)
     jobs = [job for job in found if only_job in (None, job.id)]
     if html and jobs:  # first, so that a reader who closes the pipe early still gets the page
@@ -38,7 +38,7 @@ def report(folder: Path, html: Optional[Path], only_job: Optional[str]) -> int:
         print(printable(f"Left out {name}: {why}"))
     if not found:
         raise Failure(f"{folder} holds no usable report. A job that makes a window leaves one "
-                      "when run with --mca osc_sluice_report FOLDER.")
+                      "when run with SLUICE_REPORT=FOLDER.")
     if not jobs:
         raise Failure(f"{folder} has no job {only_job}, only {', '.join(job.id for job in found)}")
     if html:
