@@ -117,7 +117,8 @@ static void groups_join(void) {
   use_once(MPI_COMM_WORLD, MPI_INFO_NULL, true);
   int mappings;
   mailbox_kib("Size:", &mappings);
-  expect(mappings, (ranks + 1) / 2, "segments of mailboxes");
+  const int pairs = (ranks + 1) / 2;
+  expect(mappings, pairs, "segments of mailboxes");
   expect_network(false);
   MPI_Comm_free(&pair);
 }
