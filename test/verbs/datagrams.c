@@ -17,7 +17,7 @@ int main(void) {
   const long long each =
       (counter("batch_bytes_sent") - bytes_before) / (counter("batches_sent") - batches_before);
   expect_at_most(each, LONGEST_PACKET, "the length of a batch");
-  expect_at_least(each, LONGEST_PACKET / 2, "the length of a batch");
+  expect_at_least(each, LONGEST_PACKET / 2.0, "the length of a batch");
   close_window(&window);
   return end_case();
 }

@@ -142,7 +142,7 @@ def transports(host: Host) -> Finding:
         return Finding(Level.WARNING, "no peer was contacted",
                        "Give mpirun 2 ranks or more, such as -np 2 --host node1,node2.")
     devices = host.facts["rdma_device"]
-    # The library offers the device, or the network's finding would say so, but reaches no peer by it.
+    # Here the library offers the device, and yet reaches a peer without it.
     if devices and any(map(_only_tcp, beyond)) and host.fact("network_speed") != "slow":
         return Finding(Level.FAULT, f"{text}, though {', '.join(devices)} could do RDMA",
                        "Check that all hosts are on that network, and that UCX_TLS and "

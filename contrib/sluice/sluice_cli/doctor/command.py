@@ -44,7 +44,7 @@ def _examine(installation: Installation, launcher: Launcher,
     if any(finding.level is Level.FAULT and topic in ("Open MPI", "component", "library")
            for found in each.values() for topic, finding in found.items()):
         whole["test window"] = Finding(
-            Level.WARNING, "not tried, so the network, transports and the assist thread are unchecked",
+            Level.WARNING, "not tried, so the network and the assist thread are unchecked",
             "Mend the faults above, and run the doctor again.")
     else:
         probe = launcher.capture([str(installation.probe), "check"],
