@@ -46,11 +46,12 @@ void ReadCache::end_flights(Ended ended) {
   });
 }
 
-// The more lines a program uses, the longer each lasts, so that fetching all again takes only a
-// small share of its time.
+// Fetching all lines again must take only a small share of the time. So a line lasts the longer the
+// more lines there are, and does not age while others are being fetched.
 bool ReadCache::worn_out(const Reader& reader, const Line& line, Nanos now) const {
-  const Nanos life = std::clamp<uint64_t>(fresh_lines_, 20, 1000) * kMillisecond;
-  return line.wear >= kMostWear || (!reader.checks_ && now - line.filled_at > life);
+  const Nanos life = std::max<Nanos>(static_cast<Nanos>(fresh_lines_), 20) * kMillisecond;
+  const bool old = now - last_fill_ > life || now - line.filled_at > kSecond;
+  return line.wear >= kMostWear || (old && !reader.checks_);
 }
 
 void ReadCache::use(Reader& reader, Line& line, uint64_t offset, Nanos now) {
@@ -142,6 +143,7 @@ void ReadCache::miss(Reader& reader, Source& source, uint64_t offset, uint32_t m
   reader.credit_.note_fill();
   reader.filled_in_ = source.last_stamp - source.drops;
   fresh_lines_ += !again;
+  last_fill_ = now;
   fills.fills[fills.count++] = {line, offset,
                                 std::as_writable_bytes(std::span(&lines_->data_of(*line), 1))};
 }

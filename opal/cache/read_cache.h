@@ -136,6 +136,7 @@ class ReadCache {
   uint64_t writes_ = 0;  // counts completed writes to windows with their own memory
   uint64_t sources_ = 0;
   uint64_t fresh_lines_ = 0;  // fetched in this period, and not for having worn out
+  Nanos last_fill_ = 0;
 };
 
 }  // namespace sluice::cache
