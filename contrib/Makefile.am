@@ -1,6 +1,6 @@
 SUBDIRS = bench examples sluice
 
-EXTRA_DIST = build count-packets demo in-debian13 install-packages lint on-hosts on-verbs packaging
+EXTRA_DIST = spack build count-packets demo in-debian13 install-packages lint on-hosts on-verbs packaging
 
 # In EXTRA_DIST, make would take this script for the target of the same name.
 dist-hook:

@@ -91,8 +91,8 @@ struct Engine {
       runtime.log(
           "warning: the assist thread stays on, as only it can serve peers while this MPI waits");
     }
-    if (!given.values && speaks) {
-      for (const std::string& warning : misspelt_variables()) runtime.log(warning);
+    if (speaks) {
+      for (const std::string& warning : misspelt_variables(!given.values)) runtime.log(warning);
     }
     return settings;
   }
@@ -115,7 +115,7 @@ int report_failure(const char* window_name) noexcept {
   FrontEndRuntime& runtime = engine.load()->runtime;
   try {
     const Failure failure = current_failure();
-    const std::string window = window_name ? "window " + quote(window_name) + ": " : "";
+    const std::string window = window_name ? window_title(window_name) + ": " : "";
     const std::string message = text(window, current_call, ": ", failure.what());
     runtime.log(message);
     the_process().note_trouble(message, false);

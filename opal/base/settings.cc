@@ -216,12 +216,12 @@ const char* Parameter::in_environment() const {
 }
 
 // Other variables start with SLUICE_ too, so only those that come close count.
-std::vector<std::string> misspelt_variables() {
+std::vector<std::string> misspelt_variables(bool mca_too) {
   std::vector<std::string> warnings;
   for (char** entry = environ; *entry; ++entry) {
     const std::string variable(*entry, std::strcspn(*entry, "="));
     const bool mca = variable.starts_with(kMcaPrefix);
-    if (!mca && !plain_word(variable).starts_with("sluice_")) continue;
+    if (mca ? !mca_too : !plain_word(variable).starts_with("sluice_")) continue;
     const std::string typed =
         plain_word(variable.substr(mca ? kMcaPrefix.size() : variable.find('_') + 1));
     const char* nearest = nearest_parameter(typed).name;

@@ -84,7 +84,8 @@ std::span<const Parameter> parameters();
 const Parameter* find_parameter(std::string_view name);
 const Parameter& nearest_parameter(std::string_view misspelt);
 
-// A warning for each variable that is meant for a parameter, and names none.
-std::vector<std::string> misspelt_variables();
+// A warning for each variable that is meant for a parameter, and names none. The components
+// check Open MPI's variables themselves, with its files and its command line.
+std::vector<std::string> misspelt_variables(bool mca_too);
 
 }  // namespace sluice

@@ -84,7 +84,7 @@ void Window::retry_stalled() {
   }
 }
 
-std::string Window::title() const { return "window " + quote(label_.name); }
+std::string Window::title() const { return window_title(label_.name); }
 
 std::string Window::peer_name(Rank peer) const {
   const uint32_t in_job = job_rank(group_.names[peer]);

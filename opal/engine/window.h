@@ -12,6 +12,11 @@ struct Label {
   const char* flavor = "";
 };
 
+// How messages name a window.
+inline std::string window_title(const char* name) {
+  return *name ? "window " + quote(name) : "unnamed window";
+}
+
 class Window {
  public:
   Window(Process& process, WindowGroup group, HostMemory mapped, Label label);

@@ -76,7 +76,7 @@ def _parser(version: str) -> argparse.ArgumentParser:
     proofs.add_argument("--limit", type=_seconds, default=20, metavar="S",
                         help="a workload that takes longer counts as hung (%(default)s)")
     reports = command("report", "FOLDER [OPTIONS]",
-                      "summarize the reports that jobs left in the folder osc_sluice_report",
+                      "summarize the reports that jobs left in the folder that SLUICE_REPORT names",
                       "reports --html report.html")
     reports.add_argument("folder", type=Path, metavar="FOLDER")
     reports.add_argument("--html", type=Path, metavar="FILE", help="also write a page with charts")

@@ -1,6 +1,7 @@
 """sluice run --read-cache: whether a job wants the cache, and the verdict of its check."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -25,15 +26,17 @@ def _word(typed: str) -> str:
 
 
 def take_mode(arguments: Sequence[str]) -> tuple[Optional[str], list[str]]:
-    """Splits off the option. The mode is None if neither it nor the parameter asks for the cache."""
+    """Splits off the option. The mode is None unless it or the parameter asks for the cache."""
     rest = list(arguments)
-    at = int(rest[:1] == ["--srun"])
-    option, given, value = "".join(rest[at:at + 1]).partition("=")
-    if option == OPTION:
-        if _word(value) not in (*_OFF, *_ON, "check"):
-            raise Failure(f"{OPTION} takes true, false or check, not {value!r}.")
-        del rest[at]
-        return _word(value) if given else "true", take_setting(rest, PARAMETER)[1]
+    for at, argument in enumerate(arguments):
+        if shutil.which(argument):  # what follows the program is its own
+            break
+        option, given, value = argument.partition("=")
+        if option == OPTION:
+            if _word(value) not in (*_OFF, *_ON, "check"):
+                raise Failure(f"{OPTION} takes true, false or check, not {value!r}.")
+            del rest[at]
+            return _word(value) if given else "true", take_setting(rest, PARAMETER)[1]
     typed = take_setting(rest, PARAMETER)[0] or os.environ.get(
         "SLUICE_READ_CACHE", os.environ.get("OMPI_MCA_" + PARAMETER, ""))
     return None if _word(typed) in _OFF else _word(typed), rest
