@@ -86,26 +86,29 @@ std::jthread watch_first_window(const Wanted& wanted) {
 }
 
 Agreement agree_on_server(Wanted& wanted, MPI_Win handle) {
-  const std::optional<uint32_t> job = agree_on_obstacles(wanted, why_not(wanted, handle));
-  if (!job) return {};
+  const char* obstacle = why_not(wanted, handle);
+  // Where all ranks run the engine since an earlier window, its selection takes the obstacles too.
+  const bool selects = wanted.flavor != SLUICE_SHARED;
+  if (!selects || !known_host_in(wanted.comm)) {
+    const std::optional<uint32_t> job = agree_on_obstacles(wanted, obstacle);
+    if (!job) return {};
+    start_engine(wanted.comm, host_in(wanted.comm));
+    sluice_number_job(*job);
+  }
   int rank = 0;
   int size = 0;
   PMPI_Comm_rank(wanted.comm, &rank);
   PMPI_Comm_size(wanted.comm, &size);
-  const Host& host = host_in(wanted.comm);
-  start_engine(wanted.comm, host);
-  sluice_number_job(*job);
   const sluice_group group{static_cast<uint32_t>(rank),
                            static_cast<uint32_t>(size),
-                           host.first,
+                           host_in(wanted.comm).first,
                            has_threads(),
                            &wanted.comm,
                            allreduce_or};
   // The engine knows whether it can drive the network as well as the MPI does.
-  const sluice_candidate window{wanted.call, nullptr, nullptr, nullptr};
+  const sluice_candidate window{wanted.call, obstacle, nullptr, nullptr};
   bool ours = true;
-  const int error =
-      wanted.flavor == SLUICE_SHARED ? MPI_SUCCESS : sluice_select(&group, &window, &ours);
+  const int error = selects ? sluice_select(&group, &window, &ours) : MPI_SUCCESS;
   if (error != MPI_SUCCESS || !ours) return {error, {}};
   return {MPI_SUCCESS, group};
 }

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "ompi/mpi/datatypes.h"
+#include "ompi/mpi/handle.h"
 #include "ompi/mpi/progress.h"
 #include "ompi/mpi/runtime.h"
 #include "ompi/mpi/window.h"
@@ -26,6 +27,7 @@ int end_all_after(Finalize finalize) {
     delete leaked;
   });
   forget_types();
+  forget_hosts();
   stop_engine();
   return code;
 }
@@ -35,6 +37,7 @@ int finalize_world() {
   world_is_ending = true;
   const bool last = preload.count_sessions(0) == 0;
   lock.unlock();
+  end_handles_of_world();
   return last ? end_all_after(pmpi.Finalize) : pass_on<&sluice_calls::Finalize>();
 }
 

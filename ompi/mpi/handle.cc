@@ -54,13 +54,14 @@ class WithoutOscUcx {
   Component* component_ = nullptr;
 };
 
-// MPI_COMM_SELF itself will not do: MPICH would copy the program's attributes from it.
+std::mutex handle_mutex;
+// Of this rank alone, and kept while the world lasts. MPI_COMM_SELF itself will not do: its errors
+// are fatal, and MPICH would copy the program's attributes from it.
+MPI_Comm kept_comm = MPI_COMM_NULL;
+bool may_keep_comm = true;
+
 MPI_Comm comm_of_this_rank(MPI_Comm parent) {
   MPI_Comm own = MPI_COMM_NULL;
-  if (world_exists() && preload.count_sessions(0) == 0) {
-    PMPI_Comm_split(MPI_COMM_SELF, 0, 0, &own);
-    return own;
-  }
   int rank = 0;
   MPI_Group all = MPI_GROUP_NULL;
   MPI_Group alone = MPI_GROUP_NULL;
@@ -87,15 +88,22 @@ bool make_empty_window(MPI_Comm own, MPI_Win* handle) {
 }  // namespace
 
 MPI_Win make_handle(MPI_Comm comm) {
-  static std::mutex mutex;
-  const std::lock_guard guard(mutex);
-  MPI_Comm own = comm_of_this_rank(comm);
+  const std::lock_guard guard(handle_mutex);
+  const bool keeps = may_keep_comm && world_exists() && preload.count_sessions(0) == 0;
+  if (keeps && kept_comm == MPI_COMM_NULL) PMPI_Comm_split(MPI_COMM_SELF, 0, 0, &kept_comm);
+  MPI_Comm own = keeps ? kept_comm : comm_of_this_rank(comm);
   if (own == MPI_COMM_NULL) return MPI_WIN_NULL;
   PMPI_Comm_set_errhandler(own, MPI_ERRORS_RETURN);
   MPI_Win handle = MPI_WIN_NULL;
   const bool made = make_empty_window(own, &handle);
-  PMPI_Comm_free(&own);
+  if (!keeps) PMPI_Comm_free(&own);
   return made ? handle : MPI_WIN_NULL;
+}
+
+void end_handles_of_world() {
+  const std::lock_guard guard(handle_mutex);
+  may_keep_comm = false;
+  if (kept_comm != MPI_COMM_NULL) PMPI_Comm_free(&kept_comm);
 }
 
 }  // namespace sluice::mpi

@@ -8,5 +8,7 @@ namespace sluice::mpi {
 
 // For a window over `comm`. Null if the MPI gives none.
 MPI_Win make_handle(MPI_Comm comm);
+// Before MPI_Finalize.
+void end_handles_of_world();
 
 }  // namespace sluice::mpi

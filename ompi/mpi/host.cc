@@ -5,11 +5,14 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <memory>
 
 #include "ompi/mpi/handle_table.h"
 
 namespace sluice::mpi {
 namespace {
+
+constinit HandleTable<MPI_Comm, Host> hosts;
 
 using CpuMask = std::array<cpu_set_t, 8>;
 
@@ -53,9 +56,12 @@ Host survey_host(MPI_Comm comm) {
 
 }  // namespace
 
+const Host* known_host_in(MPI_Comm comm) { return hosts.find(comm); }
+
+void forget_hosts() { hosts.clear(std::default_delete<Host>()); }
+
 // No key is kept, as it would not outlast the last session.
 const Host& host_in(MPI_Comm comm) {
-  static constinit HandleTable<MPI_Comm, Host> hosts;
   if (const Host* known = hosts.find(comm)) return *known;
   const auto forget = [](MPI_Comm freed, int, void* host, void*) -> int {
     hosts.remove(freed, static_cast<Host*>(host));

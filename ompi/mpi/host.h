@@ -16,5 +16,9 @@ struct Host {
 
 // Collective the first time for each communicator, which then keeps the answer.
 const Host& host_in(MPI_Comm comm);
+// Null until then.
+const Host* known_host_in(MPI_Comm comm);
+// After the MPI has ended.
+void forget_hosts();
 
 }  // namespace sluice::mpi

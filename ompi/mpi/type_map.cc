@@ -114,6 +114,7 @@ void repeat(TypeMap& map, const TypeMap& part, int64_t offset, int64_t times, in
     map.steps.push_back(run_at(first.offset + offset, first.block * times));
     return;
   }
+  if (map.steps.empty()) map.steps.reserve(part.steps.size() + 2);
   if (times > 1)
     map.steps.push_back({sluice_step::SLUICE_LOOP, 0, 0, static_cast<uint64_t>(times), apart});
   for (sluice_step step : part.steps) {

@@ -74,6 +74,10 @@ static void unreadable_memory(void) {
   PMPI_Win_create(pages, 2L * BYTES, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
   expect(*hint(win, "sluice_version"), 0, "Sluice's mark");
   struct window served = open_window(sizeof(int64_t));
+  MPI_Win later; /* the ranks agree in another way once Sluice has served them */
+  PMPI_Win_create(pages, 2L * BYTES, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &later);
+  expect(*hint(later, "sluice_version"), 0, "Sluice's mark on a later window");
+  MPI_Win_free(&later);
   const char letter = (char)('a' + rank);
   MPI_Win_fence(0, win);
   MPI_Win_fence(0, served.win);

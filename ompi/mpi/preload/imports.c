@@ -60,7 +60,8 @@ static void search_relocations(const struct dl_phdr_info* library, int64_t table
   const size_t count = dynamic_value(library, size_tag) / sizeof *table;
   for (size_t i = 0; i < count; i++) {
     const Elf64_Sym* symbol = &symbols[ELF64_R_SYM(table[i].r_info)];
-    if (symbol->st_shndx != SHN_UNDEF || strcmp(names + symbol->st_name, search->name) != 0)
+    if (symbol == symbols || symbol->st_shndx != SHN_UNDEF ||
+        strcmp(names + symbol->st_name, search->name) != 0)
       continue;
     search->found |=
         !search->replacement ||

@@ -29,9 +29,8 @@ static int copy_name(struct dl_phdr_info* library, size_t size, void* data) {
   return 1;
 }
 
-/* Python loads its MPI outside the global scope, where RTLD_NEXT does not look. */
-void* find_next(const char* name) {
-  void* found = dlsym(RTLD_NEXT, name);
+static void* search_all_libraries(const char* name) {
+  void* found = NULL;
   for (int index = 1; !found; index++) {
     struct listing listing = {.skip = index};
     if (!dl_iterate_phdr(copy_name, &listing)) break;
@@ -44,8 +43,27 @@ void* find_next(const char* name) {
   return found;
 }
 
+/* Null if the process has none. Python loads it outside the global scope, where RTLD_NEXT does not
+ * look. */
+static void* mpi_library(void) {
+  static void* _Atomic library;
+  if (library) return library;
+  const void* inside = dlsym(RTLD_NEXT, "PMPI_Comm_rank");
+  if (!inside) inside = search_all_libraries("PMPI_Comm_rank");
+  if (inside) library = dlopen(library_of(inside).dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+  return library;
+}
+
+void* find_next(const char* name) {
+  void* found = dlsym(RTLD_NEXT, name);
+  if (!found && mpi_library()) found = dlsym(mpi_library(), name);
+  if (!found) dlerror(); /* the program must not find ours */
+  return found;
+}
+
 void* require_next(const char* name) {
   void* found = find_next(name);
+  if (!found) found = search_all_libraries(name);
   if (found) return found;
   fprintf(stderr, "sluice: the program calls %s, which its MPI lacks\n", name);
   abort();

@@ -5,9 +5,9 @@
 
 #include "ompi/mpi/calls.h"
 
-/* The definition of a name that this library hides, or null. */
+/* What a name would be without this library, in the global scope or the MPI's. May be null. */
 void* find_next(const char* name);
-/* The same for a function that the program has called. Without one it ends the process. */
+/* The same in any scope, for a function that was called. Without one it ends the process. */
 void* require_next(const char* name);
 
 /* Whether a thread may be inside the MPI while another makes a window. */
