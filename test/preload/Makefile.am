@@ -17,4 +17,5 @@ bindings: bindings.F90 from-fortran.c
 endif
 
 CLEANFILES = bindings spellings *.mod
-EXTRA_DIST = bindings.F90 from-fortran.c preload.list spellings.F90 test_names.py test_setups.py
+EXTRA_DIST = bindings.F90 extension.c from-fortran.c preload.list \
+  spellings.F90 test_names.py test_setups.py

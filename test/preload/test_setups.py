@@ -86,6 +86,26 @@ class Setups(unittest.TestCase):
         program = self.link_probe(f"-L{LIBRARY.parent}", "-lsluice-mpi")
         self.expect(run(MPIRUN, *TWO, program, "check"), served=True)
 
+    def test_a_call_that_sluice_does_not_know_is_refused_on_its_windows(self):
+        """With the library as it would be built for an MPI that has the call."""
+        source = Path(os.environ["SLUICE_SOURCE"])
+        extension = source / "test/preload/extension.c"
+        library, vendor, program = (self.folder / name for name in (LIBRARY.name, "v.so", "user"))
+        (self.folder / "ompi").mkdir()
+        (self.folder / "ompi/listed-calls.h").write_text(
+            (BUILD / "ompi/listed-calls.h").read_text() + "X(MPIX_Win_ring, 2)\n")
+        for other in set(LIBRARY.parent.glob("*.so")) - {LIBRARY}:
+            (self.folder / other.name).symlink_to(other)
+        for made, *inputs in (
+                (library, "-shared", *source.glob("ompi/mpi/preload/*.c")),
+                (vendor, "-shared", "-DLIBRARY", extension), (program, extension, vendor)):
+            self.expect(run(MPICC, "-fPIC", "-D_GNU_SOURCE", f"-I{source}", f"-I{self.folder}",
+                            f"-Wl,-rpath,{Path(MPICC).parents[1]}/lib", "-o", made, *inputs,
+                            MPICH_CC="gcc", OMPI_CC="gcc"))
+        outcome = run(MPIRUN, "-n", "1", "env", f"LD_PRELOAD={library}", program)
+        self.expect(outcome, "the MPI rings 2 times", "MPIX_Win_ring: Sluice serves this window")
+        self.assertNotIn("3 times", outcome[1])
+
     @unittest.skipIf(OMPI_SERIES >= "5", "Open MPI 5 ends such a job by itself")
     def test_a_rank_without_the_library_is_a_stall_with_its_cause(self):
         command = [MPIRUN, *TWO[2:], "-n", "1", "env", f"LD_PRELOAD={LIBRARY}", *PROBE, ":",
