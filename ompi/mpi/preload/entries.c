@@ -68,7 +68,7 @@ static void note_news(void) {
   if (note) note();
 }
 
-static int count_sessions(int change) { return open_sessions += change; }
+static int count_sessions(int change) { return atomic_fetch_add(&open_sessions, change) + change; }
 
 static void choose_again(void) {
   pthread_mutex_lock(&mutex);
