@@ -117,7 +117,7 @@ class Site:
         return [str(self.source / "contrib/on-hosts"), str(test.shape.hosts), *job]
 
     def _entry_to_device(self, test: Test) -> list[str]:
-        """On Soft-RoCE, what a program, mpirun and its daemons are started through. See contrib/on-verbs."""
+        """What starts a program, or mpirun and its daemons, on Soft-RoCE: see contrib/on-verbs."""
         if self.network is not Network.VERBS or test.transport != "ofi":
             return []
         return ["nsenter", f"--net={os.environ['ON_VERBS_NETWORK']}"]

@@ -8,7 +8,8 @@ AHEAD = "#0b62c4"
 BEHIND = "#c8501e"
 COLOURS = {SLUICE: AHEAD, "ucx": BEHIND, "pt2pt": "#2a9164", "sm/rdma": "#8a6d3b",
            "5-ucx": "#d99a00", "5-ucx-nb": "#c46aa5", "5-sm/rdma": "#7a7f87", "mpich": "#6f4bb8",
-           "mpich-ofi": "#3a2470", "batch_by_host=false": "#7fb0e6", "by_rank": BEHIND, "by_host": "#7a7f87"}
+           "mpich-ofi": "#3a2470", "batch_by_host=false": "#7fb0e6", "by_rank": BEHIND,
+           "by_host": "#7a7f87"}
 NOT_RMA = "ping_pong"  # the yardstick's reference row, which uses no window
 
 

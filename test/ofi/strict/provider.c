@@ -1,5 +1,4 @@
 /* What the provider offers, and its fabric and domain. */
-#include <fenv.h>
 #include <rdma/fi_ext.h>
 #include <rdma/providers/fi_prov.h>
 #include <sched.h>
@@ -23,9 +22,8 @@ long setting(const char* variable, long fallback) {
   return value ? strtol(value, NULL, 10) : fallback;
 }
 
-void demand(bool holds, const char* rule) {
-  if (holds && fegetexcept() == 0) return;
-  fprintf(stderr, "strict provider: %s\n", holds ? "floating-point traps must be off" : rule);
+void report_breach(const char* rule) {
+  fprintf(stderr, "strict provider: %s\n", rule);
   abort();
 }
 

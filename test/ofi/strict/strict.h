@@ -13,6 +13,7 @@
  */
 #pragma once
 
+#include <fenv.h>
 #include <pthread.h>
 #include <rdma/fabric.h>
 #include <rdma/fi_domain.h>
@@ -51,8 +52,13 @@ extern pthread_mutex_t strict_lock;
 
 bool like_cxi(void);
 long setting(const char* variable, long fallback);
-void demand(bool holds, const char* rule);
+__attribute__((noreturn)) void report_breach(const char* rule);
 __attribute__((returns_nonnull)) void* allocate(size_t bytes);
+
+static inline void demand(bool holds, const char* rule) {
+  if (!holds) report_breach(rule);
+  if (fegetexcept() != 0) report_breach("floating-point traps must be off");
+}
 
 int open_queue(struct fid_domain* domain, struct fi_cq_attr* attributes, struct fid_cq** opened,
                void* context);
