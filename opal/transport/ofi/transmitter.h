@@ -15,8 +15,9 @@
 #include <deque>
 
 #include "opal/base/list.h"
+#include "opal/transport/fragments.h"
 #include "opal/transport/ofi/device.h"
-#include "opal/transport/ofi/fragments.h"
+#include "opal/transport/ofi/tag.h"
 
 namespace sluice::ofi {
 
