@@ -20,6 +20,11 @@ class FrontEndRuntime final : public Runtime {
   Nanos now() override {
     return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
   }
+  Nanos coarse_now() override {
+    timespec time{};
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+    return time.tv_sec * kSecond + time.tv_nsec;
+  }
   void log(const std::string& line) override {
     std::fprintf(stderr, "sluice: rank %u: %s\n", job_rank(given_.name), line.c_str());
   }

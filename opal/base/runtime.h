@@ -31,6 +31,8 @@ class Runtime {
 
   // Any thread may call these.
   virtual Nanos now() = 0;
+  // Quicker to read, and may lag by some milliseconds.
+  virtual Nanos coarse_now() { return now(); }
   virtual void log(const std::string& line) = 0;
 
   // Only application threads call these, and with no lock held.

@@ -53,4 +53,21 @@ class Stride {
   uint32_t ahead_ = 0;
 };
 
+// Where each miss drops all lines, only those that come together are of use. So such a miss fetches
+// the aligned block of lines around it, and each block is twice as long as the last.
+class Block {
+ public:
+  // For a miss: the length of its block, or zero if it is to fetch nothing.
+  uint32_t lines(uint32_t misses_needed) {
+    if (++misses_ < misses_needed) return 0;
+    misses_ = 0;
+    return lines_ = std::clamp(2 * lines_, 1U, Stride::kMostAhead);
+  }
+  void shorten() { lines_ = 0; }
+
+ private:
+  uint32_t misses_ = 0;
+  uint32_t lines_ = 0;
+};
+
 }  // namespace sluice::cache

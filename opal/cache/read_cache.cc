@@ -71,7 +71,10 @@ bool ReadCache::read(Reader& reader, const Read& read, Fills& fills) {
   Source& source = reader.sources_[read.rank];
   if (source.name == 0) source.name = ++sources_;
   const uint64_t stamp = stamp_of(reader) + source.drops;
-  if (std::exchange(source.last_stamp, stamp) != stamp) source.stride.end_run();
+  if (std::exchange(source.last_stamp, stamp) != stamp) {
+    source.stride.end_run();
+    source.block.shorten();
+  }
   source.stride.note_read(read.offset);
 
   const bool hit = serve(reader, source, read);
@@ -80,6 +83,8 @@ bool ReadCache::read(Reader& reader, const Read& read, Fills& fills) {
   if (read.miss_is_news) {
     news_.note();
     source.last_stamp = stamp_of(reader) + source.drops;
+    fetch_block(reader, source, read, fills);
+    return false;
   }
   for_each_line(read.offset, read.into.size(), [&](uint64_t offset, uint64_t bytes) {
     if (!holding(reader, source, offset, bytes, read.now))
@@ -144,8 +149,7 @@ void ReadCache::miss(Reader& reader, Source& source, uint64_t offset, uint32_t m
   reader.filled_in_ = source.last_stamp - source.drops;
   fresh_lines_ += !again;
   last_fill_ = now;
-  fills.fills[fills.count++] = {line, offset,
-                                std::as_writable_bytes(std::span(&lines_->data_of(*line), 1))};
+  fills.fills[fills.count++] = {line, offset, &lines_->data_of(*line)};
 }
 
 void ReadCache::fetch_ahead(Reader& reader, Source& source, const Read& read, Fills& fills) {
@@ -157,6 +161,15 @@ void ReadCache::fetch_ahead(Reader& reader, Source& source, const Read& read, Fi
     if (!holding(reader, source, offset, 1, read.now))
       miss(reader, source, offset, 1, read.now, fills);
   }
+}
+
+void ReadCache::fetch_block(Reader& reader, Source& source, const Read& read, Fills& fills) {
+  const uint64_t lines = source.block.lines(reader.credit_.misses_needed());
+  if (lines == 0) return;
+  miss(reader, source, read.offset, 1, read.now, fills);  // first, as it names the region
+  const uint64_t first = read.offset / kLineBytes / lines * lines;
+  for (uint64_t line = first; line < first + lines && line * kLineBytes < read.end; ++line)
+    miss(reader, source, line * kLineBytes, 1, read.now, fills);
 }
 
 void ReadCache::sent(const Fill& fill, Arrival arrival) {

@@ -51,6 +51,7 @@ class Reader {
     uint64_t drops = 0;
     uint64_t last_stamp = 0;
     Stride stride;
+    Block block;
   };
 
   const bool own_memory_;
@@ -66,13 +67,13 @@ class Reader {
 struct Fill {
   Line* line;
   uint64_t offset;  // of a byte that it must hold
-  std::span<std::byte> answer;
+  LineData* answer;
 };
 
 struct Fills {
   std::span<const Fill> all() const { return std::span(fills).first(count); }
 
-  std::array<Fill, Stride::kMostAhead + 2> fills;
+  std::array<Fill, Stride::kMostAhead + 2> fills;  // not zeroed, which would slow each hit
   size_t count = 0;
 };
 
@@ -123,6 +124,7 @@ class ReadCache {
   void miss(Reader& reader, Source& source, uint64_t offset, uint32_t misses_needed, Nanos now,
             Fills& fills);
   void fetch_ahead(Reader& reader, Source& source, const Read& read, Fills& fills);
+  void fetch_block(Reader& reader, Source& source, const Read& read, Fills& fills);
   bool worn_out(const Reader& reader, const Line& line, Nanos now) const;
   template <class Ended>
   void end_flights(Ended ended);

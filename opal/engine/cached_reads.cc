@@ -74,7 +74,7 @@ CachedGet::CachedGet(Window& window, Target& target, const Operation& get, bool 
        .offset = get.offset,
        .into = reader_.checks() ? std::span(cached_) : get.local(),
        .end = std::min(window.targets().bytes_of(get.rank), wire::kRoutedOffsets),
-       .now = process.runtime.now(),
+       .now = process.runtime.coarse_now(),
        .miss_is_news = miss_is_news},
       fills_);
   if (fills_.count > 0) watch_writes(target, true);
@@ -102,7 +102,8 @@ void CachedGet::ask_for_lines() {
     const auto lock = await_room(window_, channel, kNeed);
     if (channel.rdma().any_deferred()) return;
     Outbox& outbox = channel.outbox();
-    outbox.writer().ask(wire::Form::kLine, tag + fill.offset, fill.answer);
+    outbox.writer().ask(wire::Form::kLine, tag + fill.offset,
+                        std::as_writable_bytes(std::span(fill.answer, 1)));
     window_.process().read_cache.sent(fill, {&outbox.retired_count(), outbox.sealed() + 1});
     ++asked_;
   }
