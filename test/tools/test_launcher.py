@@ -43,10 +43,12 @@ class Launching(InFolder):
         self.assertEqual(self.launcher().environment["OMPI_MCA_spml"], "sluice")
 
     def test_the_sites_components_stay_behind_sluice(self):
-        for site, kept in ("^ucx,sluice", "^ucx"), ("^sluice", "^none"), ("rdma", "sluice,rdma"):
+        for site, kept in [("^ucx,sluice", {"sm", "rdma"}), ("^sluice", {"ucx", "sm", "rdma"}),
+                           ("rdma", {"rdma"})]:
             launcher = self.launcher(OMPI_MCA_osc=site)
             launcher.keep_sites_components()
-            self.assertEqual(launcher.environment["OMPI_MCA_osc"], kept)
+            first, *others = launcher.environment["OMPI_MCA_osc"].split(",")
+            self.assertEqual((first, set(others) & {"ucx", "sm", "rdma"}), ("sluice", kept))
             self.assertEqual(launcher.environment["OMPI_MCA_osc_sluice_priority"], "1000")
 
     def test_other_arguments_pass_unchanged(self):

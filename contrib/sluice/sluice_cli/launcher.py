@@ -178,20 +178,27 @@ class ComponentLauncher(Launcher):
         if installation.component("spml").exists():
             self.set("spml", "sluice")
 
+    def _site_listing(self) -> str:
+        return _capture([str(self.ompi_info), "--parsable", "--level", "9", "--param", "osc",
+                         "all"], self._site_environment, 120).stdout
+
     def site_selection(self) -> str:
         """The osc parameter as it is without this command."""
-        outcome = _capture([str(self.ompi_info), "--parsable", "--level", "9", "--param", "osc",
-                            "all"], self._site_environment, 120)
-        return parse_parameters(outcome.stdout).get("osc", Parameter("", True)).value
+        return _selection_in(self._site_listing())
 
     def keep_sites_components(self) -> None:
-        """Sluice then outranks them, and can hand them a window that it should not serve."""
-        selection = self.site_selection()
-        names = [name for name in selection.lstrip("^").split(",") if name not in ("", "sluice")]
+        """Sluice then outranks them, and can hand them a window that it should not serve.
+
+        All are named, so that a host without Sluice fails at once. It would otherwise choose
+        another component, and hang in the first window.
+        """
+        listing = self._site_listing()
+        selection = _selection_in(listing)
+        names = [name for name in selection.lstrip("^").split(",") if name]
         if selection.startswith("^") or not selection:
-            self.set("osc", "^" + ",".join(names or ["none"]))
-        else:
-            self.set("osc", ",".join(["sluice", *names]))
+            names = [name for name in re.findall(r"^mca:osc:(\w+):version:", listing, re.M)
+                     if name not in names]
+        self.set("osc", ",".join(dict.fromkeys(["sluice", *names])))
         self.set(PREFIX + "priority", "1000")
 
     def parameters(self, framework: str, component: str) -> dict[str, Parameter]:
@@ -204,6 +211,10 @@ class ComponentLauncher(Launcher):
 
     def sluice_parameters(self) -> dict[str, Parameter]:
         return self.parameters("osc", "sluice")
+
+
+def _selection_in(listing: str) -> str:
+    return parse_parameters(listing).get("osc", Parameter("", True)).value
 
 
 def _find_mpirun(name: str) -> Path:

@@ -37,8 +37,8 @@ def take_mode(arguments: Sequence[str]) -> tuple[Optional[str], list[str]]:
                 raise Failure(f"{OPTION} takes true, false or check, not {value!r}.")
             del rest[at]
             return _word(value) if given else "true", take_setting(rest, PARAMETER)[1]
-    typed = take_setting(rest, PARAMETER)[0] or os.environ.get(
-        "SLUICE_READ_CACHE", os.environ.get("OMPI_MCA_" + PARAMETER, ""))
+    typed = (take_setting(rest, PARAMETER)[0] or os.environ.get("SLUICE_READ_CACHE")
+             or os.environ.get("OMPI_MCA_" + PARAMETER) or "")
     return None if _word(typed) in _OFF else _word(typed), rest
 
 
