@@ -39,6 +39,13 @@ def with_sluice(folder: Path) -> Contender:
     return Contender("", ("-x", f"OMPI_MCA_mca_base_component_path={path}"), is_sluice=True)
 
 
+def with_read_cache(folder: Path) -> Contender:
+    """Only the preload sees the calls that drop the cache, so the component leaves it off."""
+    preload = folder.resolve().parent / "libsluice-mpi.so"
+    return Contender("", ("-x", f"LD_PRELOAD={preload}", "-x", "SLUICE_READ_CACHE=true"),
+                     is_sluice=True)
+
+
 def for_mpi(hosts: int, sluice: Path | None) -> Contenders:
     system, five = Contender(""), Contender("ompi5")
     table = {SLUICE: with_sluice(sluice).with_options("--mca osc sluice")} if sluice else {}

@@ -130,8 +130,8 @@ def reads(bench: Bench) -> Iterator[Table]:
     if bench.place.hosts == 1:
         return
     columns = bench.chosen(contenders.for_mpi(bench.place.hosts, bench.sluice))
-    if SLUICE in columns:
-        cached = columns[SLUICE].with_options("--mca osc_sluice_read_cache true")
+    if bench.sluice and SLUICE in columns:
+        cached = contenders.with_read_cache(bench.sluice)
         columns = {SLUICE: columns[SLUICE], CACHED: cached} | columns
     figures = {"time": PER_OPERATION, "packets": "packets per 1,000 reads"}
     found = {pattern: bench.launcher.compare(Job(READS, (pattern,)), columns, list(figures))
