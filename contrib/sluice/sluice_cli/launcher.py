@@ -164,27 +164,24 @@ class ComponentLauncher(Launcher):
         if not self.ompi_info.exists():
             raise Failure(f"{self.mpirun} has no ompi_info beside it. {_FIND_MPIRUN}")
         self.adopt(COMPONENT_PATH)
+        # One listing serves both, as each delays the job by some tenths of a second.
+        self._site_listing = self._list("--param", "mca", "base", "--param", "osc", "all")
         # Setting the path replaces it, so extend whatever is in force, from any source.
-        path = self.parameters("mca", "base")[COMPONENT_PATH].value.split(":")
+        path = parse_parameters(self._site_listing)[COMPONENT_PATH].value.split(":")
         self.set(COMPONENT_PATH, ":".join(dict.fromkeys([str(installation.components), *path])))
         if installation.ompi_series != "4.1":
             # mpirun gives our path to a PMIx that has none. PMIx then complains of each folder
             # that does not exist, such as ~/.openmpi/components, and of each file in the others.
             self.environment.setdefault("PMIX_MCA_" + COMPONENT_PATH,
                                         str(installation.components / "empty"))
-        self._site_environment = dict(self.environment)
         if not (self.uses_srun and take_setting(arguments, "osc")[0]):
             self.set("osc", "sluice")
         if installation.component("spml").exists():
             self.set("spml", "sluice")
 
-    def _site_listing(self) -> str:
-        return _capture([str(self.ompi_info), "--parsable", "--level", "9", "--param", "osc",
-                         "all"], self._site_environment, 120).stdout
-
     def site_selection(self) -> str:
         """The osc parameter as it is without this command."""
-        return _selection_in(self._site_listing())
+        return parse_parameters(self._site_listing).get("osc", Parameter("", True)).value
 
     def keep_sites_components(self) -> None:
         """Sluice then outranks them, and can hand them a window that it should not serve.
@@ -192,29 +189,23 @@ class ComponentLauncher(Launcher):
         All are named, so that a host without Sluice fails at once. It would otherwise choose
         another component, and hang in the first window.
         """
-        listing = self._site_listing()
-        selection = _selection_in(listing)
+        selection = self.site_selection()
         names = [name for name in selection.lstrip("^").split(",") if name]
         if selection.startswith("^") or not selection:
-            names = [name for name in re.findall(r"^mca:osc:(\w+):version:", listing, re.M)
-                     if name not in names]
+            installed = re.findall(r"^mca:osc:(\w+):version:", self._site_listing, re.M)
+            names = [name for name in installed if name not in names]
         self.set("osc", ",".join(dict.fromkeys(["sluice", *names])))
         self.set(PREFIX + "priority", "1000")
 
-    def parameters(self, framework: str, component: str) -> dict[str, Parameter]:
-        command = [str(self.ompi_info), "--parsable", "--level", "9",
-                   "--param", framework, component]
+    def _list(self, *wanted: str) -> str:
+        command = [str(self.ompi_info), "--parsable", "--level", "9", *wanted]
         outcome = _capture(command, self.environment, 120)
         if outcome.problem:
             raise Failure("\n".join([f"{self.ompi_info} {outcome.problem}:", *outcome.messages()]))
-        return parse_parameters(outcome.stdout)
+        return outcome.stdout
 
     def sluice_parameters(self) -> dict[str, Parameter]:
-        return self.parameters("osc", "sluice")
-
-
-def _selection_in(listing: str) -> str:
-    return parse_parameters(listing).get("osc", Parameter("", True)).value
+        return parse_parameters(self._list("--param", "osc", "sluice"))
 
 
 def _find_mpirun(name: str) -> Path:

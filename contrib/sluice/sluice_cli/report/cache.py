@@ -61,7 +61,7 @@ def advice(job: Job) -> list[Advice]:
 def verdict(job: Job) -> list[str]:
     """The outcome of a run in the check mode, in sentences."""
     lines = [f"The read cache would have had a {row(job.totals)}." if row(job.totals) else
-             "The read cache would have had no get to serve. It serves small gets from other hosts."]
+             "The read cache would have had nothing to do. It serves small gets from other hosts."]
     if len(job.ranks) < job.size:
         lines.append(f"This covers {len(job.ranks):,} of {job.size:,} ranks. The others made no "
                      "window, or do not share the current folder.")
