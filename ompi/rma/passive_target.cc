@@ -6,7 +6,7 @@
 namespace sluice::rma {
 namespace {
 
-void set(std::atomic<LockStage>& stage, LockStage next) {
+[[gnu::always_inline]] inline void set(std::atomic<LockStage>& stage, LockStage next) {
   stage.store(next, std::memory_order_relaxed);
 }
 
@@ -41,8 +41,11 @@ void PassiveTarget::acquire_directly(const Target& target, LockMode mode) {
   const TargetLock::Site site = peers_.lock_site(target.rank, target.place);
   TargetLock request;
   try {
-    wait_until(engine_, {Counter::kLockWaitNs, target.rank, "its lock"},
-               [&] { return request.advance(site, mode, engine_.rank()); });
+    wait_until(
+        engine_,
+        {Counter::kLockWaitNs, target.rank, "its lock"}, [&]() __attribute__((always_inline)) {
+          return request.advance(site, mode, engine_.rank());
+        });
   } catch (...) {
     request.abandon(site);
     throw;

@@ -43,6 +43,16 @@ Peers::Peers(sluice::Window& window)
       own_(lock_site(window.rank(), window.mapped().own_place())),
       table_(LockLevel::kPeerTable) {}
 
+Peer& Peers::find_or_make(Rank rank) {
+  Peer& peer = table_.find_or_make(rank, [=] {
+    auto made = std::make_unique<Peer>();
+    made->rank = rank;
+    return made;
+  });
+  last_.store(&peer, std::memory_order_release);
+  return peer;
+}
+
 bool Peers::grant(Rank origin, wire::Flags flags) {
   Peer& peer = (*this)[origin];
   if ((flags & kAwaitPost) && !peer.handshake().exposed()) return false;

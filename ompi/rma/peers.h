@@ -44,12 +44,10 @@ class Peers final : public EpochRules {
  public:
   explicit Peers(sluice::Window& window);
 
-  Peer& operator[](Rank rank) {
-    return table_.find_or_make(rank, [=] {
-      auto peer = std::make_unique<Peer>();
-      peer->rank = rank;
-      return peer;
-    });
+  // Programs mostly lock and unlock the same rank in turn, so the last one is kept at hand.
+  [[gnu::always_inline]] Peer& operator[](Rank rank) {
+    Peer* last = last_.load(std::memory_order_acquire);
+    return last && last->rank == rank ? *last : find_or_make(rank);
   }
   std::vector<Peer*> known() const { return table_.entries(); }
   const EpochMemory& memory() const { return memory_; }
@@ -69,6 +67,7 @@ class Peers final : public EpochRules {
   std::string describe(Rank peer) const override;
 
  private:
+  Peer& find_or_make(Rank rank);
   std::string describe_own_locks() const;
   std::string describe_remote_lockers() const;
 
@@ -78,6 +77,7 @@ class Peers final : public EpochRules {
   const TargetLock::Site own_;
   std::atomic<LockStage> lock_all_stage_{LockStage::kNone};
   RankTable<Peer> table_;
+  std::atomic<Peer*> last_{nullptr};
 };
 
 }  // namespace sluice::rma

@@ -39,7 +39,7 @@ static void few_questions(void) {
                    window.win);
   }
   expect_at_least(STAND_IN(queries)() - queries, 1, "queries");
-  expect_at_most(STAND_IN(queries)() - queries, WORDS / 512 + 1, "queries, at one for each page");
+  expect_at_most(STAND_IN(queries)() - queries, WORDS / 512.0 + 1, "queries, at one for each page");
   close_locked(&window);
   free(words);
 }

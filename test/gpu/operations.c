@@ -48,7 +48,7 @@ static void compare_with_host(struct shape shape, enum memory kind) {
   gpu_write(gpu_result, result, bytes);
   char* const own = window.base;
   for (enum call call = PUT; call < CALLS; call++) {
-    char* start = pattern(bytes, 20 + call);
+    char* start = pattern(bytes, 20 + (int)call);
     memcpy(own, start, bytes);
     memcpy(own + bytes, start, bytes);
     const enum epoch epoch = turn++ % EPOCH_KINDS;
@@ -59,8 +59,10 @@ static void compare_with_host(struct shape shape, enum memory kind) {
     end_ring_epoch(&window, epoch);
     gpu_read(seen, gpu_result, bytes);
     expect(memcmp(own, start, bytes) != 0, call != GET, "%s: call %d wrote", shape.name, call);
-    expect(memcmp(own, own + bytes, bytes), 0, "%s: the target after call %d", shape.name, call);
-    expect(memcmp(seen, result, bytes), 0, "%s: the result after call %d", shape.name, call);
+    expect(memcmp(own, own + bytes, bytes) == 0, true, "%s: the target after call %d", shape.name,
+           call);
+    expect(memcmp(seen, result, bytes) == 0, true, "%s: the result after call %d", shape.name,
+           call);
     free(start);
   }
   gpu_free(kind, gpu_origin);
@@ -112,7 +114,7 @@ static void late_runtime(void) {
   close_window(&window);
 }
 
-enum { ROUNDS = 50 };
+enum { ROUNDS = 50, SWAPS = 10 };
 
 /* Word 0 of rank 0 counts by fetch-and-op, and word 1 by compare-and-swap. */
 static void* count_up(void* shared) {
@@ -128,7 +130,7 @@ static void* count_up(void* shared) {
     expect_at_least(gpu_word(result), last + 1, "a fetched count");
     last = gpu_word(result);
   }
-  for (int64_t expected = 0, swaps = 0; swaps < ROUNDS / 5;) {
+  for (int64_t expected = 0, swaps = 0; swaps < SWAPS;) {
     gpu_write(words, (int64_t[]){expected + 1, expected, -1}, 24);
     MPI_Compare_and_swap(&words[0], &words[1], &words[2], MPI_INT64_T, 0, word_at(window, 0, 1),
                          window->win);
@@ -154,7 +156,7 @@ static void atomics(void) {
   settle(&window);
   if (rank == 0) {
     expect(own_word(&window, 0), ranks * threads * ROUNDS, "the count by fetch-and-op");
-    expect(own_word(&window, 1), ranks * threads * (ROUNDS / 5), "the count by compare-and-swap");
+    expect(own_word(&window, 1), ranks * threads * SWAPS, "the count by compare-and-swap");
   }
   close_window(&window);
 }
