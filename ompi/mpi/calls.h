@@ -2,6 +2,7 @@
 #pragma once
 
 #include <mpi.h>
+#include <stdbool.h>
 
 /* clang-format off */
 /* X(name without MPI_). The first list makes windows. */
@@ -67,6 +68,8 @@ struct sluice_preload {
   int (*count_sessions)(int change);
   /* See preload/wait_loop.h. */
   void (*poll_in_wait_loop)(void (*poll)(void));
+  /* Whether MPI_Init_thread gave less than MPI_THREAD_MULTIPLE. */
+  bool (*world_is_serial)(void);
 };
 
 #ifdef __cplusplus

@@ -66,7 +66,9 @@ int poll_engine() { return sluice_poll(open_mpi_has_threads && *open_mpi_has_thr
 void start_engine(MPI_Comm comm, const Host& host) {
   const std::lock_guard guard(engine_mutex);
   if (started) return;
-  open_mpi_has_threads = find_in_mpi<const bool*>("opal_uses_threads");
+  // Open MPI 4 sets its flag above MPI_THREAD_SINGLE. It has no session that could bring threads.
+  const bool stays_serial = preload.world_is_serial() && !find_in_mpi("PMPI_Session_init");
+  if (!stays_serial) open_mpi_has_threads = find_in_mpi<const bool*>("opal_uses_threads");
   int ranks = 1;
   PMPI_Comm_size(world_exists() ? MPI_COMM_WORLD : comm, &ranks);
   crowded = host.ranks > host.cpus;

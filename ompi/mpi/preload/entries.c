@@ -61,6 +61,7 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static void (*_Atomic news_listener)(void);
 static atomic_int open_sessions;
+static atomic_bool serial;
 const struct sluice_calls* _Atomic front_end;
 
 static void note_news(void) {
@@ -69,6 +70,10 @@ static void note_news(void) {
 }
 
 static int count_sessions(int change) { return atomic_fetch_add(&open_sessions, change) + change; }
+
+static bool world_is_serial(void) { return serial; }
+
+static bool starts_world(int entry) { return (entry | 1) == ENTRY_PMPI_Init_thread; }
 
 static void choose_again(void) {
   pthread_mutex_lock(&mutex);
@@ -118,7 +123,7 @@ static bool makes_window(int entry) {
 static void start_serving(void) {
   static struct sluice_calls served;
   static const struct sluice_preload given = {find_next, note_news, count_sessions,
-                                              poll_in_wait_loop};
+                                              poll_in_wait_loop, world_is_serial};
   if (!load_front_end(&served, &given)) return;
   front_end = &served;
   choose_again();
@@ -138,12 +143,13 @@ static Call* choose(int entry) {
   if (makes_window(entry)) pthread_once(&once, start_serving);
   Call* next = require_next(entries[entry].symbol);
   const bool profiled = is_profiler(entry, next);
-  const bool threads = mpi_may_have_threads();
+  const bool threads = !serial && mpi_may_have_threads();
 
   pthread_mutex_lock(&mutex);
   Call* chosen = profiled ? next : own_function(entry);
   if (!chosen) {
-    const bool noted = news_listener || threads || open_sessions > 0 || entries[entry].window > 0;
+    const bool noted = news_listener || threads || open_sessions > 0 || entries[entry].window > 0 ||
+                       starts_world(entry);
     passed_to[entry] = next;
     chosen = noted ? entries[entry].slow : next;
   }
@@ -164,6 +170,8 @@ __attribute__((noinline)) static long pass_on(PARAMETERS, int entry) {
     if (code != MPI_SUCCESS) return code;
   }
   const long result = next(ARGUMENTS);
+  if (starts_world(entry) && (int)result == MPI_SUCCESS)
+    serial = *(const int*)d < MPI_THREAD_MULTIPLE;
   note_news();
   return result;
 }
