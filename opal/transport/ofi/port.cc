@@ -88,8 +88,8 @@ Peer& Port::add_peer(uint32_t interface, Bytes address) {
   Member& member = members_[interface];
   Peer& peer = member.peers.emplace_back();
   peer.ended = &member.news.ended;
-  const auto [known, is_new] =
-      addresses_.try_emplace({address.begin(), address.end()}, FI_ADDR_NOTAVAIL);
+  const auto [known, is_new] = addresses_.try_emplace(
+      {reinterpret_cast<const char*>(address.data()), address.size()}, FI_ADDR_NOTAVAIL);
   if (is_new && !address.empty() &&
       fi_av_insert(device_.addresses(), known->first.data(), 1, &known->second, 0, nullptr) != 1) {
     known->second = FI_ADDR_NOTAVAIL;

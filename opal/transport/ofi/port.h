@@ -78,8 +78,8 @@ class Port {
   std::vector<Receive> receives_;
   std::vector<Receive*> unposted_;
   Transmitter transmitter_;
-  std::deque<Member> members_;                             // by interface
-  std::map<std::vector<std::byte>, fi_addr_t> addresses_;  // those in the address vector
+  std::deque<Member> members_;                  // by interface
+  std::map<std::string, fi_addr_t> addresses_;  // those in the address vector
   // The bell rings when a poll leaves news for another interface, as the provider's descriptor no
   // longer shows that. A sleeper waits for either.
   Descriptor bell_;
