@@ -16,9 +16,9 @@ The defaults suit most jobs. To change a parameter, put its name in capitals aft
 SLUICE_BATCH_BYTES=64k sluice run -n 2 ./app
 ```
 
-Open MPI's own `mpirun` does not pass such variables to other hosts. There, and in Open MPI's
-parameter files, put `osc_sluice_` before the name, as in `--mca osc_sluice_batch_bytes 64k`. The
-variable `OMPI_MCA_osc_sluice_batch_bytes` works under every MPI. Parameters govern OpenSHMEM too.
+Under Open MPI without `sluice run`, and in its parameter files, put `osc_sluice_` before the name
+instead, as in `--mca osc_sluice_batch_bytes 64k`. The variable `OMPI_MCA_osc_sluice_batch_bytes`
+works under every MPI and launcher. Parameters govern OpenSHMEM too.
 [Architecture](architecture.md) explains batches, credits and workers.
 
 A size or a count may end in `k`, `M` or `G`, which are powers of 1024, and a time in `us`, `ms`,
