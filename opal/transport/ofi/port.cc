@@ -94,7 +94,7 @@ Peer& Port::add_peer(uint32_t interface, Bytes address) {
       fi_av_insert(device_.addresses(), known->first.data(), 1, &known->second, 0, nullptr) != 1) {
     known->second = FI_ADDR_NOTAVAIL;
   }
-  peer.name = known->first;
+  peer.name = std::as_bytes(std::span(known->first));
   peer.address = known->second;
   if (peer.address == FI_ADDR_NOTAVAIL) {
     peer.failure = text("its address is not one that libfabric's ", device_.name(), " can reach");
