@@ -20,7 +20,6 @@ struct WindowSummary {
   std::string id;
   std::string name;
   std::string flavor;
-  std::string transport;
   Rank ranks = 0;
   uint64_t bytes = 0;
   uint64_t instances = 1;
@@ -30,6 +29,7 @@ struct WindowSummary {
   std::string unshared{};               // why ranks on one host could not map each other, if so
   CodePlace made_at{};
   SiteCosts sites{};
+  std::string transport{};
 };
 
 // What tells one run of a job from another. It is read as the process starts to report.
