@@ -120,7 +120,8 @@ class Setups(unittest.TestCase):
     @unittest.skipUnless((PREFIX / "lib/openmpi/mca_osc_sluice.so").exists(), "no component")
     def test_with_both_front_ends_the_component_serves(self):
         self.expect(run(SLUICE, "run", *TWO, "env", f"LD_PRELOAD={LIBRARY}", *PROBE,
-                        SLUICE_FRONT_END="component"), "components is in use too", served=True)
+                        SLUICE_FRONT_END="component", SLUICE_READ_CACHE="false"),
+                    "components is in use too", served=True)
 
     def test_a_program_of_another_abi_keeps_its_own_windows(self):
         other = "mpich" if OMPI_SERIES else "openmpi"
