@@ -79,7 +79,7 @@ class Owner {
       case 4: channel.flush(); break;
       case 5: ++control_.phase; break;
       case 6: ++posts_.open; break;
-      default: channel.notify(nullptr); break;
+      default: channel.notify(nullptr, {}); break;
     }
     for (const auto& sent : peers_.take()) {
       fuzz::require(sent.size() <= kBatchBytes, "no answer is longer than a batch");
