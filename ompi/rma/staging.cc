@@ -155,11 +155,15 @@ Staging::Chunks Staging::issue_chunks(sluice::Window& engine, Target& target,
       Operation part = operation;
       part.bytes = std::min(operation.bytes - issued, kChunkBytes / element * element);
       part.target_shape = targets.next(part.bytes);
-      if (part.operand_shape.layout) part.operand_shape = operands.next(part.bytes);
-      if (part.result_shape.layout) part.result_shape = results.next(part.bytes);
       const auto chunk = std::make_shared<Chunk>(target, operation.rank);
-      if (gpus.operands) chunk->stage_operands(*gpus.operands, part);
-      if (gpus.results) chunk->stage_results(*gpus.results, part);
+      if (part.operand_shape.layout) {
+        part.operand_shape = operands.next(part.bytes);
+        if (gpus.operands) chunk->stage_operands(*gpus.operands, part);
+      }
+      if (part.result_shape.layout) {
+        part.result_shape = results.next(part.bytes);
+        if (gpus.results) chunk->stage_results(*gpus.results, part);
+      }
       chunk->channel = sluice::issue(engine, target, part);
       issued += part.bytes;
       engine.count(Counter::kStagedBytes, part.bytes);

@@ -40,10 +40,10 @@ __attribute__((noinline)) static long pass_on(PARAMETERS, struct entry* entry) {
 }
 
 /* Weak, as preload.c defines some of these names itself. */
-#define NEWS(name)                                                   \
-  __attribute__((weak)) long call_##name(PARAMETERS) __asm__(#name); \
-  long call_##name(PARAMETERS) {                                     \
-    static struct entry entry = {#name, 0};                          \
+#define NEWS(call)                                                   \
+  __attribute__((weak)) long call_##call(PARAMETERS) __asm__(#call); \
+  long call_##call(PARAMETERS) {                                     \
+    static struct entry entry = {.name = #call};                     \
     return pass_on(ARGUMENTS, &entry);                               \
   }
 

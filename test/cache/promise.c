@@ -14,7 +14,7 @@ static int owner(void) { return ranks - 1; }
 
 static struct window open_cached(void) {
   struct window window = open_window(WORDS * sizeof(int64_t));
-  expect(strcmp(hint(window.win, "sluice_read_cache"), "true"), 0, "the cache is on");
+  expect(strcmp(hint(window.win, "sluice_read_cache"), "true") == 0, 1, "the cache is on");
   MPI_Win_lock_all(0, window.win);
   return window;
 }
@@ -206,7 +206,7 @@ static void region_bounds(void) {
 /* Without the preloaded library. */
 static void stays_off(void) {
   struct window window = open_window(WORDS * sizeof(int64_t));
-  expect(strcmp(hint(window.win, "sluice_read_cache"), "false"), 0, "the cache is off");
+  expect(strcmp(hint(window.win, "sluice_read_cache"), "false") == 0, 1, "the cache is off");
   MPI_Win_lock_all(0, window.win);
   for (int reads = 0; reads < 10; reads++) get_word(&window, right, DATA);
   expect(counter("cache_hits"), 0, "hits");
