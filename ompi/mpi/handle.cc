@@ -74,7 +74,19 @@ MPI_Comm comm_of_this_rank(MPI_Comm parent) {
   return own;
 }
 
+// Each window takes one of MPICH's 2,048 context IDs, and MPI_Win_allocate_shared crashes when none
+// is left. MPI_Comm_dup only fails.
+bool has_context_left([[maybe_unused]] MPI_Comm own) {
+#ifndef OPEN_MPI
+  MPI_Comm copy = MPI_COMM_NULL;
+  if (PMPI_Comm_dup(own, &copy) != MPI_SUCCESS) return false;
+  PMPI_Comm_free(&copy);
+#endif
+  return true;
+}
+
 bool make_empty_window(MPI_Comm own, MPI_Win* handle) {
+  if (!has_context_left(own)) return false;
   void* unused = nullptr;
   {
     const WithoutOscUcx without;

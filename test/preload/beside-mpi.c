@@ -166,6 +166,25 @@ static void leaked_window(void) {
   expect(fetch_word(&window, right, 0, MPI_SUM, 1), 0, "the word");
 }
 
+/* With no communicator left, MPI_Win_create fails as it does without Sluice, and later works. */
+static void out_of_contexts(void) {
+  enum { MOST = 2100 };
+  static MPI_Comm copies[MOST];
+  static int64_t word;
+  struct window window = open_window(sizeof(int64_t));
+  close_window(&window);
+  MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+  int made = 0;
+  while (made < MOST && MPI_Comm_dup(MPI_COMM_SELF, copies + made) == MPI_SUCCESS) made++;
+  MPI_Win win = MPI_WIN_NULL;
+  const int code = MPI_Win_create(&word, sizeof word, 1, MPI_INFO_NULL, MPI_COMM_SELF, &win);
+  expect(code == MPI_SUCCESS, made == MOST, "a window can be made if a communicator can");
+  if (code == MPI_SUCCESS) MPI_Win_free(&win);
+  while (made > 0) MPI_Comm_free(copies + --made);
+  window = open_window(sizeof(int64_t));
+  close_window(&window);
+}
+
 int main(int argc, char** argv) {
   static const struct scenario scenarios[] = {
       {"mixed-requests", mixed_requests},
@@ -174,6 +193,7 @@ int main(int argc, char** argv) {
       {"file-beside-window", file_beside_window},
       {"arrays", arrays},
       {"leaked-window", leaked_window},
+      {"out-of-contexts", out_of_contexts},
       {NULL, NULL},
   };
   return run_scenarios(argc, argv, scenarios);
