@@ -167,6 +167,8 @@ int main(int argc, char** argv) {
   } else if (strcmp(scenario, "one-after-another") == 0) {
 #if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40100000
     return skip("this MPICH crashes when it is started a second time");
+#elif defined(OPEN_MPI)
+    return skip("Open MPI 5 at times hangs when it is started a second time, without Sluice too");
 #endif
     one_after_another();
   } else if (strcmp(scenario, "outlives-world") == 0) {
