@@ -1,6 +1,6 @@
 #include "opal/transport/ofi/endpoint.h"
 
-#include <sys/resource.h>
+#include "opal/transport/unregistered.h"
 
 namespace sluice::ofi {
 namespace {
@@ -16,13 +16,7 @@ std::unique_ptr<Region> Shared::try_to_register(Bytes memory, uint64_t access) {
   try {
     return device().register_region(memory, access);
   } catch (const Failure& failure) {
-    if (warned_.exchange(true)) return nullptr;
-    rlimit limit{};
-    getrlimit(RLIMIT_MEMLOCK, &limit);
-    runtime_.log(
-        text("warning: ", failure.what(), " (the locked-memory limit, ulimit -l, is ",
-             limit.rlim_cur == RLIM_INFINITY ? "unlimited" : text(limit.rlim_cur >> 10, " KiB"),
-             "); batches serve that memory instead of RDMA, until a later try succeeds"));
+    if (!warned_.exchange(true)) runtime_.log(unregistered_warning(failure.what()));
     return nullptr;
   }
 }

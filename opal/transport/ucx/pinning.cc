@@ -1,18 +1,12 @@
 #include "opal/transport/ucx/pinning.h"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <bit>
 
+#include "opal/transport/unregistered.h"
+
 namespace sluice {
 namespace {
-
-std::string locked_memory_limit() {
-  rlimit limit{};
-  getrlimit(RLIMIT_MEMLOCK, &limit);
-  return limit.rlim_cur == RLIM_INFINITY ? "unlimited" : text(limit.rlim_cur / 1024, " KiB");
-}
 
 // Only ever sent. The state of a send is a copy of its Bytes.
 constexpr ucp_generic_dt_ops_t kCopiedBytes{
@@ -52,9 +46,7 @@ bool PinningFallback::refuse() {
 
 void PinningFallback::warn_once(const std::string& failure) {
   if (warned_.exchange(true)) return;
-  runtime_.log(text("warning: ", failure, " (the locked-memory limit, ulimit -l, is ",
-                    locked_memory_limit(),
-                    "); batches serve that memory instead of RDMA, until a later try succeeds"));
+  runtime_.log(unregistered_warning(failure));
 }
 
 void PinningFallback::note_unregistered(size_t bytes, ucs_status_t status) {
