@@ -139,19 +139,30 @@ static void update_from_threads(const struct session* session) {
   close_window(&window);
 }
 
+static bool grants_threads(const struct session* session) {
+#ifdef MPICH_NUMVERSION
+  /* A process has one level here, and the sessions of 4.0 claim threads whatever that is. */
+  int provided = MPI_THREAD_SINGLE;
+  MPI_Query_thread(&provided);
+  if (provided != MPI_THREAD_MULTIPLE) return false;
+#endif
+  char level[32] = "";
+  int found = 0;
+  MPI_Info info;
+  MPI_Session_get_info(session->handle, &info);
+  MPI_Info_get(info, "thread_level", sizeof level - 1, level, &found);
+  MPI_Info_free(&info);
+  return strcmp(level, "MPI_THREAD_MULTIPLE") == 0;
+}
+
 /* The engine has started for one thread by the time that a session asks for more. */
 static bool later_session_has_threads(void) {
   begin_case(MPI_THREAD_SINGLE);
   struct window first = open_window(WORDS * sizeof(double));
   MPI_Info info = info_with("thread_level", "MPI_THREAD_MULTIPLE");
   struct session session = open_session(info);
-  char level[32] = "";
-  int found = 0;
   MPI_Info_free(&info);
-  MPI_Session_get_info(session.handle, &info);
-  MPI_Info_get(info, "thread_level", sizeof level - 1, level, &found);
-  MPI_Info_free(&info);
-  const bool granted = strcmp(level, "MPI_THREAD_MULTIPLE") == 0;
+  const bool granted = grants_threads(&session);
   if (granted) update_from_threads(&session);
   close_session(&session);
   pass_right(&first, MPI_DOUBLE, 1);
