@@ -1,17 +1,34 @@
 #include "opal/api/runtime.h"
 
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <chrono>
 #include <climits>
 #include <cstdio>
+#include <filesystem>
+#include <thread>
 
 #include "opal/api/news.h"
 #include "opal/network/network.h"
 
 namespace sluice {
 namespace {
+
+// MPICH's launcher drops what is still in a rank's pipe when it hears of an abort. So the message
+// that explains one is given time to be read, but a reader that has stopped holds up no abort.
+void wait_until_stderr_is_read() {
+  using namespace std::chrono_literals;
+  std::fflush(stderr);
+  std::error_code closed;
+  if (!std::filesystem::is_fifo("/dev/stderr", closed)) return;
+  const auto limit = std::chrono::steady_clock::now() + 1s;
+  for (int unread = 0; ioctl(STDERR_FILENO, FIONREAD, &unread) == 0 && unread > 0 &&
+                       std::chrono::steady_clock::now() < limit;) {
+    std::this_thread::sleep_for(50us);
+  }
+}
 
 class FrontEndRuntime final : public Runtime {
  public:
@@ -33,7 +50,10 @@ class FrontEndRuntime final : public Runtime {
   void complete(Request* request, Cause outcome) override {
     given_.complete(request, code_of(outcome));
   }
-  void abort_job() override { given_.abort_job(); }
+  void abort_job() override {
+    wait_until_stderr_is_read();
+    given_.abort_job();
+  }
   const char* report_news(News& news) override { return listen_for_news(news); }
   std::vector<uint32_t> spare_cpus() override {
     std::vector<uint32_t> cpus(CPU_SETSIZE);
@@ -124,6 +144,7 @@ int report_failure(const char* window_name) noexcept {
     const std::string message = text(window, current_call, ": ", failure.what());
     runtime.log(message);
     the_process().note_trouble(message, false);
+    wait_until_stderr_is_read();  // the error handler may abort
     return runtime.code_of(failure.cause());
   } catch (const std::exception&) {
     return runtime.code_of(Cause::kMemory);
