@@ -2,7 +2,7 @@ AM_CPPFLAGS = $(MPI_CPPFLAGS) -D_GNU_SOURCE
 AM_CFLAGS = $(WARNINGS) -pthread
 LDADD = ../mpi/libsupport.la $(MPI_LIBS)
 
-check_PROGRAMS = creation losses stalls surroundings
+check_PROGRAMS = creation losses messages stalls surroundings
 if HAVE_COMPONENTS
 check_PROGRAMS += other-structs
 endif

@@ -161,8 +161,8 @@ static void expect_refusal(void (*leave)(long), int error_class) {
 static void too_few_descriptors(void) { expect_refusal(leave_descriptors, MPI_ERR_OTHER); }
 static void too_little_address_space(void) { expect_refusal(leave_address_space, MPI_ERR_NO_MEM); }
 
-/* The last rank runs out after the window is made, and before its peer connects. It stays outside
- * MPI until then, as UCX 1.13 can abort if a poll overlaps the accept that fails. */
+/* The last rank runs out after the window is made, and before its peer connects. It polls while
+ * the accept fails, which UCX alone can answer with an abort. */
 static void descriptors_run_out(void) {
   warm_up();
   if (rank == ranks - 1) leave_descriptors(amount);
@@ -170,7 +170,7 @@ static void descriptors_run_out(void) {
   MPI_Win_set_errhandler(window.win, MPI_ERRORS_RETURN);
   if (rank == ranks - 1) leave_descriptors(0);
   MPI_Barrier(MPI_COMM_WORLD);
-  while (rank == ranks - 1 && access("refused", F_OK) != 0) pause_ms(1);
+  while (rank == ranks - 1 && access("refused", F_OK) != 0) MPI_Win_sync(window.win);
   expect_class(MPI_Win_fence(0, window.win), MPI_ERR_OTHER, "MPI_Win_fence");
   if (rank == 0) expect(mkdir("refused", 0700), 0, "mkdir");
   expect_class(MPI_Win_free(&window.win), MPI_SUCCESS, "MPI_Win_free");
