@@ -41,8 +41,6 @@ struct Context {
 // Any thread may call anything but close_endpoint().
 class Device {
  public:
-  static constexpr size_t kMostPosted = 1024;  // sends, puts and gets; and as many receives
-
   explicit Device(Offer offer);
 
   const fi_info& info() const { return *offer_.info; }

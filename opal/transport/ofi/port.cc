@@ -13,7 +13,7 @@ namespace {
 size_t count_receives(const Device& device) {
   constexpr size_t kReceiveBytes = 4 << 20;
   return std::min(
-      {kReceiveBytes / device.longest_message(), device.info().rx_attr->size, Device::kMostPosted});
+      {kReceiveBytes / device.longest_message(), device.info().rx_attr->size, size_t{kMostPosted}});
 }
 
 // Holds the port's lock, for calls into the provider.

@@ -71,6 +71,16 @@ Handle<fi_info> make_hints() {
   return hints;
 }
 
+// Before libfabric 2.4, udp overwrites entries of its own completion queue when that is full, and
+// rxd then waits for them for ever. The queue has 2,048. Each receive takes one and another for its
+// acknowledgement, and each 1.4 KiB being sent takes one, so these limits keep it a third full.
+// One peer's share of the posts then also fits a socket's buffer, so few packets are sent twice.
+void limit_udp(Offer& offer) {
+  offer.traits.most_posts = 32;
+  offer.info->ep_attr->max_msg_size = 16 << 10;
+  offer.info->rx_attr->size = 128;
+}
+
 bool is_on_this_numa_domain(const fi_info& info) {
   if (!info.nic || !info.nic->bus_attr || info.nic->bus_attr->bus_type != FI_BUS_PCI) return false;
   const fi_pci_attr& pci = info.nic->bus_attr->attr.pci;
@@ -113,6 +123,7 @@ std::vector<Offer> find_offers() {
     if (!offer.info) throw std::bad_alloc();
     // rxd sends again on a timer of its own.
     offer.traits.wakes &= !provider_of(*info).ends_with("ofi_rxd");
+    if (offer.traits.medium == Medium::kUdp) limit_udp(offer);
     // A device comes once for each of its addresses and modes, the best first.
     if (!is_excluded(*info) && std::ranges::count(offers, offer.name(), &Offer::name) == 0) {
       offers.push_back(std::move(offer));

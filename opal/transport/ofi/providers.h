@@ -7,6 +7,9 @@
 
 namespace sluice::ofi {
 
+// No more calls than this are posted at once, and no more receives.
+inline constexpr uint32_t kMostPosted = 1024;
+
 // What fi_info does not tell.
 struct Traits {
   enum class Medium : uint8_t {
@@ -19,7 +22,8 @@ struct Traits {
   bool over_sockets() const { return medium >= Medium::kTcp; }
 
   Medium medium = Medium::kRdma;
-  bool wakes = false;    // its wait descriptor can be trusted
+  uint32_t most_posts = kMostPosted;  // sends, puts and gets
+  bool wakes = false;                 // its wait descriptor can be trusted
   bool spreads = false;  // all NICs of a host are on one network, so ranks may take any
 };
 

@@ -70,9 +70,8 @@ Outcome Transmitter::start(Peer& peer, Work work) {
 // Posts the present piece of a call that is in neither of its peer's queues.
 ssize_t Transmitter::post(Call& call) {
   Peer& peer = *call.peer;
-  if (posts_ == Device::kMostPosted || peer.posts == Device::kMostPosted / kShares) {
-    return -FI_EAGAIN;
-  }
+  const uint32_t most = device_.traits().most_posts;
+  if (posts_ == most || peer.posts == most / kShares) return -FI_EAGAIN;
   const Work& work = call.work;
   if (needs_staging(call)) {
     if (free_buffers_.empty() || peer.staged == buffers_.count() / kShares) return -FI_EAGAIN;
