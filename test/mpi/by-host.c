@@ -5,7 +5,7 @@
 #include "support/observe.h"
 #include "support/scenario.h"
 
-enum { CELLS = 64, OPERATIONS = 256, ROUNDS = 4 };
+enum { CELLS = 16, OPERATIONS = 256, ROUNDS = 4 };
 enum { TREE_NEIGHBOURS = 9 }; /* with which a rank agrees on lock_all */
 
 static int per_host(void) {
@@ -18,48 +18,49 @@ static int per_host(void) {
 }
 
 /* Every rank adds to, and draws a ticket from, every cell of every rank in turn. */
-static void scatter(const struct window* window, int size, int64_t* tickets) {
+static void scatter(const struct window* window, int size, int operations, int64_t* tickets) {
   static const int64_t one = 1;
-  for (int i = 0; i < OPERATIONS * size; i++) {
+  for (int i = 0; i < operations * size; i++) {
     increment_word(window, i % size, i / size % CELLS);
     MPI_Fetch_and_op(&one, tickets + i, MPI_INT64_T, i % size, word_at(window, i % size, CELLS),
                      MPI_SUM, window->win);
   }
 }
 
-static void expect_rising(const int64_t* tickets, int size) {
-  for (int i = size; i < OPERATIONS * size; i++)
+static void expect_rising(const int64_t* tickets, int size, int operations) {
+  for (int i = size; i < operations * size; i++)
     expect_at_least(tickets[i], tickets[i - size] + 1, "a later ticket");
 }
 
-static void run_rounds(MPI_Comm comm, bool by_fence) {
+static void run_rounds(MPI_Comm comm, int operations, bool by_fence) {
   int size = 0;
   MPI_Comm_size(comm, &size);
-  int64_t* tickets = zeroed((size_t)OPERATIONS * size, sizeof *tickets);
+  int64_t* tickets = zeroed((size_t)operations * size, sizeof *tickets);
   struct window window = open_window_on(comm, (CELLS + 1) * sizeof(int64_t), MPI_INFO_NULL);
   by_fence ? MPI_Win_fence(MPI_MODE_NOPRECEDE, window.win) : MPI_Win_lock_all(0, window.win);
   for (int round = 0; round < ROUNDS; round++) {
-    scatter(&window, size, tickets);
+    scatter(&window, size, operations, tickets);
     by_fence ? MPI_Win_fence(0, window.win) : MPI_Win_flush_all(window.win);
-    expect_rising(tickets, size);
+    expect_rising(tickets, size, operations);
   }
   if (!by_fence) MPI_Win_unlock_all(window.win);
   settle(&window);
   for (int cell = 0; cell < CELLS; cell++)
-    expect(own_word(&window, cell), (double)size * ROUNDS * OPERATIONS / CELLS, "cell %d", cell);
-  expect(own_word(&window, CELLS), (long)size * ROUNDS * OPERATIONS, "tickets drawn");
+    expect(own_word(&window, cell), (double)size * ROUNDS * operations / CELLS, "cell %d", cell);
+  expect(own_word(&window, CELLS), (long)size * ROUNDS * operations, "tickets drawn");
   close_window(&window);
   free(tickets);
 }
 
 /* Needs batches that never age. In a window that they do not map, local peers get batches too. */
 static void count(bool by_fence) {
+  const int operations = CELLS; /* so that a round fits one batch on any network */
   const int here = per_host(), hosts = ranks / here;
   const long long routed = counter("routed_operations"), batches = counter("batches_sent"),
                   relayed = counter("batches_relayed");
   counter("endpoints");
-  run_rounds(MPI_COMM_WORLD, by_fence);
-  expect(counter("routed_operations") - routed, 2L * ROUNDS * OPERATIONS * (ranks - here),
+  run_rounds(MPI_COMM_WORLD, operations, by_fence);
+  expect(counter("routed_operations") - routed, 2L * ROUNDS * operations * (ranks - here),
          "routed operations");
   expect(counter("batches_relayed") - relayed, ROUNDS * (hosts - 1), "batches relayed");
   if (flavor == ALLOCATE)
@@ -97,7 +98,7 @@ static void streams(void) {
 
 static void turned_off(void) {
   const long long routed = counter("routed_operations");
-  run_rounds(MPI_COMM_WORLD, false);
+  run_rounds(MPI_COMM_WORLD, OPERATIONS, false);
   expect(counter("routed_operations") - routed, 0, "routed operations");
 }
 
@@ -109,8 +110,8 @@ static void unequal(void) {
   MPI_Comm_split(MPI_COMM_WORLD, in ? 0 : MPI_UNDEFINED, -rank, &some);
   if (!in) return;
   const long long routed = counter("routed_operations");
-  run_rounds(some, false);
-  run_rounds(some, true);
+  run_rounds(some, OPERATIONS, false);
+  run_rounds(some, OPERATIONS, true);
   expect_at_least(counter("routed_operations") - routed, 4L * ROUNDS * OPERATIONS,
                   "routed operations");
   MPI_Comm_free(&some);

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 TAGS = frozenset({"short", "verbs", "verbs-only", "tsan", "long", "namespaces", "component",
-                  "preload", "ompi5", "user-namespaces", "ucx", "ofi"})
+                  "preload", "ompi5", "user-namespaces", "ucx", "ofi", "tcp"})
 
 
 @dataclass(frozen=True)

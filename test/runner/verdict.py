@@ -64,6 +64,9 @@ def unmet_need(test: Test, site: Site) -> str:
         return "needs namespaces"
     if "user-namespaces" in test.tags and not can_make_user_namespaces():
         return "needs user namespaces"
+    if "tcp" in test.tags and (site.network is Network.VERBS
+                               or "udp" in test.environment.get("FI_PROVIDER", "")):
+        return "is about TCP"
     for transport, library in (("ucx", "UCX"), ("ofi", "libfabric")):
         if transport in test.tags and test.transport not in ("auto", transport):
             return f"is about {library}"
