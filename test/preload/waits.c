@@ -119,9 +119,13 @@ static long long applied_while_blocked(const struct window* window, bool in_barr
   return applied;
 }
 
-/* On a busy machine the assist thread may rightly take whole rounds, so the best one counts. */
+/* On a busy machine the assist thread may rightly take whole rounds, so the best one counts. It may
+ * take all from an Open MPI that yields its CPU, so there the job goes without that thread. */
 static void answers_while_blocked(void) {
   enum { ROUNDS = 50, ENOUGH = 10 };
+#ifdef OPEN_MPI
+  setenv("SLUICE_PROGRESS_THREAD", "false", 1);
+#endif
   struct window window = open_window(sizeof(int64_t));
   MPI_Win_lock_all(0, window.win);
   for (int in_barrier = 0; in_barrier < 2; in_barrier++) {
