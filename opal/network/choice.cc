@@ -69,7 +69,7 @@ std::string devices_in_use(Network network, const std::vector<std::string>& devi
 NetworkChoice choose_network(const HostNetwork& host, Network named, const AskLibrary& ask) {
   const FabricRow& row = kFabrics[static_cast<size_t>(host.fabric)];
   const bool fast = host.fabric != Fabric::kEthernet;
-  NetworkChoice choice{.named = named != Network::kNone, .only_ethernet = !fast};
+  NetworkChoice choice{.named = named != Network::kNone};
   std::vector<std::string> reasons;
   if (choice.named) reasons.push_back(text("the parameter transport names ", name_of(named)));
   reasons.push_back(

@@ -43,9 +43,8 @@ using AskLibrary = std::function<Offer(Network network, bool with_devices)>;
 
 struct NetworkChoice {
   Network network = Network::kNone;
-  bool named = false;  // by the operator, so the MPI never stands in for it
-  bool slow = false;   // it would leave the host's fast network unused
-  bool only_ethernet = false;
+  bool named = false;    // by the operator, so the MPI never stands in for it
+  bool slow = false;     // it would leave the host's fast network unused
   std::string device{};  // empty if no library was asked for its devices
   std::string reason{};
   std::string remedy{};  // for a choice that is slow or none

@@ -49,10 +49,9 @@ NetworkChoice describe_network(const Settings& settings) {
 }
 
 std::unique_ptr<Transport> open_network(Runtime& runtime, const Settings& settings,
-                                        NetworkPlan plan) {
+                                        const NetworkPlan& plan) {
   const NetworkChoice& choice = chosen_network(settings, plan);
   if (choice.network == Network::kNone) fail(Cause::kSystem, choice.reason, ". ", choice.remedy);
-  plan.only_ethernet = choice.only_ethernet;
   return NetworkLibrary(choice.network).open(runtime, plan);
 }
 

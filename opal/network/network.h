@@ -19,6 +19,6 @@ NetworkChoice describe_network(const Settings& settings);
 
 // Fails with the choice's reason if that is Network::kNone.
 std::unique_ptr<Transport> open_network(Runtime& runtime, const Settings& settings,
-                                        NetworkPlan plan);
+                                        const NetworkPlan& plan);
 
 }  // namespace sluice

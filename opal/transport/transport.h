@@ -145,7 +145,6 @@ struct NetworkPlan {
   // Networks choose protocols and size their buffers by these.
   uint32_t job_ranks = 1;
   uint32_t host_ranks = 1;
-  bool only_ethernet = false;  // the host has no fast network
 };
 
 class Transport : public Registrar {

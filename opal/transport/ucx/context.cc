@@ -64,7 +64,7 @@ bool is_set(std::initializer_list<const char*> variables) {
 }
 
 // Changes those of UCX's defaults that do not suit, unless the operator has set them.
-void adjust_defaults(ucp_config_t* config, const NetworkPlan& plan, bool may_cache) {
+void adjust_defaults(ucp_config_t* config, bool may_cache) {
   const auto set = [=](const std::string& name, const char* value) {
     check_ucx(ucp_config_modify(config, name.c_str(), value), "changing a setting of UCX");
   };
@@ -80,10 +80,6 @@ void adjust_defaults(ucp_config_t* config, const NetworkPlan& plan, bool may_cac
     set(ucx_setting_name("TCP", "TX_SEG_SIZE"), "513k");
     set(ucx_setting_name("TCP", "RX_SEG_SIZE"), "513k");
   }
-  // To choose its protocols, UCX asks TCP for its speed hundreds of times, which holds up the first
-  // message for 10 ms. Its older way of choosing does not, and eager messages leave it no choice.
-  if (plan.only_ethernet && !is_set({"UCX_PROTO_ENABLE", "MPI_UCX_PROTO_ENABLE"}))
-    set("PROTO_ENABLE", "n");
   // If a blocking connect is refused on a retry, as by a peer that has just died, UCX 1.13 fails
   // the endpoint twice and aborts. It would also block with the worker's lock held.
   if (!is_set({"UCX_TCP_CONN_NB"})) set(ucx_setting_name("TCP", "CONN_NB"), "y");
@@ -134,7 +130,7 @@ UcxContext::UcxContext(const NetworkPlan& plan) : plan_(plan) {
   const Config config = read_config();
   keepalive_ = keepalive_interval(config.get());
   rdma_segment_ = read_rdma_segment();
-  adjust_defaults(config.get(), plan, hooks_.may_cache());
+  adjust_defaults(config.get(), hooks_.may_cache());
   handle_.reset(start_ucx(config.get(), plan));
   resources_ = list_resources(handle_.get());
 }
