@@ -80,6 +80,9 @@ void adjust_defaults(ucp_config_t* config, bool may_cache) {
     set(ucx_setting_name("TCP", "TX_SEG_SIZE"), "513k");
     set(ucx_setting_name("TCP", "RX_SEG_SIZE"), "513k");
   }
+  // The first message to a peer waits while UCX rates each protocol. Sluice's messages are eager,
+  // and ask for neither a reply endpoint nor failover.
+  if (!is_set({"UCX_PROTOS", "MPI_UCX_PROTOS"})) set("PROTOS", "^am/rndv,am/*/reply,am/*/psn");
   // If a blocking connect is refused on a retry, as by a peer that has just died, UCX 1.13 fails
   // the endpoint twice and aborts. It would also block with the worker's lock held.
   if (!is_set({"UCX_TCP_CONN_NB"})) set(ucx_setting_name("TCP", "CONN_NB"), "y");
