@@ -83,6 +83,8 @@ void adjust_defaults(ucp_config_t* config, bool may_cache) {
   // The first message to a peer waits while UCX rates each protocol. Sluice's messages are eager,
   // and ask for neither a reply endpoint nor failover.
   if (!is_set({"UCX_PROTOS", "MPI_UCX_PROTOS"})) set("PROTOS", "^am/rndv,am/*/reply,am/*/psn");
+  // UCP allocates only a pool of headers for Sluice, and would clear a huge page for the first.
+  if (!is_set({"UCX_ALLOC_PRIO", "MPI_UCX_ALLOC_PRIO"})) set("ALLOC_PRIO", "mmap,heap");
   // If a blocking connect is refused on a retry, as by a peer that has just died, UCX 1.13 fails
   // the endpoint twice and aborts. It would also block with the worker's lock held.
   if (!is_set({"UCX_TCP_CONN_NB"})) set(ucx_setting_name("TCP", "CONN_NB"), "y");
