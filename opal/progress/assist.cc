@@ -17,8 +17,9 @@ namespace {
 
 constexpr Nanos kBackOff = 50 * kMicrosecond;
 constexpr Nanos kLongestSleep = 200 * kMillisecond;
-// Ringing the doorbell costs the application a system call, so ticks go on for a while.
-constexpr Nanos kTicksAfterWork = 20 * kMillisecond;
+// Ringing the doorbell costs the application a system call, so ticks go on after the last work.
+// But each takes the application's core for longer than that, so they are few.
+constexpr int kTicksAfterWork = 4;
 
 event_base* make_base() {
   const std::unique_ptr<event_config, decltype(&event_config_free)> config(event_config_new(),
@@ -123,7 +124,6 @@ void Assist::turn() {
   const Nanos now = runtime_.now();
   const bool unannounced = std::exchange(unannounced_, false);
   if (heartbeat_.dense(now) && (heartbeat_.crowded() || !lateness_.stays_listening())) {
-    last_work_ = now;
     listen(false);
     stood_back_ = true;
     return heartbeat_.ring_when_polls_end(now);
@@ -160,7 +160,10 @@ Assist::Sleep Assist::serve(Worker& worker, Nanos now) {
   constexpr int kPollsPerTurn = 8;  // then the lock is dropped and the heartbeat looked at
   WorkerContext& context = worker.context();
   const uint64_t applied = context.batches_applied;
-  if (context.queues.need_ticks()) last_work_ = now;
+  // What the application sent while this thread stood back shows in the answers.
+  const uint64_t received = context.messages_received;
+  const bool answered = std::exchange(received_[context.index], received) != received;
+  if (context.queues.need_ticks() || (stood_back_ && answered)) last_work_ = now;
   context.queues.assist_doorbell = -1;
   int polls = 0;
   while (polls < kPollsPerTurn && worker.poll(Worker::Poller::kAssist) > 0) ++polls;
@@ -170,7 +173,7 @@ Assist::Sleep Assist::serve(Worker& worker, Nanos now) {
   for (const auto& interface : context.interfaces) {
     if (interface && !arm(*interface)) return polls > 0 ? Sleep::kNot : Sleep::kBriefly;
   }
-  if (now - last_work_ <= kTicksAfterWork || context.queues.need_ticks()) return Sleep::kTicking;
+  if (now - last_work_ <= kTicksAfterWork * heartbeat_.tick() || context.queues.need_ticks()) return Sleep::kTicking;
   context.queues.assist_doorbell = doorbell_.number();
   return Sleep::kParked;
 }

@@ -65,6 +65,7 @@ class Assist {
   Deafness deafness_;
   Lateness lateness_;
   Nanos last_work_ = 0;
+  std::vector<uint64_t> received_ = std::vector<uint64_t>(workers_.size());  // at its last turn
   std::atomic<bool> stopping_{false};
   std::thread thread_;
 };

@@ -121,6 +121,26 @@ static void rests_when_idle(void) {
   close_window(&window);
 }
 
+/* A program that computes between its messages, with a window that it no longer uses. A thread that
+ * ticked after each burst of polls would wake twice a round. */
+static void rests_beside_messages(void) {
+  enum { ROUNDS = 200, POLLS = 1000, WAKEUPS_PER_SECOND_IF_DEAF = 100 };
+  struct window window = open_window(8);
+  begin_ring_epoch(&window, LOCK_ALL);
+  increment_word(&window, right, 0);
+  end_ring_epoch(&window, LOCK_ALL);
+  const long long before = counter("assist_wakeups");
+  const double start = MPI_Wtime();
+  for (int round = 0, found = 0; round < ROUNDS; round++) {
+    for (int poll = 0; poll < POLLS; poll++)
+      MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+    pause_ms(2);
+  }
+  expect_at_most(counter("assist_wakeups") - before,
+                 ROUNDS / 2.0 + WAKEUPS_PER_SECOND_IF_DEAF * (MPI_Wtime() - start), "wakeups");
+  close_window(&window);
+}
+
 int main(int argc, char** argv) {
   static const struct scenario scenarios[] = {
       {"starts-with-a-window", starts_with_a_window},
@@ -129,6 +149,7 @@ int main(int argc, char** argv) {
       {"sends-aged-batches", sends_aged_batches},
       {"without-membarrier", without_membarrier},
       {"has-its-own-float-environment", has_its_own_float_environment},
+      {"rests-beside-messages", rests_beside_messages},
       {"rests-when-idle", rests_when_idle},
       {NULL, NULL},
   };
