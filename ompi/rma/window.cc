@@ -102,9 +102,10 @@ Segment Window::shared_query(std::optional<int> rank) {
   if (rank) access_.require_rank(*rank);
   const WindowGroup& group = engine_->group();
   const HostMemory& mapped = engine_->mapped();
-  size_t first = 0;
-  while (first < mapped.size() && group.bytes[mapped.rank_at(first)] == 0) ++first;
-  const Rank owner = rank ? *rank : mapped.rank_at(first % mapped.size());
+  // No rank means the lowest one that has memory, also where that lies on another host.
+  Rank owner = rank.value_or(0);
+  while (!rank && owner < group.size() && group.bytes[owner] == 0) ++owner;
+  owner %= group.size();
   const auto place = mapped.place_of(owner);
   if (!place) return {nullptr, 0, group.units[owner]};
   if (owner != group.rank) active_.expect_loads_and_stores();
