@@ -173,7 +173,8 @@ Assist::Sleep Assist::serve(Worker& worker, Nanos now) {
   for (const auto& interface : context.interfaces) {
     if (interface && !arm(*interface)) return polls > 0 ? Sleep::kNot : Sleep::kBriefly;
   }
-  if (now - last_work_ <= kTicksAfterWork * heartbeat_.tick() || context.queues.need_ticks()) return Sleep::kTicking;
+  if (now - last_work_ <= kTicksAfterWork * heartbeat_.tick() || context.queues.need_ticks())
+    return Sleep::kTicking;
   context.queues.assist_doorbell = doorbell_.number();
   return Sleep::kParked;
 }
