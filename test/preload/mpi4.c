@@ -4,6 +4,16 @@
 #include "../mpi/support/observe.h"
 #include "../mpi/support/scenario.h"
 
+/* Whether a query for that rank gives memory, which must then be the owner's. */
+static bool can_load(const struct window* window, int asked, int owner) {
+  MPI_Aint bytes = -1;
+  int unit = 0;
+  int64_t* base = NULL;
+  MPI_Win_shared_query(window->win, asked, &bytes, &unit, &base);
+  if (bytes > 0) expect(*base, owner, "the word of rank %d", owner);
+  return bytes > 0;
+}
+
 static void query_allocated(void) {
   MPI_Comm host;
   int on_host = 0;
@@ -14,17 +24,8 @@ static void query_allocated(void) {
   *(int64_t*)window.base = rank;
   int mapped = 0;
   MPI_Win_fence(0, window.win);
-  MPI_Aint bytes = -1;
-  int unit = 0;
-  int64_t* base = NULL;
-  for (int other = 0; other < ranks; other++) {
-    MPI_Win_shared_query(window.win, other, &bytes, &unit, &base);
-    mapped += bytes > 0;
-    if (bytes > 0) expect(*base, other, "the word of rank %d", other);
-  }
-  MPI_Win_shared_query(window.win, MPI_PROC_NULL, &bytes, &unit, &base);
-  expect(bytes > 0, rank < mapped, "the lowest rank can be loaded");
-  if (bytes > 0) expect(*base, 0, "the word of the lowest rank");
+  for (int other = 0; other < ranks; other++) mapped += can_load(&window, other, other);
+  expect(can_load(&window, MPI_PROC_NULL, 0), rank < mapped, "the lowest rank can be loaded");
   MPI_Win_fence(0, window.win);
   expect(mapped, flavor == ALLOCATE ? on_host : 1, "ranks that can be loaded");
   close_window(&window);
